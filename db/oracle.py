@@ -19,7 +19,7 @@ from c4oracle.solver.board import STANDARD, Board
 from c4oracle.solver.errors import InputError
 from c4oracle.solver.keys import KeyArray, ScoreArray
 from c4oracle.solver.scores import NO_SCORE, immediate_scores
-from c4oracle.solver.solver import DEFAULT_MEMORY, Solver
+from c4oracle.solver.solver import DEFAULT_MEMORY, Solver, poll
 from c4oracle.solver.validation import keys_of
 
 _FEW = 64  # up to this many searches are not worth cutting into tasks
@@ -108,8 +108,10 @@ class Oracle(Solver):
 
         if len(rest.keys) > _FEW:
             with closing(Workers(self, self._scheduler).run([rest])) as results:
-                for result in filter(None, results):
-                    record(*result)
+                for result in results:
+                    if result:
+                        record(*result)
+                    poll(lambda: float(np.mean(scores != NO_SCORE)))
         elif len(rest.keys):
             record(rest, super()._search(*rest))
         return scores

@@ -12,7 +12,7 @@ from c4oracle.solver.board import Board
 from c4oracle.solver.errors import C4OracleError, InputError, quoted, require_extra
 from c4oracle.solver.keys import KeyArray, ScoreArray
 from c4oracle.solver.resources import MB
-from c4oracle.solver.solver import Solver, poll, watching
+from c4oracle.solver.solver import Solver, watching
 
 TASK_SECONDS = 2.0  # a cluster cannot cancel a running task, and repeats a lost one
 MAX_TASK = 1 << 15
@@ -81,7 +81,6 @@ class Workers:
                         continue
                     self._learn(len(scores), seconds)
                     yield task, scores
-                poll()
                 yield None
 
     def _cut(self, batches: Iterable[Task]) -> Iterator[Task]:

@@ -27,6 +27,7 @@ LEAST_MEMORY = 4 * MB
 Positions: TypeAlias = Sequence[Position | str] | ArrayLike
 
 _checks: ContextVar[tuple[Callable[[], None], ...]] = ContextVar("checks", default=())
+_report: ContextVar[Callable[[float], None] | None] = ContextVar("report", default=None)
 
 
 @contextmanager
@@ -39,7 +40,19 @@ def watching(check: Callable[[], None]) -> Iterator[None]:
         _checks.reset(token)
 
 
-def poll() -> None:
+@contextmanager
+def reporting(report: Callable[[float], None] | None) -> Iterator[None]:
+    """Call `report` now and then with the share of this thread's current batch of searches that is done."""
+    token = _report.set(report)
+    try:
+        yield
+    finally:
+        _report.reset(token)
+
+
+def poll(share: Callable[[], float] | None = None) -> None:
+    if share and (report := _report.get()):
+        report(share())
     for check in _checks.get():
         check()
 
@@ -197,7 +210,7 @@ class Solver:
         from c4oracle.solver.engine import make_jobs
 
         jobs = make_jobs(keys, low, high)
-        self._start().run(jobs, self.threads, poll)
+        self._start().run(jobs, self.threads, lambda: poll(lambda: float(np.mean(jobs[:, -1] != NO_SCORE))))
         return jobs[:, -1].astype(np.int8)
 
     def _start(self) -> "Engine":

@@ -1,0 +1,3 @@
+from c4oracle.cli.main import main
+
+main()

@@ -1,0 +1,69 @@
+"""The entry point: finds the subcommand, and turns errors into messages and exit statuses."""
+
+import importlib
+import logging
+import os
+import signal
+import sys
+from typing import Any
+
+import click
+
+# Imported when used, so that a look-up does not wait for the other commands' libraries.
+_COMMANDS = {
+    "solve": "queries",
+    "analyze": "queries",
+    "play": "game",
+    "grade": "grading",
+    "suite": "grading",
+    "db": "database",
+}
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(importlib.import_module(f"c4oracle.cli.{_COMMANDS[cmd_name]}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from c4oracle.solver.errors import C4OracleError, InputError, printable
+
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # the reader, such as `head`, has what it wants
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(0)
+        except (C4OracleError, OSError) as error:
+            click.echo(f"Error: {printable(str(error), keep_lines=True)}", err=True)
+            ctx.exit(BAD_INPUT if isinstance(error, InputError) else FAILED)
+        except (KeyboardInterrupt, click.Abort):
+            click.echo("Interrupted.", err=True)
+            ctx.exit(INTERRUPTED)
+
+
+class _ToStderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr)  # looked up each time: a progress bar redirects it
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="c4oracle")
+def cli() -> None:
+    """Exact Connect-4 scores, a perfect opponent, and grades for your agent.
+
+    Columns are numbered from 1, and a position is its moves in order, such as 4453.
+    """
+    log = logging.getLogger("c4oracle")
+    log.handlers, log.propagate = [_ToStderr()], False
+    log.setLevel(logging.INFO)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # save and clean up, as after Ctrl-C
+    cli(prog_name="c4oracle")

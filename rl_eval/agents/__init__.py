@@ -1,0 +1,1 @@
+"""One interface over built-in opponents and users' agents."""

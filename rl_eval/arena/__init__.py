@@ -1,0 +1,1 @@
+"""Matches, the ladder, and the search for lines that beat an agent."""

@@ -1,0 +1,1 @@
+"""Reading positions from users' files, and writing labelled ones. See docs/files.md."""

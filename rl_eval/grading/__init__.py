@@ -1,0 +1,1 @@
+"""Grading an agent against the truth. See docs/grading.md."""

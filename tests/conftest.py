@@ -1,0 +1,41 @@
+import logging
+
+import pytest
+from click.testing import CliRunner
+
+from c4oracle import db
+from c4oracle.cli.main import cli
+
+
+@pytest.fixture(autouse=True)
+def _clean_settings(monkeypatch):
+    monkeypatch.delenv("C4ORACLE_DB", raising=False)
+    yield
+    log = logging.getLogger("c4oracle")
+    log.handlers, log.propagate = [], True
+
+
+@pytest.fixture
+def run():
+    """Run the command in this process, and check its exit status."""
+
+    def invoke(*arguments, status=0, input=None):
+        result = CliRunner().invoke(cli, [str(argument) for argument in arguments], input, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return invoke
+
+
+@pytest.fixture(scope="session")
+def oracle():
+    with db.Oracle() as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def db_4x4(tmp_path_factory):
+    """The whole 4x4 game. Copy it before changing it."""
+    path = tmp_path_factory.mktemp("db") / "4x4.c4db"
+    db.build(path, 16, board="4x4")
+    return path
