@@ -1,7 +1,7 @@
 """c4oracle and BitBully behind the protocol of `benchmarks.solver`.
 
-    python -m benchmarks.players c4oracle THREADS
-    python -m benchmarks.players bitbully
+python -m benchmarks.players c4oracle THREADS
+python -m benchmarks.players bitbully
 """
 
 import sys

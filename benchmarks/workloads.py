@@ -32,7 +32,9 @@ def workload(name: str, pons: Path | None) -> Workload:
     if name == "empty":
         return Workload([""], [1])
     if name == "ply12":
-        return Workload(move_strings(STANDARD, np.random.default_rng(12).choice(all_keys(12), 2000, replace=False)), None)
+        return Workload(
+            move_strings(STANDARD, np.random.default_rng(12).choice(all_keys(12), 2000, replace=False)), None
+        )
     assert pons is not None
     rows = [line.split() for line in (pons / f"Test_{name}").read_text().splitlines()[: PONS[name]]]
     return Workload([moves for moves, _ in rows], [int(score) for _, score in rows])

@@ -1,6 +1,7 @@
 """Options that say how to call a user's agent, and how to read a user's file."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -25,7 +26,9 @@ def agent_options(command: Command) -> Command:
 
     @together(
         click.option("--encoding", metavar="NAME", help=f"The agent's input: {ENCODINGS} [default: canonical]"),
-        click.option("--output", metavar="NAMES", help="Its outputs in order: value, q, logits, policy, action, wdl, _."),
+        click.option(
+            "--output", metavar="NAMES", help="Its outputs in order: value, q, logits, policy, action, wdl, _."
+        ),
         click.option("--value-range", metavar="LOSS,WIN", help="The range of its value. [default: -1,1]"),
         click.option("--value-side", type=click.Choice(SIDES), help="Whose value it gives. [default: mover]"),
         click.option("--clip", is_flag=True, help="Clip values to the range, instead of refusing them."),
@@ -42,16 +45,22 @@ def agent_options(command: Command) -> Command:
     return wrapper
 
 
-def reading_options(encoding_flag: str | None) -> Any:
+def reading_options(encoding_flag: str | None) -> Callable[[Command], Command]:
     """Add the options of a file of positions, and pass them as the dict `reading`."""
 
     def decorate(command: Command) -> Command:
         @together(
-            click.option("--column", metavar="NAME", help="The column, key or array of positions, or its number from 1."),
+            click.option(
+                "--column", metavar="NAME", help="The column, key or array of positions, or its number from 1."
+            ),
             zero_based_option,
             click.option("--layout", type=click.Choice(LAYOUTS), help="For text that can be read more than one way."),
             click.option("--real-zeros", is_flag=True, help="Trailing zeros of long 0-based strings are moves."),
-            *([click.option(encoding_flag, "boards", metavar="NAME", help="How its boards are laid out.")] if encoding_flag else []),
+            *(
+                [click.option(encoding_flag, "boards", metavar="NAME", help="How its boards are laid out.")]
+                if encoding_flag
+                else []
+            ),
         )
         @functools.wraps(command)
         def wrapper(boards: str | None = None, **arguments: Any) -> Any:

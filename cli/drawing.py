@@ -33,7 +33,9 @@ def draw(position: Position, move_scores: Sequence[int | None] | None = None) ->
         lines.append(line)
     best = max((score for score in move_scores or () if score is not None), default=None)
     stars = [best is not None and score == best for score in move_scores or [None] * position.board.width]
-    lines.append("".join((f"*{column}*" if star else str(column)).center(width) for column, star in enumerate(stars, 1)))
+    lines.append(
+        "".join((f"*{column}*" if star else str(column)).center(width) for column, star in enumerate(stars, 1))
+    )
     if move_scores is not None:
         lines.append("".join(_result(position, score, width, score == best) for score in move_scores))
     return "\n".join(lines)

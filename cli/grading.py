@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from c4oracle.cli.agent_options import AGENT_HELP, ENCODINGS, agent_options, reading_options
-from c4oracle.cli.options import check_outputs, format_option, html_option, json_option, seed_option, with_oracle
+from c4oracle.cli.options import check_outputs, format_option, html_option, json_option, seed_option, show, with_oracle
 from c4oracle.cli.progress import progress
 from c4oracle.db import Oracle
 from c4oracle.rl_eval import compare
@@ -18,7 +18,9 @@ from c4oracle.solver.errors import printable
 @click.command(epilog=AGENT_HELP)
 @click.argument("agents", nargs=-1, metavar="AGENT...")
 @click.option("--suite", default=DEFAULT, show_default=True, help="standard, quick, tactics, own, all, or a file.")
-@click.option("--predictions", multiple=True, metavar="FILE", help="Outputs for an exported suite, instead of an agent.")
+@click.option(
+    "--predictions", multiple=True, metavar="FILE", help="Outputs for an exported suite, instead of an agent."
+)
 @json_option
 @html_option
 @click.option("--require", multiple=True, metavar="TEST", help="Exit with 1 unless, say, 'value_mse<=0.5' holds.")
@@ -43,11 +45,7 @@ def grade(
     with progress() as report:
         comparison = compare(agents, progress=report, **options, **settings)
     result = comparison if len(comparison.reports) > 1 else comparison.reports[0]
-    click.echo(str(result), err="-" in (json, html))
-    if json:
-        result.save_json(json)
-    if html:
-        result.save_html(html)
+    show(result, json, html)
     if failures := result.unmet(*require):
         click.echo("\n".join(map(printable, failures)), err=True)
         raise SystemExit(1)

@@ -16,6 +16,12 @@ _COMMANDS = {
     "play": "game",
     "grade": "grading",
     "suite": "grading",
+    "match": "contests",
+    "ladder": "contests",
+    "exploit": "contests",
+    "label": "data",
+    "sample": "data",
+    "review": "data",
     "db": "database",
 }
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130

@@ -39,7 +39,9 @@ seed_option = click.option("--seed", type=click.IntRange(min=0), default=0, show
 zero_based_option = click.option("--zero-based", is_flag=True, help="Move strings number the columns from 0.")
 json_option = click.option("--json", metavar="FILE", help="Write the full result as JSON. - is stdout.")
 html_option = click.option("--html", metavar="FILE", help="Write a self-contained page.")
-format_option = click.option("--format", metavar="NAME", help="csv, tsv, jsonl, npz or parquet. [default: by extension]")
+format_option = click.option(
+    "--format", metavar="NAME", help="csv, tsv, jsonl, npz or parquet. [default: by extension]"
+)
 db_option = click.option("--db", metavar="PATH", help="The database. [default: C4ORACLE_DB, or the packaged one]")
 
 
@@ -72,3 +74,12 @@ def check_outputs(outputs: list[str | None], inputs: list[str | None]) -> None:
         raise click.UsageError("two outputs have the same name")
     for output in named:
         check_output(output, *inputs)
+
+
+def show(result: Any, json: str | None, html: str | None = None) -> None:
+    """Print a result and save it. When a file goes to stdout, the text goes to stderr."""
+    click.echo(str(result), err="-" in (json, html))
+    if json:
+        result.save_json(json)
+    if html:
+        result.save_html(html)

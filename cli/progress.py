@@ -7,9 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-Report = Callable[[str, int, int | None], None]
-"""Takes the stage, the amount done, and the total if it is known."""
-
 _QUIET_SECONDS, _LINE_SECONDS, _RATE_SECONDS = 0.5, 30.0, 600.0
 
 
@@ -57,6 +54,7 @@ class _Meter:
 
 
 @contextmanager
-def progress(unit: str = "positions") -> Iterator[Report]:
+def progress(unit: str = "positions") -> Iterator[Callable[[str, int, int | None], None]]:
+    """A callback that takes the stage, the amount done, and the total if it is known."""
     with ExitStack() as stack:
         yield _Meter(unit, stack)

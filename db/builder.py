@@ -7,7 +7,7 @@ where all of a position's children are stored, by search elsewhere. All its stat
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from itertools import chain
 from pathlib import Path
@@ -17,9 +17,9 @@ import numpy as np
 
 from c4oracle.db import storage
 from c4oracle.db.blocks import Block
-from c4oracle.db.summary import Info, describe
 from c4oracle.db.listing import in_search_order, list_region, most_positions
 from c4oracle.db.manifest import DATABASE, Manifest, Region
+from c4oracle.db.summary import Info, describe
 from c4oracle.db.table import Table, most_exact
 from c4oracle.db.verification import negamax
 from c4oracle.db.workers import Task, Workers
@@ -27,16 +27,16 @@ from c4oracle.solver import keys as rules
 from c4oracle.solver.board import STANDARD, Board
 from c4oracle.solver.errors import InputError, quoted
 from c4oracle.solver.position import Position
-from c4oracle.solver.resources import MB, memory_bytes
+from c4oracle.solver.resources import MB, memory_bytes, thread_count
 from c4oracle.solver.scores import MAX_SCORE, NO_SCORE
 from c4oracle.solver.solver import Solver
 
 DEFAULT_MEMORY = "1GB"
 OVERHEAD = 352 * MB  # Python, Numba while it compiles, and the blocks in hand
-LEAST_MEMORY = OVERHEAD + 32 * MB
 SAVE_SECONDS = 30.0
 MAX_POSITIONS = 2_000_000_000
 BYTES_PER_POSITION = 1.5  # about 0.6 when packed; packing needs room for a second copy
+_LEAST_TABLE = 32 * MB
 _SORTING_SHARE = 32  # one part in this many of the memory puts the searches in order
 _BLOCKS_IN_HAND = 16
 _UNSAVED_POSITIONS = 1 << 18
@@ -72,7 +72,8 @@ def build(
         board = Table(path, DATABASE).board if path.exists() else STANDARD
     start = _checked_root(root, Board.parse(board), depth)
     depth = min(depth, start.board.cells)
-    spare = memory_bytes(memory, LEAST_MEMORY) - OVERHEAD
+    overhead = OVERHEAD + thread_count(threads) * 2 * MB  # each thread has a small table of its own
+    spare = memory_bytes(memory, overhead + _LEAST_TABLE) - overhead
     workers = Workers(Solver(start.board, threads=threads, memory=(spare - spare // _SORTING_SHARE) // MB), scheduler)
     _check_room(path, start, depth)
     with _sole_builder(path):
@@ -183,7 +184,7 @@ class _Build:
     def _cpu_seconds(self) -> float:
         return time.process_time() + self.workers.remote_seconds
 
-    def steps(self) -> Iterator[Progress]:
+    def steps(self) -> Generator[Progress]:
         """Do the work, yielding often. Closing the iterator, or any error, saves what is done."""
         table = self.table
         for index in range(len(table.manifest.regions)):
@@ -232,7 +233,11 @@ class _Build:
             self.unsaved.append(found)
         waiting = sum(len(part.keys) for part in self.unsaved)
         layer = self.table.manifest.layers[ply]
-        step = f"solving ply {ply}", sum(entry.solved for entry in layer) + waiting, sum(entry.positions for entry in layer)
+        step = (
+            f"solving ply {ply}",
+            sum(entry.solved for entry in layer) + waiting,
+            sum(entry.positions for entry in layer),
+        )
         if waiting > _UNSAVED_POSITIONS or time.monotonic() > self.saved_at + SAVE_SECONDS:
             self._save(ply)
         return step

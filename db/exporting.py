@@ -10,10 +10,10 @@ from c4oracle.db.outputs import NpzWriter, PathLike, atomic_output, check_output
 from c4oracle.db.table import Table
 from c4oracle.solver import keys as rules
 from c4oracle.solver.errors import InputError, quoted
-from c4oracle.solver.scores import MAX_SCORE
 from c4oracle.solver.history import move_strings
+from c4oracle.solver.scores import MAX_SCORE
 
-_LINES = {"csv": '{},{},{}\n', "jsonl": '{{"moves": "{}", "ply": {}, "score": {}}}\n'}
+_LINES = {"csv": "{},{},{}\n", "jsonl": '{{"moves": "{}", "ply": {}, "score": {}}}\n'}
 
 
 def export(
@@ -48,7 +48,9 @@ def export(
                 exact = (scores > -MAX_SCORE) & (scores < MAX_SCORE)
                 keys, scores = keys[exact], scores[exact]
                 if format == "npz":
-                    arrays.add({"boards": rules.to_arrays(board, keys), "plies": np.full_like(scores, ply), "scores": scores})
+                    arrays.add(
+                        {"boards": rules.to_arrays(board, keys), "plies": np.full_like(scores, ply), "scores": scores}
+                    )
                 else:
                     rows = zip(move_strings(board, keys), scores.tolist(), strict=True)
                     file.write("".join(_LINES[format].format(moves, ply, score) for moves, score in rows).encode())

@@ -17,7 +17,7 @@ from c4oracle.db.workers import Task, Workers
 from c4oracle.solver import keys as rules
 from c4oracle.solver.board import STANDARD, Board
 from c4oracle.solver.errors import InputError
-from c4oracle.solver.keys import KeyArray, ScoreArray
+from c4oracle.solver.keys import KeyArray, Mask, ScoreArray
 from c4oracle.solver.scores import NO_SCORE, immediate_scores
 from c4oracle.solver.solver import DEFAULT_MEMORY, Solver, poll
 from c4oracle.solver.validation import keys_of
@@ -83,8 +83,11 @@ class Oracle(Solver):
             self._cache.save()
 
     def _array_keys(self, boards: ArrayLike) -> KeyArray:
-        table = self._table
-        return keys_of(self.board, boards, table and (lambda keys: table.lookup(rules.folded(self.board, keys)) != NO_SCORE))
+        def stored(keys: KeyArray) -> Mask:
+            found: Mask = self._table.lookup(rules.folded(self.board, keys)) != NO_SCORE  # type: ignore[union-attr]
+            return found
+
+        return keys_of(self.board, boards, stored if self._table else None)
 
     def _known(self, keys: KeyArray) -> ScoreArray:
         if self._table is None:

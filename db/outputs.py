@@ -80,7 +80,7 @@ class NpzWriter:
     def add(self, batch: Mapping[str, NDArray[Any]]) -> None:
         for name, array in batch.items():
             if name not in self._columns:
-                self._columns[name] = self._files.enter_context(tempfile.TemporaryFile()), []
+                self._columns[name] = self._files.enter_context(tempfile.TemporaryFile()), []  # noqa: SIM115
             np.save(self._columns[name][0], array, allow_pickle=False)
             self._columns[name][1].append(array.dtype)
         self._rows += len(next(iter(batch.values())))

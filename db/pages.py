@@ -102,7 +102,8 @@ class _Walk:
             if depth > 1:
                 yield from self.leaves(size, depth - 1)
             elif node_flags:
-                yield page[start + _NODE.size : data], self.overflow(*struct.unpack_from("<Q", page, data), size), size
+                (first,) = struct.unpack_from("<Q", page, data)
+                yield page[start + _NODE.size : data], self.overflow(first, size), size
             else:
                 yield page[start + _NODE.size : data], number * self.page_size + data, size
         _require(end == self.page_size, f"an entry on page {number} is wrong")
@@ -114,4 +115,4 @@ class _Walk:
         _require(16 + size <= count * self.page_size, f"page {number} is wrong")
         _require((number + count) * self.page_size <= self.size, "the file is cut short")
         self.claim(number, count)
-        return number * self.page_size + 16
+        return int(number * self.page_size + 16)

@@ -150,7 +150,9 @@ def _write_packed(path: Path, manifest: Manifest, source: Transaction | None) ->
         for start in range(0, len(keys), 1024):  # LMDB holds a transaction's pages in memory
             with environment.begin(write=True) as inner:
                 for key in keys[start : start + 1024]:
-                    inner.put(key, source.block(names[key]) if source and key in names else manifest.encode(), append=True)
+                    inner.put(
+                        key, source.block(names[key]) if source and key in names else manifest.encode(), append=True
+                    )
 
 
 @contextmanager

@@ -91,7 +91,7 @@ def _count_outcomes(table: Table) -> list[Outcomes]:
     rows, ended = [], np.empty(0, np.int64)
 
     def images(keys: KeyArray) -> KeyArray:
-        return 2 - (keys == rules.mirrored(board, keys))
+        return np.where(keys == rules.mirrored(board, keys), 1, 2)
 
     for ply in range(first, last + 1):
         lost = rules.lost(board, ended)

@@ -92,14 +92,14 @@ def verify(
             if level == "search":  # the lowest lots so far are a uniform sample
                 lots = np.concatenate([lots, rng.random(int(leaves.sum()))])
                 lowest = np.argsort(lots)[:sample]
-                pairs = zip(drawn, (keys[leaves], scores[leaves]), strict=True)
-                lots, drawn = lots[lowest], Block(*(np.concatenate(pair)[lowest] for pair in pairs))
+                keys, scores = np.append(drawn.keys, keys[leaves]), np.append(drawn.scores, scores[leaves])
+                lots, drawn = lots[lowest], Block(keys[lowest], scores[lowest])
             if progress:
                 progress("checking", seen, table.manifest.positions)
     if level != "checksums":
         _check_roots(table)
     for start in range(0, len(lots), 16):
-        keys, scores = (column[start : start + 16] for column in drawn)
+        keys, scores = drawn.keys[start : start + 16], drawn.scores[start : start + 16]
         limit = np.where(np.abs(scores) == BARE_WIN, 1, MAX_SCORE)
         _compare(table, keys, np.clip(scores, -limit, limit), solver._scores(keys, -limit, limit), "a fresh search")
         if progress:

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
@@ -56,7 +56,7 @@ class Workers:
         """Time that a cluster's threads spent searching."""
         self._task_size = 2 * solver.threads
 
-    def run(self, batches: Iterable[Task]) -> Iterator[tuple[Task, ScoreArray] | None]:
+    def run(self, batches: Iterable[Task]) -> Generator[tuple[Task, ScoreArray] | None]:
         """Yield pieces of the batches with their scores, in any order, and None several times a second.
 
         Closing the iterator stops the work.
@@ -76,7 +76,9 @@ class Workers:
                         if self.scheduler is None:
                             raise
                         if attempt == _ATTEMPTS:
-                            raise ClusterError(f"a task failed {attempt} times on {self.scheduler}: {error!r}") from None
+                            raise ClusterError(
+                                f"a task failed {attempt} times on {self.scheduler}: {error!r}"
+                            ) from None
                         running[submit(task)] = task, attempt + 1
                         continue
                     self._learn(len(scores), seconds)

@@ -2,10 +2,15 @@
 
 from c4oracle.rl_eval.agents.base import Agent, AgentError
 from c4oracle.rl_eval.agents.loading import load_agent
+from c4oracle.rl_eval.arena.exploiting import exploit
+from c4oracle.rl_eval.arena.matches import match
+from c4oracle.rl_eval.arena.ratings import ladder
+from c4oracle.rl_eval.arena.reviewing import review
 from c4oracle.rl_eval.encodings import encode
 from c4oracle.rl_eval.grading.grader import compare, grade
 from c4oracle.rl_eval.grading.report import Comparison, Report, load_report
 from c4oracle.rl_eval.labelling import label_file
+from c4oracle.rl_eval.sampling import sample
 
 __all__ = [
     "Agent",
@@ -14,8 +19,13 @@ __all__ = [
     "Report",
     "compare",
     "encode",
+    "exploit",
     "grade",
     "label_file",
+    "ladder",
     "load_agent",
     "load_report",
+    "match",
+    "review",
+    "sample",
 ]

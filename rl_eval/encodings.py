@@ -84,7 +84,9 @@ class Encoding:
         dtype = [option for option in ("float32", *options) if option in TYPES][-1]
         if dtype in ("bool", "uint8") and any(name.startswith(("signed", "turn")) for name, _ in planes):
             raise InputError(f"the encoding {quoted(text)} has negative cells, which {dtype} cannot hold")
-        return cls(tuple(planes), frozenset(options) & set(LAYOUTS) - ({"bottom"} if "top" in options else set()), dtype)
+        return cls(
+            tuple(planes), frozenset(options) & set(LAYOUTS) - ({"bottom"} if "top" in options else set()), dtype
+        )
 
     def __str__(self) -> str:
         """The shortest spelling."""
@@ -131,8 +133,12 @@ class Encoding:
         shape = 1, len(self.planes), board.height, board.width
         places = self._lay_out(np.arange(np.prod(shape)).reshape(shape))
         if observations.shape[1:] not in (places.shape[1:], (places.size,)):
-            raise InputError(f"'{self}' observations on {board} have shape {places.shape[1:]}, not {observations.shape[1:]}")
-        planes = observations.reshape(len(observations), places.size)[:, places.ravel().argsort()].reshape(-1, *shape[1:])
+            raise InputError(
+                f"'{self}' observations on {board} have shape {places.shape[1:]}, not {observations.shape[1:]}"
+            )
+        planes = observations.reshape(len(observations), places.size)[:, places.ravel().argsort()].reshape(
+            -1, *shape[1:]
+        )
         current = [(index, PLANES[name]) for index, (name, ago) in enumerate(self.planes) if not ago]
         # Under each guess of who is to move, a cell takes the content that explains all the planes.
         options = np.array([0, 1, -1], np.int8)
@@ -145,7 +151,7 @@ class Encoding:
             for (index, _), values in zip(current, expected, strict=True):
                 explains &= planes[:, index] == values[:, None, None, None]
             cells = options[explains.argmax(axis=0)]
-            right = explains.any(axis=0).all(axis=(1, 2)) & (np.count_nonzero(cells, axis=(1, 2)) % 2 == (side < 0))
+            right = np.all(explains.sum(axis=0), axis=(1, 2)) & (np.count_nonzero(cells, axis=(1, 2)) % 2 == (side < 0))
             boards[right], fits = cells[right], fits | right
         return boards, fits
 

@@ -3,7 +3,7 @@
 import copy
 import logging
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,12 +18,12 @@ from c4oracle.rl_eval.files.records import MAX_COLUMNS, Missing
 from c4oracle.rl_eval.files.source import Source, open_source
 from c4oracle.rl_eval.files.writers import Columns, Kinds, label_columns, note_kinds, open_writer, output_format
 from c4oracle.rl_eval.games import Games
+from c4oracle.rl_eval.progress import Progress, Share, portion
 from c4oracle.solver import InputError, Labels, Solver
 from c4oracle.solver import keys as rules
 from c4oracle.solver.errors import printable
 from c4oracle.solver.solver import reporting
 
-Progress = Callable[[str, int, int | None], None]
 _log = logging.getLogger("c4oracle")
 
 
@@ -33,11 +33,8 @@ class Labelled:
     skipped: int
 
 
-def label_games(
-    oracle: Solver, games: Games, progress: Callable[[int], None] | None = None, weak: bool = False, moves: bool = True
-) -> Labels:
-    """Label a batch, calling `progress` with the rows done, reckoned from the share of its searches that are."""
-    with reporting(progress and (lambda share: progress(int(share * len(games))))):
+def label_games(oracle: Solver, games: Games, report: Share | None, weak: bool = False, moves: bool = True) -> Labels:
+    with reporting(report):
         return oracle._label(games.keys, weak, moves)
 
 
@@ -110,7 +107,7 @@ def label_file(
         renamed = {names[name]: met for name, met in kinds.items()}
         with resumable(oracle, output) as cached, open_writer(output, format, renamed, types) as write:
             for batch in read_positions(opened, settings, lambda _: None, quiet=True):
-                report = progress and (lambda rows, done=done: progress("labelling", done + rows, total))
+                report = portion(progress, "labelling", done, len(batch.games), total)
                 labels = label_games(cached, batch.games, report, weak, moves)
                 write(_own_columns(batch, names, format) | label_columns(labels, moves, format))
                 done += len(labels)

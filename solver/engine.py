@@ -19,9 +19,10 @@ from c4oracle.solver.weights import ordering_weights
 HUGE_PAGE = 2 << 20
 INLINE_NODES = 5_000  # a search this short ends before a thread would have started
 POLL_SECONDS = 0.05
-# Positions with few empty cells are many, cheap and soon of no use. They get 2 MB of the table to
-# themselves, which stays in the CPU's cache, and so never push out the costly ones.
-LATE_EMPTY, CACHED_BUCKETS = 16, 1 << 17
+# Positions with few empty cells are many, cheap and soon of no use. Each thread keeps them in 2 MB
+# of its own, after its context. That stays in the core's cache, and the costly ones stay in the table.
+LATE_EMPTY = 16
+_CONTEXT_ROOM = 4096
 _NO_LIMIT = 1 << 62
 _NODES, _LIMIT, _BUSY = layout.NODES // 8, layout.NODE_LIMIT // 8, layout.BUSY // 8
 
@@ -63,13 +64,10 @@ class Engine:
         self._busy = np.zeros(layout.BUSY_SLOTS, np.int64)
 
         buckets = min(table_bytes // layout.BUCKET_BYTES, 1 << board.bits - 6)
-        late = min(buckets // 2, CACHED_BUCKETS)
-        if (1 << board.bits) // late + (1 << max(board.bits - 31, 0)) > 1 << layout.TAG_BITS:
+        self._late_buckets = min(buckets, (HUGE_PAGE - _CONTEXT_ROOM) // layout.BUCKET_BYTES)
+        if (1 << board.bits) // self._late_buckets + (1 << max(board.bits - 31, 0)) > 1 << layout.TAG_BITS:
             raise InputError(f"a table of {table_bytes:,} bytes is too small to be exact on {board}")
         self.table = _allocate(buckets * layout.BUCKET_BYTES)
-        late_part = self.table.ctypes.data, late
-        early_part = self.table.ctypes.data + late * layout.BUCKET_BYTES, buckets - late
-        self._tables = np.array([late_part if empty <= LATE_EMPTY else early_part for empty in range(64)]).ravel()
 
     def clear(self) -> None:
         self.table[:] = 0
@@ -118,8 +116,10 @@ class Engine:
         try:
             context = self._idle.pop()
         except IndexError:
-            context = np.zeros(layout.CONTEXT_BYTES // 8, np.int64)
-            context[layout.TABLES // 8 : layout.KILLERS // 8] = self._tables
+            context = _allocate(_CONTEXT_ROOM + self._late_buckets * layout.BUCKET_BYTES)
+            tables = context[layout.TABLES // 8 : layout.KILLERS // 8].reshape(-1, 2)
+            tables[:] = self.table.ctypes.data, self.table.nbytes // layout.BUCKET_BYTES
+            tables[: LATE_EMPTY + 1] = context.ctypes.data + _CONTEXT_ROOM, self._late_buckets
         context[_NODES], context[layout.WEIGHTS // 8] = 0, self.weights.ctypes.data
         return context
 

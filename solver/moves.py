@@ -18,7 +18,9 @@ def parse_moves(board: Board, text: str, zero_based: bool = False) -> list[int]:
         action = "0123456789".find(digit) - first
         if not 0 <= action < board.width:
             hint = "; for 0-based columns use --zero-based (zero_based=True)" if digit == "0" else ""
-            raise PositionError(f"move {number} is {quoted(digit)}: columns are {first}-{board.width - 1 + first}{hint}")
+            raise PositionError(
+                f"move {number} is {quoted(digit)}: columns are {first}-{board.width - 1 + first}{hint}"
+            )
         actions.append(action)
     return actions
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.base import Agent, AgentError, Reply
+from c4oracle.rl_eval.agents.base import Agent, Reply
 from c4oracle.rl_eval.agents.outputs import Array, OutputReader
 from c4oracle.rl_eval.agents.wiring import Wiring
 from c4oracle.rl_eval.encodings import Encoding
@@ -82,7 +82,9 @@ class CallableAgent(Agent):
             raise
         except (Exception, SystemExit) as error:
             row = 0 if self.wiring.single else self._first_failure(games)
-            raise self.reader.error(games, row, f"it raised {describe_exception(error)}. {self._hint(observations)}") from error
+            raise self.reader.error(
+                games, row, f"it raised {describe_exception(error)}. {self._hint(observations)}"
+            ) from error
 
     def _invoke(self, observations: Array) -> Any:
         return self.function(observations)

@@ -113,9 +113,13 @@ def _built_in(text: str, oracle: Solver) -> Agent:
     amounts = [part for part in parts if "=" not in part]
     options = dict(part.split("=", 1) for part in parts if "=" in part)
     if len(amounts) != (kind in ("lookahead", "mcts")):
-        raise AgentError(f"no agent {quoted(text)}: write random, lookahead:3, mcts:200, perfect or perfect:epsilon=0.1")
+        raise AgentError(
+            f"no agent {quoted(text)}: write random, lookahead:3, mcts:200, perfect or perfect:epsilon=0.1"
+        )
     for option in options:
-        one_of(f"option of {kind}", option, ("temperature", "epsilon", "ties") if kind == "perfect" else ("temperature",))
+        one_of(
+            f"option of {kind}", option, ("temperature", "epsilon", "ties") if kind == "perfect" else ("temperature",)
+        )
     agent: Agent
     if kind == "perfect":
         ties = one_of("tie rule", options.get("ties", "random").replace("center", "centre"), TIES)
@@ -148,7 +152,9 @@ def _make(factory: Any, name: str) -> Any:
 
 def _with_weights(path: Path, model: Any) -> Any:
     if model is None:
-        raise AgentError(f"{path} holds weights but no architecture: name the module or its class with --model FILE.py:NAME")
+        raise AgentError(
+            f"{path} holds weights but no architecture: name the module or its class with --model FILE.py:NAME"
+        )
     found = _resolve(model) if isinstance(model, str) else model
     module = copy.deepcopy(found) if models.is_module(found) else _make(found, str(model))
     if not models.is_module(module):

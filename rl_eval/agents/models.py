@@ -73,8 +73,8 @@ def onnx_function(path: Path, board: Board, wiring: Wiring, threads: int) -> tup
     except Exception as error:
         raise AgentError(f"{path} is not an ONNX model that onnxruntime can load: {str(error)[:300]}") from None
     if len(session.get_inputs()) != 1:
-        names = ", ".join(entry.name for entry in session.get_inputs())
-        raise AgentError(f"{path} takes the inputs {names}, not one; call it from a Python function, and grade that")
+        inputs = ", ".join(entry.name for entry in session.get_inputs())
+        raise AgentError(f"{path} takes the inputs {inputs}, not one; call it from a Python function, and grade that")
     (entry,), names = session.get_inputs(), [output.name for output in session.get_outputs()]
     metadata = session.get_modelmeta().custom_metadata_map
     if metadata.get("board", str(board)) != str(board):

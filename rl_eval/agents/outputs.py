@@ -53,7 +53,9 @@ class OutputReader:
         if isinstance(returned, Mapping) and self.wiring.output is None:
             names = tuple(name for name in OUTPUTS if returned.get(name) is not None)
             if not names:
-                raise self.error(games, 0, f"its reply has the keys {quoted(list(returned))}; use {', '.join(OUTPUTS[:6])}")
+                raise self.error(
+                    games, 0, f"its reply has the keys {quoted(list(returned))}; use {', '.join(OUTPUTS[:6])}"
+                )
             if self.names not in (None, names):
                 raise self.error(games, 0, f"its reply has {', '.join(names)}, but an earlier one had other keys")
             self.names, parts = names, [returned[name] for name in names]
@@ -102,7 +104,9 @@ class OutputReader:
                 logits = np.log(found["policy"])
         action = found.get("action")
         if action is not None:
-            self._refuse(games, action % 1 != 0, "its action is not a whole number. If it is a value, use --output value")
+            self._refuse(
+                games, action % 1 != 0, "its action is not a whole number. If it is a value, use --output value"
+            )
             action = np.clip(action, -1, games.board.width).astype(np.int64)
         return Reply(value=value, q=q, logits=logits, action=action)
 

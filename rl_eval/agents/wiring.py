@@ -1,7 +1,7 @@
 """The settings that say how to call a user's agent and how to read its outputs."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -31,7 +31,7 @@ class Wiring:
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> "Wiring":
         """From keyword arguments or their text forms. None stands for the default."""
-        readers = {
+        readers: dict[str, Callable[[Any], Any]] = {
             "encoding": Encoding.parse,
             "output": _outputs,
             "value_range": _range,

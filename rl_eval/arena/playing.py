@@ -1,12 +1,13 @@
 """The game loop. Many games advance together, so that each agent sees batches."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from c4oracle.rl_eval.agents.base import Agent, draw, shares
 from c4oracle.rl_eval.games import Games
+from c4oracle.rl_eval.progress import Share
 from c4oracle.solver import Board, InputError
 from c4oracle.solver import keys as rules
 from c4oracle.solver.keys import KeyArray, Mask
@@ -34,7 +35,7 @@ def play_out(
     seats: KeyArray,
     rng: np.random.Generator,
     until: KeyArray | None = None,
-    progress: Callable[[int], None] | None = None,
+    progress: Share | None = None,
 ) -> Played:
     """Play each game to its end, or to its ply in `until`. `seats[game]` indexes its first and second player."""
     board, keys, history = start.board, start.keys.copy(), start.actions.copy()
@@ -44,7 +45,7 @@ def play_out(
         going = ~forfeited[live] & ~rules.finished(board, keys[live]) & (True if until is None else plies < until[live])
         live, plies = live[going], plies[going]
         if progress:
-            progress(len(start) - len(live))
+            progress(1 - len(live) / max(len(start), 1))
         if not len(live):
             return Played(Games(board, keys, history), forfeited)
         movers = seats[live, plies % 2]
@@ -67,7 +68,7 @@ def random_games(board: Board, plies: KeyArray, rng: np.random.Generator) -> Gam
         games = Games(board, keys[rows], history[rows])
         after, legal = rules.children(board, games.keys)
         allowed = legal & ~rules.finished(board, after)
-        stuck = ~allowed.any(axis=1)
+        stuck = allowed.sum(axis=1) == 0
         moved = games[~stuck].play(draw(shares(allowed[~stuck]), rng))
         keys[rows[~stuck]], history[rows[~stuck]] = moved.keys, moved.actions
         keys[rows[stuck]], history[rows[stuck]] = board.bottom, -1

@@ -73,9 +73,13 @@ class _Scanner:
         more = self.file.read(max(1 << 18, len(self.text) - self.at))
         self.text, self.at, self.ended = self.text[self.at :] + more, 0, not more
 
+    def _gap_end(self) -> int:
+        gap = _GAP.match(self.text, self.at)
+        return gap.end() if gap else self.at
+
     def peek(self) -> str:
         """The next character that is not a space or comment; empty at the end."""
-        while (end := _GAP.match(self.text, self.at).end()) == len(self.text) and not self.ended:  # type: ignore[union-attr]
+        while (end := self._gap_end()) == len(self.text) and not self.ended:
             self._advance(max(self.text.rfind("\n") + 1, self.at))
             self._read_more()
         self._advance(end)
@@ -114,14 +118,18 @@ def _is_json_lines(source: Source) -> bool:
     lines = [line for line in start.split("\n")[: -1 if len(start) == MAX_LINE else None] if not _GAP.fullmatch(line)]
     whole = [not isinstance(_parse_line(line), Fault) for line in lines[:20]]
     if source.suffix in (".jsonl", ".ndjson"):
-        return len(lines) > 1 and lines[0].strip() not in ("[", "{") or whole == [True] and lines[0].lstrip()[0] != "["
+        return (len(lines) > 1 and lines[0].strip() not in ("[", "{")) or (
+            whole == [True] and lines[0].lstrip()[0] != "["
+        )
     return len(whole) > 1 and whole[0]
 
 
 def json_values(source: Source) -> Iterator[Value]:
     """Each line of JSON Lines, each item of a top-level list, or each of several documents."""
     if _is_json_lines(source):
-        yield from ((number, _parse_line(line), len(line)) for number, line in source.lines() if not _GAP.fullmatch(line))
+        yield from (
+            (number, _parse_line(line), len(line)) for number, line in source.lines() if not _GAP.fullmatch(line)
+        )
         return
     with source.text() as text:
         scanner = _Scanner(source.name, text)
@@ -140,7 +148,7 @@ def _unwrapped(source: Source, reading: Reading) -> Iterator[Value]:
     values = json_values(source)
     first = list(islice(values, 2))
     if len(first) == 1 and isinstance(first[0][1], dict):
-        line, only, size = first[0]
+        _, only, size = first[0]
         lists = {key: rows for key, rows in only.items() if isinstance(rows, list) and _holds_rows(key, rows, reading)}
         key = next(iter(lists)) if len(lists) == 1 else None
         index = find_column(list(only), reading.column if reading.column in only else None, source.name)
@@ -149,7 +157,9 @@ def _unwrapped(source: Source, reading: Reading) -> Iterator[Value]:
         if key is not None:
             rows = lists[key]
             if not isinstance(rows[0], dict):
-                same = {name: cells for name, cells in only.items() if isinstance(cells, list) and len(cells) == len(rows)}
+                same = {
+                    name: cells for name, cells in only.items() if isinstance(cells, list) and len(cells) == len(rows)
+                }
                 rows = [dict(zip(same, cells, strict=True)) for cells in zip(*same.values(), strict=True)]
             yield from ((-number, row, size // len(rows)) for number, row in enumerate(rows, 1))
             return

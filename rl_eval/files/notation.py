@@ -78,10 +78,16 @@ class MoveReader:
         text = written.strip().strip("'\"")
         whole = re.fullmatch(r"([0-9]+)\.0+", text)
         if _EXPONENT.fullmatch(text) or (whole and len(whole[1]) > SPREADSHEET_DIGITS):
-            raise PositionError(f"{quoted(text)} is a move string that was turned into a number and lost digits. {_AS_TEXT}")
+            raise PositionError(
+                f"{quoted(text)} is a move string that was turned into a number and lost digits. {_AS_TEXT}"
+            )
         text = whole[1] if whole else bare(written).lower()
         if not self.zero_based and "0" in text and text.isdecimal():
-            if len(text) > SPREADSHEET_DIGITS and not text[SPREADSHEET_DIGITS:].strip("0") and "0" not in text.rstrip("0"):
+            if (
+                len(text) > SPREADSHEET_DIGITS
+                and not text[SPREADSHEET_DIGITS:].strip("0")
+                and "0" not in text.rstrip("0")
+            ):
                 raise FileWideError(
                     f"{quoted(text)} ends in zeros, as if a spreadsheet had rounded it. {_AS_TEXT};"
                     " or, if the columns are numbered from 0, give --zero-based"

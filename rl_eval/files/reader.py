@@ -159,10 +159,18 @@ class _Converter:
     def _as_board(self, position: Any) -> NDArray[Any] | None:
         """The numbers of a position that is written as a board; None if it is written as moves."""
         named = self.name in BOARD_NAMES
-        if self.name in MOVE_NAMES or not isinstance(position, str | list) or (len(position) < 16 and isinstance(position, str)):
+        if (
+            self.name in MOVE_NAMES
+            or not isinstance(position, str | list)
+            or (len(position) < 16 and isinstance(position, str))
+        ):
             return None
         if isinstance(position, str):
-            position = cells_in(position) if named or self.reading.encoding or position.count("0") > self.board.height else None
+            position = (
+                cells_in(position)
+                if named or self.reading.encoding or position.count("0") > self.board.height
+                else None
+            )
             if position is None or len(position) % self.board.cells or max(position) > 2:
                 return None
         try:
@@ -210,7 +218,11 @@ class _Converter:
         for rows in (signed, ~signed):
             if rows.any():
                 encoding, part = self._encoding(observations[rows]), observations[rows]
-                if part.shape[1:] == boards.shape[1:] and "flat" in encoding.layout and "transposed" not in encoding.layout:
+                if (
+                    part.shape[1:] == boards.shape[1:]
+                    and "flat" in encoding.layout
+                    and "transposed" not in encoding.layout
+                ):
                     part = part.reshape(len(part), -1)
                 boards[rows], fits[rows] = encoding.decode(part, self.board)
         return boards, fits

@@ -154,7 +154,12 @@ def _layout(source: Source, reading: Reading) -> _Layout:
         if reading.column and delimiter != SPACES and rows:
             start = max(start, not any(_NUMBER.fullmatch(cell.strip()) for cell in rows[0][1]))
         above = rows[start - 1][1] if start else []
-        if start and start < len(rows) and len(_filled(above)) == len(above) == len(rows[start][1]) > 1 and delimiter != SPACES:
+        if (
+            start
+            and start < len(rows)
+            and len(_filled(above)) == len(above) == len(rows[start][1]) > 1
+            and delimiter != SPACES
+        ):
             header = start - 1
     else:
         start = header + 1
@@ -171,7 +176,9 @@ def _layout(source: Source, reading: Reading) -> _Layout:
 
     if column is None and most(lambda row: len(row) >= cells and {c.strip().lower() for c in row[:cells]} <= set(_UCI)):
         layout.kind = "uci"
-    elif column is None and most(lambda row: len(row) >= cells and set(cells_in(" ".join(row[:cells])) or [9]) <= {-1, 0, 1, 2}):
+    elif column is None and most(
+        lambda row: len(row) >= cells and set(cells_in(" ".join(row[:cells])) or [9]) <= {-1, 0, 1, 2}
+    ):
         layout.kind = "cells"
     elif column is None and layout.names and len(names) > 1:
         raise InputError(f"{source.name}: which of {listed(names)} holds the positions? Choose one with --column")
@@ -193,8 +200,14 @@ def _line_or_column(source: Source, body: list[list[str]], reading: Reading, del
     counted = len(body) > 2 and [row[0].strip() for row in body] in (
         [str(index + first) for index in range(len(body))] for first in (0, 1)
     )
-    if several and counted and any(looks_like_moves(cell) and len(bare(cell)) > 2 for row in several for cell in row[1:]):
-        raise InputError(f"{source.name}: its first column looks like row numbers; say which holds the moves with --column N")
+    if (
+        several
+        and counted
+        and any(looks_like_moves(cell) and len(bare(cell)) > 2 for row in several for cell in row[1:])
+    ):
+        raise InputError(
+            f"{source.name}: its first column looks like row numbers; say which holds the moves with --column N"
+        )
     if apart and len(apart) == len(several) and not reading.first_word:
         raise InputError(
             f"{source.name}: {quoted(delimiter.join(apart[0]))} may be two moves, or one move and another column."
@@ -216,7 +229,11 @@ def _position(layout: _Layout, cells: list[str], reading: Reading) -> Any:
         return [marks[a * board.height + row] for row in reversed(range(board.height)) for a in range(board.width)]
     if layout.kind == "cells":
         numbers = cells_in(" ".join(cells[: board.cells]))
-        return numbers if len(numbers or ()) == board.cells else Fault(f"expected {board.cells} numbers, one for each cell")
+        return (
+            numbers
+            if len(numbers or ()) == board.cells
+            else Fault(f"expected {board.cells} numbers, one for each cell")
+        )
     if layout.names and len(_filled(cells[len(layout.names) :])) and layout.delimiter != SPACES:
         return Fault(f"it has {len(cells)} columns, and the header {len(layout.names)}; is a cell missing its quotes?")
     if layout.column >= len(cells):

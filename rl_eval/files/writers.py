@@ -115,7 +115,9 @@ def _uniform(cells: Any, met: set[type] | None, nullable: bool) -> tuple[Any, An
             return cells, name
     if real and real <= {bool, int, float}:
         return [None if cell is None else float(cell) for cell in cells], "float64"
-    return [None if cell is None and nullable else _text(cell).encode(errors="replace").decode() for cell in cells], "str"
+    return [
+        None if cell is None and nullable else _text(cell).encode(errors="replace").decode() for cell in cells
+    ], "str"
 
 
 def _delimited(file: IO[bytes], delimiter: str) -> Callable[[Columns], None]:
@@ -127,7 +129,9 @@ def _delimited(file: IO[bytes], delimiter: str) -> Callable[[Columns], None]:
         writer = csv.writer(text, delimiter=delimiter, lineterminator="\r\n")
         if not started:
             writer.writerow(map(_csv_cell, columns))
-        numeric = (isinstance(cells, np.ndarray) and cells.ndim == 1 and cells.dtype.kind == "i" for cells in columns.values())
+        numeric = (
+            isinstance(cells, np.ndarray) and cells.ndim == 1 and cells.dtype.kind == "i" for cells in columns.values()
+        )
         pairs = zip(numeric, map(_as_list, columns.values()), strict=True)
         writer.writerows(zip(*(cells if plain else map(_csv_cell, cells) for plain, cells in pairs), strict=True))
         file.write(text.getvalue().encode(errors="replace"))

@@ -13,8 +13,16 @@ from c4oracle.rl_eval.grading.metrics import Measures, band_scale, finite_q, mea
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver.scores import describe, plies_to_end
 
-GROUPED = ("decisive_good_move_rate", "good_move_rate", "perfect_move_rate", "score_regret")
-GROUPED += ("value_mse", "value_mae", "value_accuracy", "q_mse")
+GROUPED = (
+    "decisive_good_move_rate",
+    "good_move_rate",
+    "perfect_move_rate",
+    "score_regret",
+    "value_mse",
+    "value_mae",
+    "value_accuracy",
+    "q_mse",
+)
 BASELINES = {"random": 0, "lookahead:2": 2, "lookahead:4": 4}
 RESULTS = {"win": 1, "draw": 0, "loss": -1}
 WORST = 12
@@ -26,7 +34,9 @@ def baseline_measures(suite: Suite, discount: float) -> dict[str, Measures]:
     replies = {name: lookahead_reply(suite.games, suite.labels.move_scores, depth) for name, depth in BASELINES.items()}
     value, moves = targets(suite, discount)
     shares = suite.labels.legal / suite.labels.legal.sum(axis=1, keepdims=True)
-    constant = Reply(value=np.full_like(value, value.mean()), q=np.full_like(moves, (moves * shares).sum(axis=1).mean()))
+    constant = Reply(
+        value=np.full_like(value, value.mean()), q=np.full_like(moves, (moves * shares).sum(axis=1).mean())
+    )
     measures = {name: measure(suite, reply, discount) for name, reply in (replies | {"constant": constant}).items()}
     measures["constant"].cases = {
         name: cases for name, cases in measures["constant"].cases.items() if name.startswith(("value_", "q_"))
@@ -45,7 +55,9 @@ def distances(suite: Suite) -> NDArray[Any]:
     return np.where(labels.scores == 0, np.where(losing, lengths, 0).max(axis=1), labels.plies_to_end)
 
 
-def grouped(measures: Measures, chance: Measures, name: str, groups: NDArray[Any], skip: Any = None) -> list[dict[str, Any]]:
+def grouped(
+    measures: Measures, chance: Measures, name: str, groups: NDArray[Any], skip: Any = None
+) -> list[dict[str, Any]]:
     """A row for each distinct value of `groups`, with random play's headline rate beside the agent's."""
     rows = []
     for group in np.unique(groups).tolist():

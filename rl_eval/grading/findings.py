@@ -35,7 +35,9 @@ def findings(data: dict[str, Any]) -> list[str]:
 def _headline(data: dict[str, Any]) -> Iterator[str]:
     if (own := data["metrics"].get(HEADLINE)) is None:
         return
-    random, shallow, deep = (data["baselines"][name][HEADLINE]["estimate"] for name in ("random", "lookahead:2", "lookahead:4"))
+    random, shallow, deep = (
+        data["baselines"][name][HEADLINE]["estimate"] for name in ("random", "lookahead:2", "lookahead:4")
+    )
     if own["estimate"] == 1:
         yield f"It never gave away a win or a draw, in {own['n']:,} positions where it could have."
         return
@@ -55,13 +57,17 @@ def _headline(data: dict[str, Any]) -> Iterator[str]:
 def _moves(data: dict[str, Any]) -> Iterator[str]:
     metrics = data["metrics"]
     if (illegal := metrics.get("illegal_move_rate")) and illegal["estimate"] > 0:
-        yield f"Its first choice is illegal in {illegal['estimate']:.1%} of positions. Mask full columns before choosing."
+        yield f"Its first choice is illegal in {illegal['estimate']:.1%} of positions. Mask the full columns."
     slips = {
         "missed_win_rate": "misses {:.0%} of wins in one",
         "missed_block_rate": "fails to block {:.0%} of threats",
         "under_threat_rate": "plays under a threat {:.0%} of the times it could",
     }
-    made = [text.format(metrics[name]["estimate"]) for name, text in slips.items() if metrics.get(name, {}).get("low", 0) > 0.02]
+    made = [
+        text.format(metrics[name]["estimate"])
+        for name, text in slips.items()
+        if metrics.get(name, {}).get("low", 0) > 0.02
+    ]
     if made:
         yield f"It {_joined(made)}. A 2-ply search on top would end this; so would training against lookahead:2."
     if HEADLINE not in metrics or metrics[HEADLINE]["estimate"] == 1:
@@ -70,7 +76,9 @@ def _moves(data: dict[str, Any]) -> Iterator[str]:
         yield f"It is reliable when the result is up to {data['sight']} plies away, and drops below 90% beyond that."
     kinds = [(row["metrics"][HEADLINE], row["kind"]) for row in data["by_kind"] if HEADLINE in row["metrics"]]
     if kinds:
-        (weak, weakest), (strong, strongest) = (pick(kinds, key=lambda kind: kind[0]["estimate"]) for pick in (min, max))
+        (weak, weakest), (strong, strongest) = (
+            pick(kinds, key=lambda kind: kind[0]["estimate"]) for pick in (min, max)
+        )
         if weak["high"] < strong["low"]:
             yield (
                 f"Its weakest kind of position is '{weakest}' ({weak['estimate']:.0%} good, against"
@@ -90,8 +98,11 @@ def _values(data: dict[str, Any]) -> Iterator[str]:
         yield "Its values are exact."
     elif error["high"] >= constant:
         signal = data["metrics"].get("value_correlation", {}).get("low", 0) > 0.1
-        advice = "They do follow the truth, so their scale or offset is off" if signal else "Do not search with them yet"
-        yield f"Its values are no better than a constant guess (MSE {error['estimate']:.2f} against {constant:.2f}). {advice}."
+        advice = (
+            "They do follow the truth, so their scale or offset is off" if signal else "Do not search with them yet"
+        )
+        errors = f"MSE {error['estimate']:.2f} against {constant:.2f}"
+        yield f"Its values are no better than a constant guess ({errors}). {advice}."
     else:
         yield f"Its values explain {1 - error['estimate'] / constant:.0%} of the variance in the true result."
     bias = data["metrics"]["value_bias"]
@@ -103,7 +114,7 @@ def _values(data: dict[str, Any]) -> Iterator[str]:
         said = sum(abs(row["predicted"]) * row["true"]["n"] for row in sure) / count
         true = sum(np.sign(row["predicted"]) * row["true"]["estimate"] * row["true"]["n"] for row in sure) / count
         if said - true > 0.2:
-            yield f"It is overconfident: where its value averages {said:.2f} for one side, the truth averages {true:.2f}."
+            yield f"It is overconfident: where it says {said:.2f} for one side, the truth averages {true:.2f}."
 
 
 def _symmetry(data: dict[str, Any]) -> Iterator[str]:

@@ -20,7 +20,7 @@ from c4oracle.rl_eval.grading.metrics import METRICS, Measures, measure
 from c4oracle.rl_eval.grading.miswiring import value_warnings, wiring_warnings
 from c4oracle.rl_eval.grading.predictions import read_predictions
 from c4oracle.rl_eval.grading.report import FORMAT, Comparison, Report
-from c4oracle.rl_eval.labelling import Progress
+from c4oracle.rl_eval.progress import Progress
 from c4oracle.rl_eval.suites.loading import DEFAULT, SuiteLike, load_suite
 from c4oracle.rl_eval.suites.suite import Suite, packaged
 from c4oracle.solver import InputError, Solver
@@ -30,7 +30,9 @@ MAX_AGENTS = 1000
 _CHUNK, _WIRING_POSITIONS = 2048, 600
 
 
-def grade(agent: AgentLike = None, suite: SuiteLike = DEFAULT, *, predictions: PathLike | None = None, **options: Any) -> Report:
+def grade(
+    agent: AgentLike = None, suite: SuiteLike = DEFAULT, *, predictions: PathLike | None = None, **options: Any
+) -> Report:
     """Grade one agent, or a file of `predictions`, on a suite. See docs/grading.md.
 
     `agent` is anything that `load_agent` takes, and the options include its settings, such as
@@ -67,7 +69,9 @@ def compare(
     given = expand(list(agents) if isinstance(agents, list | tuple) else [agents])
     if not 1 <= len(given) + len(predictions) <= MAX_AGENTS:
         raise InputError(f"give 1 to {MAX_AGENTS:,} agents, not {len(given) + len(predictions):,}")
-    board = suite.games.board if isinstance(suite, Suite) else next((a.board for a in given if isinstance(a, Agent)), None)
+    board = (
+        suite.games.board if isinstance(suite, Suite) else next((a.board for a in given if isinstance(a, Agent)), None)
+    )
     oracle = oracle or Oracle(board=board)
     loaded = [load_agent(agent, oracle, **settings) for agent in given]
     labelled = load_suite(suite, oracle, agents=loaded, seed=seed, progress=progress, **(reading or {}))
@@ -81,7 +85,12 @@ class Grader:
     """Grades any number of agents on one suite."""
 
     def __init__(
-        self, suite: Suite, discount: float = 1.0, seed: int = 0, check_wiring: bool = True, progress: Progress | None = None
+        self,
+        suite: Suite,
+        discount: float = 1.0,
+        seed: int = 0,
+        check_wiring: bool = True,
+        progress: Progress | None = None,
     ) -> None:
         self.suite, self.discount, self.seed = suite, discount, seed
         self.check_wiring, self.progress = check_wiring, progress

@@ -60,7 +60,7 @@ def targets(suite: Suite, discount: float) -> tuple[Floats, Floats]:
     labels, board = suite.labels, suite.games.board
     move_scores = np.where(labels.legal, labels.move_scores, 0)
     moves = np.sign(move_scores) * discount ** (plies_to_end(board, labels.plies[:, None], move_scores) - 1.0)
-    return labels.values * discount ** (labels.plies_to_end - 1.0), moves
+    return labels.values.astype(np.float64) * discount ** (labels.plies_to_end - 1.0), moves
 
 
 def verdicts(values: Floats, scale: Any = 1.0) -> NDArray[Any]:
@@ -98,7 +98,7 @@ class Measures:
         return {name: estimate.to_dict() for name, estimate in found.items() if estimate}
 
 
-def _where(applies: Mask, cases: Any) -> Floats:
+def _where(applies: Any, cases: Any) -> Floats:
     return np.where(applies, cases, np.nan)
 
 

@@ -47,7 +47,10 @@ def alternatives(encoding: Encoding) -> Iterator[tuple[str, Encoding]]:
         ("planes by seat and by mover mixed up", _renamed(encoding, _SEATS)),
     ]
     if len(encoding.planes) == 3:
-        found += [("its planes in the wrong order", replace(encoding, planes=p)) for p in itertools.permutations(encoding.planes)]
+        found += [
+            ("its planes in the wrong order", replace(encoding, planes=p))
+            for p in itertools.permutations(encoding.planes)
+        ]
     seen = {encoding}
     for fault, other in found:
         if other not in seen:
@@ -56,7 +59,9 @@ def alternatives(encoding: Encoding) -> Iterator[tuple[str, Encoding]]:
 
 
 def _fit(suite: Suite, reply: Reply) -> _Fit:
-    good = measure(suite, replace(reply, value=None, q=None, ranking=reply.preference)).cases.get("decisive_good_move_rate")
+    good = measure(suite, replace(reply, value=None, q=None, ranking=reply.preference)).cases.get(
+        "decisive_good_move_rate"
+    )
     return _Fit(None if good is None else good[~np.isnan(good)], reply.value)
 
 
@@ -83,7 +88,8 @@ def value_warnings(suite: Suite, value: Floats | None, wiring: Wiring) -> list[d
     if raw.min() >= -1e-3:  # it never uses the lower half of its range
         ranges[f"--value-range {(low + high) / 2:g},{high:g}"] = 2 * raw - 1
     readings = {
-        f"{span} {'' if side == wiring.value_side else f'--value-side {side}'}".strip(): scaled * side_signs(suite.games, side)
+        f"{span} {'' if side == wiring.value_side else f'--value-side {side}'}".strip(): scaled
+        * side_signs(suite.games, side)
         for span, scaled in ranges.items()
         for side in SIDES
     }
@@ -91,8 +97,12 @@ def value_warnings(suite: Suite, value: Floats | None, wiring: Wiring) -> list[d
     option = min(errors, key=lambda option: errors[option])
     if not _better_value(value, readings[option], truth):
         return []
-    fault = " and ".join(text for key, text in (("range", "on another range"), ("side", "for the other side")) if key in option)
-    message = f"Its value may be {fault}: with {option} its value MSE falls from {errors['']:.2f} to {errors[option]:.2f}."
+    fault = " and ".join(
+        text for key, text in (("range", "on another range"), ("side", "for the other side")) if key in option
+    )
+    message = (
+        f"Its value may be {fault}: with {option} its value MSE falls from {errors['']:.2f} to {errors[option]:.2f}."
+    )
     return [{"option": option, "message": message}]
 
 
@@ -108,7 +118,9 @@ def wiring_warnings(agent: Agent, suite: Suite, chance: Floats) -> list[dict[str
         return []
     best: tuple[float, list[dict[str, Any]]] = (0.0, [])
     for fault, encoding in alternatives(agent.encoding):
-        rewired = agent.rewired(encoding=encoding, output=agent.reader.names if agent.reader.inferred else agent.wiring.output)
+        rewired = agent.rewired(
+            encoding=encoding, output=agent.reader.names if agent.reader.inferred else agent.wiring.output
+        )
         try:
             other = _fit(suite, rewired.reply(suite.games, rng))
         except AgentError:  # an agent may refuse boards that make no sense to it
@@ -116,7 +128,8 @@ def wiring_warnings(agent: Agent, suite: Suite, chance: Floats) -> list[dict[str
         rate_gain = 0.0 if given.good is None or other.good is None else float((other.good - given.good).mean())
         evidence, value_gain = [], 0.0
         if given.good is not None and other.good is not None:
-            if _surely_above(other.good - given.good, RATE_GAIN) and _surely_above(other.good - chance, SKILL_RATE):
+            gains = other.good - given.good
+            if _surely_above(gains, RATE_GAIN) and _surely_above(other.good - chance, SKILL_RATE):
                 evidence.append(f"its good-move rate rises from {given.good.mean():.0%} to {other.good.mean():.0%}")
         if given.value is not None and other.value is not None:
             before, after = (_correlation(fit, truth) for fit in (given.value, other.value))
@@ -132,4 +145,6 @@ def wiring_warnings(agent: Agent, suite: Suite, chance: Floats) -> list[dict[str
 
 def _best_correlation(suite: Suite, value: Floats) -> float:
     """What reading the value from another side would give without touching the inputs."""
-    return max(_correlation(value * side_signs(suite.games, side), suite.labels.values.astype(np.float64)) for side in SIDES)
+    return max(
+        _correlation(value * side_signs(suite.games, side), suite.labels.values.astype(np.float64)) for side in SIDES
+    )

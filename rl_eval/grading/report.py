@@ -26,7 +26,9 @@ def parse_requirement(text: str) -> tuple[str, str, str, float]:
     except ValueError:
         limit = math.nan
     if not match or not math.isfinite(limit):
-        raise InputError(f"{quoted(text)} is not a requirement: write it like 'decisive_good_move_rate>=0.9', in quotes")
+        raise InputError(
+            f"{quoted(text)} is not a requirement: write it like 'decisive_good_move_rate>=0.9', in quotes"
+        )
     if match[1] not in METRICS:
         raise InputError(f"no metric {quoted(match[1])}: choose {', '.join(METRICS)}")
     return match[1], match[2] or "estimate", match[3], limit
@@ -114,7 +116,11 @@ def load_report(path: PathLike) -> Report | Comparison:
     """Open the JSON of a grade."""
     with open_source(path) as source:
         data = next(json_values(source), (0, None, 0))[1]
-    if not isinstance(data, dict) or data.get("kind") not in ("grade", "comparison") or type(data.get("format")) is not int:
+    if (
+        not isinstance(data, dict)
+        or data.get("kind") not in ("grade", "comparison")
+        or type(data.get("format")) is not int
+    ):
         raise InputError(f"{path} is not a c4oracle grade report")
     if data["format"] > FORMAT:
         raise InputError(f"{path} has format {data['format']}, and this c4oracle reads up to {FORMAT}; upgrade it")

@@ -8,8 +8,17 @@ from c4oracle.rl_eval.grading.metrics import METRICS
 from c4oracle.solver.errors import printable
 
 WIDTH = 100
-_SHOWN = (HEADLINE, "good_move_rate", "perfect_move_rate", "score_regret", "illegal_move_rate")
-_SHOWN += ("value_mse", "value_mae", "value_correlation", "q_mse")
+_SHOWN = (
+    HEADLINE,
+    "good_move_rate",
+    "perfect_move_rate",
+    "score_regret",
+    "illegal_move_rate",
+    "value_mse",
+    "value_mae",
+    "value_correlation",
+    "q_mse",
+)
 _MOST_FINDINGS, _MOST_AGENTS = 6, 16
 
 
@@ -72,7 +81,9 @@ def _several(data: dict[str, Any]) -> list[str]:
     rows = [["", "decisive good", "against the first", "95% interval", "perfect", "value MSE"]]
     shown = sorted({round(step * (len(agents) - 1) / (_MOST_AGENTS - 1)) for step in range(_MOST_AGENTS)})
     for index in shown:
-        own = [figure(name, agents[index]["metrics"].get(name)) for name in (HEADLINE, "perfect_move_rate", "value_mse")]
+        own = [
+            figure(name, agents[index]["metrics"].get(name)) for name in (HEADLINE, "perfect_move_rate", "value_mse")
+        ]
         change = [figure(HEADLINE, changes[index], sign="+"), interval(HEADLINE, changes[index], "+")]
         rows.append([printable(names[index]), own[0], *change, *own[1:]])
     for name, baseline in agents[0]["baselines"].items():

@@ -16,7 +16,8 @@ from c4oracle.rl_eval.files.reader import read_positions, reading_of
 from c4oracle.rl_eval.files.source import open_source
 from c4oracle.rl_eval.files.writers import label_columns, open_writer, output_format
 from c4oracle.rl_eval.games import Games
-from c4oracle.rl_eval.labelling import Progress, label_games
+from c4oracle.rl_eval.labelling import label_games
+from c4oracle.rl_eval.progress import Progress, portion
 from c4oracle.rl_eval.suites.making import SIZES, make_suite
 from c4oracle.rl_eval.suites.suite import PACKAGED, Suite, packaged, packaged_names
 from c4oracle.solver import Board, InputError, Solver
@@ -83,8 +84,10 @@ def _labelled(name: str, games: Games, oracle: Solver, progress: Progress | None
         raise InputError(f"{name} holds no unfinished position to grade on")
     games, parts = games[rows], []
     for start in range(0, len(games), 1 << 16):
-        report = progress and (lambda done, start=start: progress("labelling", start + done, len(games)))
-        parts.append(label_games(oracle, games[start : start + (1 << 16)], report).move_scores)
+        part = games[start : start + (1 << 16)]
+        parts.append(
+            label_games(oracle, part, portion(progress, "labelling", start, len(part), len(games))).move_scores
+        )
     return replace(Suite.of(name, games, np.concatenate(parts)), rows=rows)
 
 

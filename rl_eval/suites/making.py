@@ -11,6 +11,7 @@ from c4oracle.rl_eval.agents.loading import load_agent
 from c4oracle.rl_eval.agents.opponents import Lookahead
 from c4oracle.rl_eval.arena.playing import play_out
 from c4oracle.rl_eval.games import Games
+from c4oracle.rl_eval.progress import Progress
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.rl_eval.suites.tactics import threats_in
 from c4oracle.solver import InputError, Solver
@@ -20,12 +21,17 @@ from c4oracle.solver.keys import Mask
 SEARCHERS = ("random", "lookahead:2", "lookahead:4", "mcts:30", "mcts:300")
 MIXED = (*SEARCHERS, "perfect:epsilon=0.3", "perfect:epsilon=0.1,ties=value", "perfect:epsilon=0.03")
 PHASES, VALUES = ("opening", "middlegame", "endgame"), (1, 0, -1)
-TACTICS = ("take a win", "block a win", "avoid a cell under a threat")
-TACTICS += ("make a double threat", "stop a double threat", "find the only good move")
+TACTICS = (
+    "take a win",
+    "block a win",
+    "avoid a cell under a threat",
+    "make a double threat",
+    "stop a double threat",
+    "find the only good move",
+)
 SIZES = {"standard": 9999, "quick": 999, "tactics": 1200}
 _GAMES_PER_ROUND, _MOST_ROUNDS = 1000, 200
 
-Progress = Callable[[str, int, int | None], None]
 Test = Callable[[Games], Mask]
 
 
@@ -112,7 +118,7 @@ def _tactic_groups(oracle: Solver) -> list[tuple[str, Test, Test]]:
         return np.where(games.plies < oracle.board.cells // 4, -1, np.select(tests, [0, 1, 3, 2, 4, 5], -1))
 
     def not_lost(games: Games) -> Mask:
-        return oracle._scores(games.keys, -1, 0) == 0
+        return np.asarray(oracle._scores(games.keys, -1, 0) == 0)
 
     def good_moves(games: Games) -> NDArray[Any]:
         return oracle._label(games.keys, weak=True).best.sum(axis=1)  # type: ignore[no-any-return]

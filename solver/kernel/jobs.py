@@ -12,6 +12,7 @@ from c4oracle.solver.kernel.layout import (
     NODE_LIMIT,
     NODES,
     RESULT,
+    ROOT,
     UNSOLVED,
 )
 from c4oracle.solver.kernel.lines import safe_moves, threats
@@ -44,6 +45,7 @@ def _solve(g: Geometry, context: int, key: int, floor: int, ceiling: int) -> int
         low = high = -(empty >> 1)
     low, high = max(low, -(empty >> 1)), min(high, (empty + 1) >> 1)
     low, high = min(max(low, floor), ceiling), min(max(high, floor), ceiling)
+    store(context + ROOT, empty)
     while low < high:
         goal = _next_goal(low, high)
         # `filled & 0` is an int64; a literal 0 would compile a second copy of the search.

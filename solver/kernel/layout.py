@@ -6,10 +6,12 @@ NODE_LIMIT = 8  # the search gives up once NODES passes this; another thread low
 RESULT = 16  # address of the current job's result: the search stops once another thread fills it
 BUSY = 24  # address of the marks that threads leave for each other, or 0 for a thread alone
 WEIGHTS = 32  # address of the move-ordering weights
+ROOT = 40  # empty cells at the root of the current search
 ORDER = 64  # scratch: one ordering weight per column
 TABLES = ORDER + 8 * 8  # by empty cells: a table's address and its number of buckets
 KILLERS = TABLES + 16 * 64  # by empty cells: the last move that ended a search
-ANSWERS = KILLERS + 8 * 64  # by player and the opponent's last cell (64 for none): the same
+PATH = KILLERS + 8 * 64  # by empty cells: the code of the node being searched
+ANSWERS = PATH + 8 * 64  # by player and the opponent's last cell (64 for none): the same
 CONTEXT_BYTES = ANSWERS + 8 * 2 * 65 + 128  # the gap keeps two threads off one cache line
 
 BUSY_SLOTS = 1 << 12

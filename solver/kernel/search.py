@@ -11,7 +11,7 @@ the opponent cannot either). Only safe moves are tried, since any other has the 
 from c4oracle.solver.kernel.bounds import follow_up_score
 from c4oracle.solver.kernel.geometry import Geometry
 from c4oracle.solver.kernel.intrinsics import compiled, inline, load, lowest_bit, prefetch, store
-from c4oracle.solver.kernel.layout import BUSY, BUSY_SLOTS, NODE_LIMIT, NODES, RESULT, UNSOLVED
+from c4oracle.solver.kernel.layout import BUSY, BUSY_SLOTS, NODE_LIMIT, NODES, PATH, RESULT, ROOT, UNSOLVED
 from c4oracle.solver.kernel.lines import safe_moves, threats
 from c4oracle.solver.kernel.ordering import move_order, note_success, situation_of
 from c4oracle.solver.kernel.table import Table, bucket_of, code_of, folded, recall, remember, table_for
@@ -19,7 +19,7 @@ from c4oracle.solver.kernel.vectors import Lanes, in_lanes, lane, largest, zero_
 
 STOPPED = -1000
 TACTICAL_HORIZON = 5  # this near the deadline, the table, bounds and weights cost more than they save
-SHARED_HORIZON = 14  # farther than this, threads keep out of each other's subtrees
+SHARED_HORIZON = 18  # farther than this, threads keep out of each other's subtrees
 
 
 @compiled
@@ -62,6 +62,17 @@ def _recall_children(g: Geometry, table: Table, keys: Lanes, children: int, goal
         best = max(best, -child_low if fails else -child_high if -child_high >= goal else low)
         children ^= fails << child
     return best, children
+
+
+@inline
+def _is_needless(g: Geometry, context: int, empty: int, goal: int) -> bool:
+    """Whether the search is over, or another thread has settled a node above this one."""
+    needless = load(context + NODES) > load(context + NODE_LIMIT) or load(load(context + RESULT)) != UNSOLVED
+    for above in range(empty + 1, load(context + ROOT) + 1):
+        goal = 1 - goal
+        low, high = recall(g, table_for(context, above), load(context + PATH + 8 * above))
+        needless |= low >= goal or high < goal
+    return needless
 
 
 @compiled
@@ -118,8 +129,12 @@ def search(
         child_code, cell = code_of(g, lane(keys, child)), lane(move, child)
         mark = busy + 8 * (child_code >> 8 & BUSY_SLOTS - 1)
         if busy:
-            if load(load(context + RESULT)) != UNSOLVED:
+            store(context + PATH + 8 * empty, code)
+            if _is_needless(g, context, empty, goal):
                 return STOPPED
+            known_low, known_high = recall(g, table_for(context, empty), code)
+            if known_low >= goal or known_high < goal:
+                return known_low if known_low >= goal else known_high
             # Threads share the first move, which often settles the node, and split the others.
             if fresh and children != everyone and load(mark) == child_code:
                 postponed |= 1 << child
@@ -129,12 +144,14 @@ def search(
                 best, children = known, undecided
                 continue
             store(mark, child_code)
-        children ^= 1 << child
         score = search(g, context, other, filled | cell, lane(made, child), cell, empty - 1, 1 - goal, child_code)
         if busy:
             store(mark, 0)
         if score == STOPPED:
+            if busy:
+                continue  # the checks above tell whether this is the node to go on from
             return STOPPED
+        children ^= 1 << child
         best = max(best, -score)
         if choice and best >= goal:
             note_success(context, empty, last, cell)

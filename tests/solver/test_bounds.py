@@ -43,5 +43,3 @@ def test_never_too_high_and_often_exact(board):
     assert (bounds <= -scores).all()
     for parity in (odd, ~odd):
         assert ((bounds == -scores) & (bounds >= 2) & parity).sum() > 20
-
-

@@ -24,7 +24,9 @@ def test_random_games_follow_the_naive_rules(board):
             met.append(int(key[0]))
             if not open_columns:
                 break
-            assert rules.can_win(board, key)[0] == any(naive.makes_four(naive.drop(columns, a), a) for a in open_columns)
+            assert rules.can_win(board, key)[0] == any(
+                naive.makes_four(naive.drop(columns, a), a) for a in open_columns
+            )
             action = rng.choice(open_columns)
             columns, key = naive.drop(columns, action), after[:, action]
             won = naive.makes_four(columns, action)
