@@ -143,10 +143,19 @@ def json_values(source: Source) -> Iterator[Value]:
                     raise scanner.error("not valid JSON: expected ',' or ']'")
 
 
+def _is_small(item: Value) -> bool:
+    return type(item[1]) is int and -1 <= item[1] <= 9
+
+
 def _unwrapped(source: Source, reading: Reading) -> Iterator[Value]:
     """A file that is one object may wrap its rows, or hold them as columns; a list of small numbers is one row."""
     values = json_values(source)
     first = list(islice(values, 2))
+    if len(first) == 2 and all(map(_is_small, first)):
+        first += islice(values, reading.board.cells)
+        if len(first) <= reading.board.cells and all(map(_is_small, first)):
+            yield first[0][0], [value for _, value, _ in first], len(first)
+            return
     if len(first) == 1 and isinstance(first[0][1], dict):
         _, only, size = first[0]
         lists = {key: rows for key, rows in only.items() if isinstance(rows, list) and _holds_rows(key, rows, reading)}

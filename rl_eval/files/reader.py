@@ -1,5 +1,6 @@
 """Checked positions from a file of any supported format."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -54,7 +55,7 @@ def is_json(source: Source) -> bool:
     with source.text() as text:
         lines = text.read(1 << 16).splitlines()
     first = next((line.strip() for line in lines if line.strip() and not line.lstrip().startswith(("#", "//"))), "")
-    return first.startswith("{") or first.replace(" ", "")[:2] in ("[", '["', "[{", "[[")
+    return bool(re.match(r'\{|\[\s*([-0-9"\[\]{]|$)', first))
 
 
 def _records(source: Source, reading: Reading, quiet: bool) -> Iterator[Records]:

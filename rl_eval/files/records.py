@@ -17,7 +17,7 @@ MAX_COLUMNS = 2000
 LAYOUTS = ("moves", "table", "json")
 MOVE_NAMES = ("moves", "move_string", "movestring", "move_sequence", "sequence", "actions")
 BOARD_NAMES = ("board", "boards", "observation", "observations", "obs", "cells", "grid")
-VAGUE_NAMES = ("position", "positions", "pos", "state", "states", "history", "game", "move", "line", "x")
+VAGUE_NAMES = ("position", "positions", "pos", "state", "states", "history", "game", "move", "line")
 
 
 @dataclass(frozen=True)

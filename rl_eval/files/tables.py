@@ -85,18 +85,26 @@ def sample_of(source: Source, delimiter: str) -> list[Row]:
     return rows
 
 
+def _names_a_column(cells: list[str]) -> bool:
+    return any(plain_name(cell) in (*MOVE_NAMES, *BOARD_NAMES, *VAGUE_NAMES) for cell in cells)
+
+
 def find_delimiter(source: Source) -> tuple[str, list[Row]]:
     """The first delimiter that most rows have, and the first rows split by it."""
     lines = [line for _, line in islice(source.lines(), 200) if line.strip() and not _COMMENT.match(line)]
     for delimiter in DELIMITERS:
         if lines and lines[0].strip().lower() == f"sep={delimiter}".strip():
             return delimiter, sample_of(source, delimiter)
-    for delimiter in DELIMITERS:
-        if any(delimiter in line for line in lines):
-            rows = sample_of(source, delimiter)
-            split = [len(cells) > 1 for _, cells in rows]
-            if sum(split) > len(split) / 2 or (len(split) > 1 and all(split[-2:])):
-                return delimiter, rows
+    fits = []
+    for delimiter in (delimiter for delimiter in DELIMITERS if any(delimiter in line for line in lines)):
+        rows = sample_of(source, delimiter)
+        widths = [len(cells) for _, cells in rows]
+        # A header that names a known column, and is as wide as the rows, settles it.
+        headed = any(len(cells) == widths[-1] > 1 and _names_a_column(cells) for _, cells in rows[:_TITLE_LINES])
+        if headed or sum(width > 1 for width in widths) > len(widths) / 2 or min(widths[-2:], default=0) > 1:
+            fits.append((headed, delimiter, rows))
+    if fits:
+        return max(fits, key=lambda fit: fit[0])[1:]
     # One column. A spreadsheet quotes its cells, and people put spaces between moves or before a note.
     return SPACES, sample_of(source, SPACES)
 

@@ -1,1 +1,1 @@
-"""Suites: labelled positions to grade on. See docs/suites.md."""
+"""Suites: labelled positions to grade on. See docs/grading.md."""

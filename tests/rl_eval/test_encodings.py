@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+
+from c4oracle.rl_eval import encode
+from c4oracle.rl_eval.arena.playing import random_games
+from c4oracle.rl_eval.encodings import NAMED, Encoding
+from c4oracle.solver import Board, InputError
+from c4oracle.solver import keys as rules
+
+
+def plane(*cells):
+    array = np.zeros((6, 7), int)
+    for row, action in cells:
+        array[row, action] = 1
+    return array
+
+
+# After 445 the second player is to move.
+FIRST, SECOND = plane((5, 3), (5, 4)), plane((4, 3))
+EMPTY = 1 - FIRST - SECOND
+
+
+@pytest.mark.parametrize(
+    ("name", "expected", "dtype"),
+    [
+        ("canonical", SECOND - FIRST, "float32"),
+        ("planes", [SECOND, FIRST], "float32"),
+        ("pettingzoo", np.dstack([SECOND, FIRST]), "int8"),
+        ("pgx", np.dstack([SECOND, FIRST]), "bool"),
+        ("openspiel", [FIRST[::-1], SECOND[::-1], EMPTY[::-1]], "float32"),
+        ("openspiel-egocentric", [FIRST[::-1], SECOND[::-1], EMPTY[::-1]], "float32"),
+        ("kaggle", (FIRST + 2 * SECOND).ravel(), "int64"),
+        ("lightzero", [SECOND, FIRST, np.full((6, 7), 2)], "float32"),
+        ("first-to-move,first,second:transposed:float64", [0 * FIRST.T, FIRST.T, SECOND.T], "float64"),
+        (
+            "opponent,opponent@1,mover@1,mover@2,signed@9",
+            [FIRST, plane((5, 3)), SECOND, 0 * FIRST, 0 * FIRST],
+            "float32",
+        ),
+    ],
+)
+def test_observations(name, expected, dtype):
+    (observation,) = encode(["445"], name)
+    assert observation.dtype == dtype and np.array_equal(observation, expected)
+
+
+@pytest.mark.parametrize("name", [*NAMED, "first,second,turn:last:transposed:flat:bottom", "signed-first,mover@1"])
+def test_decoding_and_spelling_round_trip(name):
+    rng, encoding = np.random.default_rng(0), Encoding.parse(name)
+    games = random_games(Board(6, 5), rng.integers(25, size=200), rng)
+    boards, fits = encoding.decode(encoding.encode(games), games.board)
+    assert fits.all() and (boards == rules.to_arrays(games.board, games.keys)).all()
+    assert Encoding.parse(str(encoding)) == encoding
+
+
+@pytest.mark.parametrize("name", ["", "mine,yours", "planes:sideways", "planes:squeeze", "canonical:bool", "mover@x"])
+def test_bad_encodings(name):
+    with pytest.raises(InputError):
+        Encoding.parse(name)
