@@ -1,5 +1,6 @@
 """Grading, labelling and playing against agents."""
 
+from c4oracle.rl_eval.agents.adapters import kaggle_agent, openspiel_bot, pettingzoo_policy
 from c4oracle.rl_eval.agents.base import Agent, AgentError
 from c4oracle.rl_eval.agents.loading import load_agent
 from c4oracle.rl_eval.arena.exploiting import exploit
@@ -21,11 +22,14 @@ __all__ = [
     "encode",
     "exploit",
     "grade",
+    "kaggle_agent",
     "label_file",
     "ladder",
     "load_agent",
     "load_report",
     "match",
+    "openspiel_bot",
+    "pettingzoo_policy",
     "review",
     "sample",
 ]

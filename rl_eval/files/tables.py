@@ -248,6 +248,9 @@ def _position(layout: _Layout, cells: list[str], reading: Reading) -> Any:
         return Fault(f"it has no column {layout.column + 1}")
     if not layout.names and reading.layout is None and len(cells) > layout.width and all(map(_is_move, cells)):
         return Fault("it looks like moves set apart, unlike the other lines; give --layout moves or --layout table")
+    words = cells[layout.column].split()
+    if not layout.names and len(words) > 1 and not all(map(_is_move, words)):
+        return words[0] if reading.first_word else Fault(f"{quoted(' '.join(words))} has more than moves in it")
     return cells[layout.column]
 
 

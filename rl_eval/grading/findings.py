@@ -96,6 +96,9 @@ def _values(data: dict[str, Any]) -> Iterator[str]:
     constant = data["baselines"]["constant"]["value_mse"]["estimate"]
     if error["estimate"] == 0:
         yield "Its values are exact."
+    elif not all(any(data["value"]["confusion"][result].values()) for result in ("win", "loss")):
+        yield "This suite lacks either won or lost positions, so it says little about values."
+        return
     elif error["high"] >= constant:
         signal = data["metrics"].get("value_correlation", {}).get("low", 0) > 0.1
         advice = (

@@ -17,7 +17,7 @@ from c4oracle.rl_eval.games import Games
 from c4oracle.rl_eval.grading import breakdowns
 from c4oracle.rl_eval.grading.findings import HEADLINE, findings, sight
 from c4oracle.rl_eval.grading.metrics import METRICS, Measures, measure
-from c4oracle.rl_eval.grading.miswiring import value_warnings, wiring_warnings
+from c4oracle.rl_eval.grading.miswiring import value_warnings, wiring_warnings, with_losses
 from c4oracle.rl_eval.grading.predictions import read_predictions
 from c4oracle.rl_eval.grading.report import FORMAT, Comparison, Report
 from c4oracle.rl_eval.progress import Progress
@@ -100,10 +100,9 @@ class Grader:
 
     @cached_property
     def _wiring_suite(self) -> Suite:
-        """Tactical positions; and since none of them is lost, what follows the best move in half of them."""
         if self.suite.games.board != STANDARD:
             return self.suite[np.random.default_rng(0).permutation(len(self.suite))[:_WIRING_POSITIONS]]
-        return packaged("tactics")[:_WIRING_POSITIONS]
+        return with_losses(packaged("tactics-v1")[:_WIRING_POSITIONS])
 
     def _ask(self, agent: Agent, games: Games, done: int) -> Reply:
         rng, replies = np.random.default_rng(self.seed), []

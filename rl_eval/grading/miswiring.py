@@ -16,9 +16,10 @@ from c4oracle.rl_eval.agents.callables import CallableAgent, KaggleAgent
 from c4oracle.rl_eval.agents.outputs import side_signs
 from c4oracle.rl_eval.agents.wiring import SIDES, Wiring
 from c4oracle.rl_eval.encodings import Encoding
-from c4oracle.rl_eval.games import Floats
+from c4oracle.rl_eval.games import Floats, Games
 from c4oracle.rl_eval.grading.metrics import measure
 from c4oracle.rl_eval.suites.suite import Suite
+from c4oracle.solver.scores import NO_SCORE
 
 RATE_GAIN, MSE_GAIN, SURENESS = 0.08, 0.1, 3.5
 SKILL_CORRELATION, SKILL_RATE = 0.25, 0.1
@@ -31,6 +32,18 @@ class _Fit(NamedTuple):
     good: Floats | None
     """At each decisive position, the chance of a good move."""
     value: Floats | None
+
+
+def with_losses(tactics: Suite) -> Suite:
+    """No tactical position is lost, and a value must be seen on both sides. So add what follows each winning move.
+
+    Every move in an added position is given the position's score, which is right for its value alone.
+    """
+    won = tactics[(tactics.labels.scores > 0) & (tactics.labels.plies_to_end > 1)]
+    lost = won.games.play(won.labels.move_scores.argmax(axis=1))
+    move_scores = np.where(lost.legal, -won.labels.scores[:, None], np.int8(NO_SCORE))
+    games = Games.join(lost.board, [tactics.games, lost])
+    return Suite.of(tactics.name, games, np.concatenate([tactics.labels.move_scores, move_scores]))
 
 
 def _renamed(encoding: Encoding, pairs: list[str]) -> Encoding:

@@ -18,6 +18,7 @@ def test_solve(run, tmp_path):
     assert run("solve", "--zero-based", "115633404226").stdout == "115633404226 7\n"
     assert run("solve", "--file", "-", input=f'{A} 99 ignored\n\n4 1\n""\n').stdout == f"{A} 7\n4 -1\n 1\n"
     assert run("solve", "--file", "-", input="4 1\n1 2\n").stdout == "4 -1\n1 2\n"
+    assert run("solve", "--file", "-", input="44 3,5\n445 best game, so far\n").stdout == "44 1\n445 2\n"
     assert run("solve", "--board", "6x4", "").stdout == " -1\n"
 
 

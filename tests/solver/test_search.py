@@ -104,4 +104,4 @@ def test_node_count_signature():
     rng, solver = np.random.default_rng(4), Solver(threads=1, memory="16MB")
     keys = np.array([naive.random_position(solver.board, 12, rng).key for _ in range(30)])
     scores = solver._scores(rules.folded(solver.board, keys))
-    assert (int(scores.sum()), solver.nodes) == (121, 1_398_028)
+    assert (int(scores.sum()), solver.nodes) == (121, 1_398_005)

@@ -1,0 +1,77 @@
+"""The wiring check, on agents whose skill is known."""
+
+import numpy as np
+import pytest
+
+from c4oracle.db import Oracle
+from c4oracle.rl_eval import grade
+from c4oracle.rl_eval.suites.suite import packaged
+from c4oracle.rl_eval.suites.tactics import threats_in
+from c4oracle.solver.validation import checked_keys
+
+
+@pytest.fixture(scope="module")
+def setting(db_4x4):
+    oracle = Oracle(db_4x4)
+
+    def network(planes):
+        """Perfect on a board that makes sense to it as (mover, opponent), top row first; otherwise blank."""
+        keys, faults = checked_keys(oracle.board, planes[:, 0] - planes[:, 1])
+        keys[list(faults)] = oracle.board.bottom
+        labels = oracle._label(keys)
+        return {"logits": labels.move_scores, "value": labels.values * 0.9}
+
+    return network, {"suite": "quick", "oracle": oracle}
+
+
+def options(report):
+    return [warning["option"] for warning in report.data["warnings"]]
+
+
+@pytest.mark.parametrize("encoding", ["planes:bottom", "opponent,mover", "first,second"])
+def test_a_wrong_encoding_is_named_and_the_grade_is_unchanged(setting, encoding):
+    network, where = setting
+    report = grade(network, encoding=encoding, **where)
+    assert options(report) == ["--encoding planes"]
+    assert report.to_dict() == grade(network, encoding=encoding, check_wiring=False, **where).to_dict()
+
+
+@pytest.mark.parametrize(
+    ("change", "option"),
+    [
+        (lambda value, side: value, None),
+        (lambda value, side: -value, "--value-side opponent"),
+        (lambda value, side: value * side, "--value-side first"),
+        (lambda value, side: (value + 1) / 2, "--value-range 0,1"),
+        (lambda value, side: (value * side + 1) / 2, "--value-range 0,1 --value-side first"),
+    ],
+)
+def test_a_wrong_value_convention_is_named(setting, change, option):
+    network, where = setting
+
+    def agent(planes):
+        reply = network(planes)
+        return reply | {"value": change(reply["value"], 1 - 2 * (planes.sum(axis=(1, 2, 3)) % 2))}
+
+    assert options(grade(agent, encoding="planes", **where)) == ([option] if option else [])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_quiet_for_an_agent_that_is_merely_weak(seed):
+    weights = np.random.default_rng(seed).normal(size=(126, 8)) / 5
+
+    def untrained(planes):
+        outputs = planes.reshape(len(planes), -1) @ weights
+        return outputs[:, :7], np.tanh(outputs[:, 7]) if seed % 2 else 1 / (1 + np.exp(outputs[:, 7]))
+
+    assert grade(untrained, "tactics", encoding="mover,empty,opponent").warnings == []
+
+
+def test_the_packaged_tactics_are_what_they_say(oracle):
+    suite = packaged("tactics-v1")
+    assert suite.digest == "85020ff59bb487ff"
+    assert len(set(suite.games.folded.tolist())) == len(suite) == 1200
+    assert (threats_in(suite.games).wins.any(axis=1) == (suite.kinds == "take a win")).all()
+    assert grade("random", suite).metrics["decisive_good_move_rate"].n == 1200
+    late = suite[suite.games.plies >= 16]
+    assert (oracle._label(late.games.keys).move_scores == late.labels.move_scores).all()
