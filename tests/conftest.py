@@ -1,10 +1,14 @@
 import logging
+import signal
 
 import pytest
 from click.testing import CliRunner
 
 from c4oracle import db
 from c4oracle.cli.main import cli
+
+# A shell's background job ignores Ctrl-C, and so would the processes that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
