@@ -34,6 +34,7 @@ _SAMPLE_LINES, _TITLE_LINES = 2000, 20
 _COMMENT = re.compile(r"\s*(#|//)")
 _TRAILING_COMMENT = re.compile(r"\s(#|//).*", re.DOTALL)
 _NUMBER = re.compile(r"[-+]?[0-9.,]+(e[-+]?[0-9]+)?", re.IGNORECASE)
+_TOTALS = ("total", "totals", "grand total", "subtotal", "sum")
 _UCI = {"x": 1, "o": 2, "b": 0}
 _log = logging.getLogger("c4oracle")
 
@@ -248,6 +249,8 @@ def _position(layout: _Layout, cells: list[str], reading: Reading) -> Any:
         return Fault(f"it has no column {layout.column + 1}")
     if not layout.names and reading.layout is None and len(cells) > layout.width and all(map(_is_move, cells)):
         return Fault("it looks like moves set apart, unlike the other lines; give --layout moves or --layout table")
+    if layout.column and cells[0].strip().lower().rstrip(":") in _TOTALS:
+        return Fault("it is a spreadsheet's row of totals, not a position")
     words = cells[layout.column].split()
     if not layout.names and len(words) > 1 and not all(map(_is_move, words)):
         return words[0] if reading.first_word else Fault(f"{quoted(' '.join(words))} has more than moves in it")

@@ -107,6 +107,7 @@ def test_layouts(tmp_path, content, options):
         ("44x3\n445\n", "line 1: move 3 is 'x'"),
         ("4,1\n3,2\n", "--layout moves or --layout table"),
         ("44 3,5\n445,6\n", "line 1: '44 3' has more than moves"),
+        ("id,moves\n1,44\nTotal,44\n", "line 3: .* row of totals"),
         ("a1,b1\n44,55\n", "--column"),
         ("1,4453\n2,4454\n3,4455\n", "row numbers.*--column"),
         ('moves,note\n44,"open\n45,x\n', "line 2: a quote is opened"),
