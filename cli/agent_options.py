@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from c4oracle.cli.options import Command, together, zero_based_option
+from c4oracle.rl_eval.agents.loading import board_of
 from c4oracle.rl_eval.agents.wiring import SETTINGS, SIDES
 from c4oracle.rl_eval.encodings import NAMED
 from c4oracle.rl_eval.files.records import LAYOUTS
@@ -14,15 +15,17 @@ from c4oracle.rl_eval.files.records import LAYOUTS
 AGENT_HELP = """\b
 An AGENT is one of:
   random, lookahead:D, mcts:N, perfect, perfect:epsilon=0.1
+  alphazero:1 to alphazero:4    the packaged networks, weakest first
   FILE.py:NAME or MODULE:NAME   a function of a batch of observations, or a PyTorch module
   FILE.py                       a Kaggle agent(observation, configuration)
   FILE.onnx, FILE.pt            a model; a PyTorch state dict needs --model
+  FILE.c4ckpt, DIR              a checkpoint of train, or a folder of models
 Add +OPTION=VALUE to set an option for one agent: net.onnx+encoding=planes+temperature=0.5"""
 ENCODINGS = f"{', '.join(NAMED)}, or planes such as mover,empty,opponent:bottom."
 
 
 def agent_options(command: Command) -> Command:
-    """Add the settings of `load_agent`, and pass them as the dict `settings`."""
+    """Add the settings of `load_agent`, and pass them as the dict `settings`. A model file sets the board."""
 
     @together(
         click.option("--encoding", metavar="NAME", help=f"The agent's input: {ENCODINGS} [default: canonical]"),
@@ -36,10 +39,13 @@ def agent_options(command: Command) -> Command:
         click.option("--batch-size", type=int, help="Observations in each call. [default: 1024]"),
         click.option("--model", metavar="FILE.py:NAME", help="The PyTorch module or class that a state dict fits."),
         click.option("--temperature", type=float, help="Draw moves from its policy; 0 plays its best. [default: 0]"),
+        click.option("--simulations", type=int, help="Put a tree search of this size on top of its network."),
     )
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> Any:
         settings = {name: arguments.pop(name) for name in SETTINGS}
+        named = [*arguments.get("agents", ()), *map(arguments.get, ("agent", "a", "b", "opponent"))]
+        arguments["board"] = arguments["board"] or board_of(named)
         return command(settings=settings, **arguments)
 
     return wrapper

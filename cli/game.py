@@ -8,8 +8,8 @@ import numpy as np
 
 from c4oracle.cli import drawing
 from c4oracle.cli.agent_options import agent_options
+from c4oracle.cli.analysis import parse_position
 from c4oracle.cli.options import with_oracle
-from c4oracle.cli.queries import parse_position
 from c4oracle.db import Oracle
 from c4oracle.rl_eval import load_agent
 from c4oracle.solver import Position, PositionError
@@ -26,7 +26,7 @@ from c4oracle.solver.errors import printable, quoted
 @with_oracle
 def play(first: bool, opponent: str, moves: str, hints: bool, seed: int | None, oracle: Oracle, settings: Any) -> None:
     """Play a game in the terminal. Type a column, h for a hint, u to undo or q to quit."""
-    parse_position(moves, oracle, zero_based=False)
+    parse_position(moves, oracle)
     agent, rng, you = load_agent(opponent, oracle, **settings), np.random.default_rng(seed), 1 if first else 2
     start = moves = moves.strip()
     name, hint = printable(agent.name), False

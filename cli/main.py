@@ -22,6 +22,8 @@ _COMMANDS = {
     "label": "data",
     "sample": "data",
     "review": "data",
+    "train": "learning",
+    "serve": "serving",
     "db": "database",
 }
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130

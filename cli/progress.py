@@ -15,8 +15,8 @@ def clock(seconds: float) -> str:
 
 
 class _Meter:
-    def __init__(self, unit: str, stack: ExitStack) -> None:
-        self.unit, self.stack, self.stage = unit, stack, ""
+    def __init__(self, unit: str, rate: bool, stack: ExitStack) -> None:
+        self.unit, self.rate, self.stack, self.stage = unit, rate, stack, ""
         self.samples: deque[tuple[float, int]] = deque()
         self.next_output = time.monotonic() + (_QUIET_SECONDS if sys.stderr.isatty() else _LINE_SECONDS)
         self.bar: Any = None
@@ -32,7 +32,7 @@ class _Meter:
             self.samples.popleft()
         rate = (done - self.samples[0][1]) / max(now - self.samples[0][0], 1e-3)
         text = f"{done:,}" + (f" of {total:,}" if total else "") + f" {self.unit}"
-        if rate > 0:
+        if self.rate and rate > 0:
             text += f", {rate:,.{int(rate < 10)}f}/s" + (f", {clock((total - done) / rate)} left" if total else "")
         if sys.stderr.isatty():
             self._draw(stage, done, total, text)
@@ -54,7 +54,7 @@ class _Meter:
 
 
 @contextmanager
-def progress(unit: str = "positions") -> Iterator[Callable[[str, int, int | None], None]]:
+def progress(unit: str = "positions", rate: bool = True) -> Iterator[Callable[[str, int, int | None], None]]:
     """A callback that takes the stage, the amount done, and the total if it is known."""
     with ExitStack() as stack:
-        yield _Meter(unit, stack)
+        yield _Meter(unit, rate, stack)

@@ -7,24 +7,16 @@ import click
 import numpy as np
 
 from c4oracle.cli import drawing
+from c4oracle.cli.analysis import analysis, parse_position
 from c4oracle.cli.options import with_oracle, zero_based_option
 from c4oracle.cli.progress import progress
 from c4oracle.db import Oracle
-from c4oracle.solver import Position, PositionError
-from c4oracle.solver.errors import quoted
 from c4oracle.solver.keys import KeyArray
 from c4oracle.solver.moves import format_moves
-from c4oracle.solver.scores import describe, plies_to_end
+from c4oracle.solver.scores import describe
 from c4oracle.solver.solver import reporting
 
 _LARGEST_BATCH = 4096
-
-
-def parse_position(moves: str, oracle: Oracle, zero_based: bool) -> Position:
-    try:
-        return Position.from_moves(moves, oracle.board, zero_based=zero_based)
-    except PositionError as error:
-        raise PositionError(f"{quoted(moves)}: {error}") from None
 
 
 def _from_file(path: str, oracle: Oracle, zero_based: bool) -> Iterator[tuple[list[str], KeyArray]]:
@@ -69,22 +61,23 @@ def solve(moves: tuple[str, ...], file: str | None, weak: bool, zero_based: bool
 @click.command()
 @click.argument("moves")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option("--full-line", is_flag=True, help="Search on where the line leaves the database.")
 @zero_based_option
 @with_oracle
-def analyze(moves: str, as_json: bool, zero_based: bool, oracle: Oracle) -> None:
+def analyze(moves: str, as_json: bool, full_line: bool, zero_based: bool, oracle: Oracle) -> None:
     """Show the result of every move in a position, and a line of perfect play."""
     position = parse_position(moves, oracle, zero_based)
-    move_scores, score = oracle.move_scores(position), oracle.score(position)
-    best = [column for column, found in enumerate(move_scores, 1) if found == score]
-    line = format_moves(oracle.line(position))
+    found = analysis(oracle, position)
+    # A position that needed no search gets its line without one, so that the answer comes at once.
+    line = format_moves(oracle.line(position, search=full_line or oracle._needs_search(position.key)))
+    complete = len(line) == found["plies_to_end"]
     if as_json:
-        fields = {"moves": moves.strip(), "score": score, "value": int(np.sign(score))}
-        fields["plies_to_end"] = int(plies_to_end(position.board, position.ply, score))
-        click.echo(json.dumps(fields | {"move_scores": move_scores, "best_columns": best, "line": line}))
+        click.echo(json.dumps({"moves": moves.strip(), **found, "line": line, "line_complete": complete}))
     elif position.is_over:
         click.echo(f"{drawing.draw(position)}\n\n{drawing.ending(position)}")
     else:
-        click.echo(drawing.draw(position, move_scores))
-        result = describe(position.board, position.ply, score)
-        click.echo(f"\n{drawing.player(position.player)} to move: {result} (score {score}). Counts are plies.")
-        click.echo(f"Best: {', '.join(map(str, best))}\nLine: {line}")
+        click.echo(drawing.draw(position, found["move_scores"]))
+        result = describe(position.board, position.ply, found["score"])
+        click.echo(f"\n{drawing.player(position.player)} to move: {result} (score {found['score']}). Counts are plies.")
+        click.echo(f"Best: {', '.join(map(str, found['best_columns']))}")
+        click.echo(f"Line: {line}" + ("" if complete else "... (--full-line searches the rest)"))

@@ -8,7 +8,7 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
@@ -76,7 +76,7 @@ def build(
     spare = memory_bytes(memory, overhead + _LEAST_TABLE) - overhead
     workers = Workers(Solver(start.board, threads=threads, memory=(spare - spare // _SORTING_SHARE) // MB), scheduler)
     _check_room(path, start, depth)
-    with _sole_builder(path):
+    with storage.sole_writer(path, f"building {path}"):
         if not path.exists():
             storage.create(path, Manifest(DATABASE, start.board, [Region(root.strip(), depth, start.ply - 1)]))
         table = Table(path, DATABASE, _BLOCKS_IN_HAND)
@@ -115,25 +115,6 @@ def _check_room(path: Path, root: Position, depth: int) -> None:
         raise InputError(f"{estimate}, and the limit is {MAX_POSITIONS:,}. Choose a lower depth or a longer root")
     if size > room:
         raise InputError(f"{estimate}, and {path.parent} has room for {room / MB:,.0f} MB")
-
-
-@contextmanager
-def _sole_builder(path: Path) -> Iterator[None]:
-    marker = path.with_name(f".{path.name}.building")
-    while True:
-        try:
-            file = marker.open("ab")
-        except OSError as error:
-            raise InputError(f"cannot write in {path.parent}: {error.strerror}") from None
-        with file:
-            if not storage.lock(file, exclusive=True, wait=False):
-                raise InputError(f"another process is already building {path}")
-            if storage.still_at(marker, file):
-                try:
-                    yield
-                finally:
-                    marker.unlink(missing_ok=True)
-                return
 
 
 def _follows(position: Position, root: Position) -> bool:

@@ -61,6 +61,26 @@ def still_at(path: Path, file: BinaryIO) -> bool:
         return False
 
 
+@contextmanager
+def sole_writer(path: Path, doing: str) -> Iterator[None]:
+    """Refuse a second process that would work on this path for long."""
+    marker = path.with_name(f".{path.name}.building")
+    while True:
+        try:
+            file = marker.open("ab")
+        except OSError as error:
+            raise InputError(f"cannot write in {path.parent}: {error.strerror}") from None
+        with file:
+            if not lock(file, exclusive=True, wait=False):
+                raise InputError(f"another process is already {doing}")
+            if still_at(marker, file):
+                try:
+                    yield
+                finally:
+                    marker.unlink(missing_ok=True)
+                return
+
+
 class Transaction:
     """The manifest and the blocks of a file."""
 

@@ -11,6 +11,7 @@ from c4oracle.rl_eval.encodings import encode
 from c4oracle.rl_eval.grading.grader import compare, grade
 from c4oracle.rl_eval.grading.report import Comparison, Report, load_report
 from c4oracle.rl_eval.labelling import label_file
+from c4oracle.rl_eval.learning.training import train
 from c4oracle.rl_eval.sampling import sample
 
 __all__ = [
@@ -32,4 +33,5 @@ __all__ = [
     "pettingzoo_policy",
     "review",
     "sample",
+    "train",
 ]

@@ -111,11 +111,14 @@ class Solver:
         """The actions with the highest move score, left to right. Quicker than all the move scores."""
         return [int(action) for action in np.flatnonzero(self._best(self._keys([position]))[0])]
 
-    def line(self, position: Position | str) -> list[int]:
-        """Actions of perfect play to the end of the game, taking the most central of equal moves."""
-        key = self._keys([position])
-        score, actions = self._scores(key), []
-        while not rules.finished(self.board, key)[0]:
+    def line(self, position: Position | str, *, search: bool = True) -> list[int]:
+        """Actions of perfect play to the end of the game, taking the most central of equal moves.
+
+        With `search=False` it stops at the first position whose moves an Oracle's database lacks.
+        """
+        key, actions = self._keys([position]), list[int]()
+        score = self._scores(key) if search else self._known(rules.folded(self.board, key))
+        while not rules.finished(self.board, key)[0] and (search or not self._needs_search(int(key[0]))):
             action = self._first_reaching(key, score, np.array([self.board.centre_first]))
             actions.append(int(action[0]))
             key, score = rules.children(self.board, key)[0][0, action], -score
@@ -204,6 +207,11 @@ class Solver:
     def _known(self, keys: KeyArray) -> ScoreArray:
         """The scores of folded keys that need no search, and NO_SCORE for the others."""
         return immediate_scores(self.board, keys)
+
+    def _needs_search(self, key: int) -> bool:
+        """Whether a position or any of its moves has no known score."""
+        after, legal = rules.children(self.board, np.array([key]))
+        return bool((self._known(rules.folded(self.board, np.append(after[legal], key))) == NO_SCORE).any())
 
     def _search(self, keys: KeyArray, low: KeyArray, high: KeyArray) -> ScoreArray:
         """Clamped scores of distinct, unfinished positions."""

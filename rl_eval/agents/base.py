@@ -98,6 +98,13 @@ class Agent(ABC):
 
     name: str
     board: Board
+    training: dict[str, Any] | None = None
+    """For a checkpoint: how long it had trained."""
+
+    @property
+    def core(self) -> "Agent":
+        """Itself, without any temperature or search on top. For c4oracle's own use."""
+        return self
 
     @abstractmethod
     def reply(self, games: Games, rng: np.random.Generator) -> Reply:
@@ -124,12 +131,21 @@ class Agent(ABC):
         return f"<agent {self.name} on {self.board}>"
 
 
-class Tempered(Agent):
+class Wrapper(Agent):
+    def __init__(self, inner: Agent) -> None:
+        self.inner, self.name, self.board, self.training = inner, inner.name, inner.board, inner.training
+
+    @property
+    def core(self) -> Agent:
+        return self.inner.core
+
+
+class Tempered(Wrapper):
     """Another agent, drawing its moves from its policy, Q-values or lookahead values at a temperature."""
 
     def __init__(self, inner: Agent, temperature: float) -> None:
-        self.inner, self.temperature = inner, temperature
-        self.name, self.board = inner.name, inner.board
+        super().__init__(inner)
+        self.temperature = temperature
 
     def reply(self, games: Games, rng: np.random.Generator) -> Reply:
         reply = self.inner.reply(games, rng)

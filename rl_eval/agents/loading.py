@@ -8,6 +8,7 @@ import inspect
 import os
 import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -18,16 +19,21 @@ from c4oracle.rl_eval.agents.base import Agent, AgentError, Tempered
 from c4oracle.rl_eval.agents.callables import CallableAgent, KaggleAgent, describe_exception, takes_two_arguments
 from c4oracle.rl_eval.agents.mcts import MAX_SIMULATIONS, Mcts
 from c4oracle.rl_eval.agents.opponents import TIES, Lookahead, Perfect
+from c4oracle.rl_eval.agents.puct import Searching
 from c4oracle.rl_eval.agents.wiring import SETTINGS, Wiring, number, one_of
-from c4oracle.solver import Solver
+from c4oracle.rl_eval.learning import checkpoints
+from c4oracle.rl_eval.learning.loading import checkpoint_agent
+from c4oracle.solver import Board, Solver
+from c4oracle.solver.board import STANDARD
 from c4oracle.solver.errors import quoted
 
 AgentLike = Any
 """An Agent, a callable, a PyTorch module, a path, or the text of an AGENT argument."""
 
-BUILT_IN = ("random", "lookahead", "mcts", "perfect")
+BUILT_IN = ("random", "lookahead", "mcts", "perfect", "alphazero")
+GENERATIONS = 4
 _STATE_DICTS = (".pt", ".pth", ".ckpt", ".tar")
-MODEL_FILES = (".onnx", *_STATE_DICTS)
+MODEL_FILES = (checkpoints.SUFFIX, ".onnx", *_STATE_DICTS)
 _SETTING = re.compile(r"\+(" + "|".join(name.replace("_", "[-_]") for name in SETTINGS) + ")=")
 
 
@@ -35,14 +41,14 @@ def load_agent(agent: AgentLike, oracle: Solver | None = None, *, name: str | No
     """An Agent from a built-in's name, a callable, a PyTorch module, `file.py:name`, `module:name` or a model file.
 
     It plays on the board of `oracle`, which the built-ins also search with. The settings are
-    `encoding`, `output`, `value_range`, `value_side`, `clip`, `batch_size`, `single`, `model` and
-    `temperature`. Text may carry its own, as in `net.onnx+encoding=planes`. Raises AgentError.
+    `encoding`, `output`, `value_range`, `value_side`, `clip`, `batch_size`, `single`, `model`,
+    `temperature` and `simulations`. Text may carry its own, as in `net.onnx+encoding=planes`. Raises AgentError.
     """
     if isinstance(agent, Agent):
         if oracle is not None and agent.board != oracle.board:
             raise AgentError(f"{agent.name} plays on {agent.board}, not {oracle.board}")
         return agent
-    oracle = oracle or Oracle()
+    oracle = oracle or Oracle(board=board_of([agent]))
     if isinstance(agent, str | os.PathLike):
         name = name or str(agent)
         source, *pairs = _SETTING.split(str(agent))
@@ -52,7 +58,16 @@ def load_agent(agent: AgentLike, oracle: Solver | None = None, *, name: str | No
     else:
         wiring = Wiring.of(settings)
         loaded = _from_object(agent, name or getattr(agent, "__name__", type(agent).__name__), oracle, wiring)
-    return with_temperature(loaded, wiring.temperature)
+    return with_temperature(_with_search(loaded, wiring.simulations), wiring.temperature)
+
+
+def _with_search(agent: Agent, simulations: int) -> Agent:
+    """Only a network or function can guide a search; the option passes over its opponents."""
+    if not simulations or not isinstance(agent.core, CallableAgent):
+        return agent
+    searching = Searching(agent.core, simulations)
+    searching.name = agent.name
+    return with_temperature(searching, agent.temperature if isinstance(agent, Tempered) else 0)
 
 
 def with_temperature(agent: Agent, temperature: float) -> Agent:
@@ -65,20 +80,45 @@ def with_temperature(agent: Agent, temperature: float) -> Agent:
     return Tempered(agent.inner if isinstance(agent, Tempered) else agent, temperature)
 
 
+def _source(agent: AgentLike) -> Path | None:
+    """The file or folder that an agent names, if any."""
+    text = _SETTING.split(str(agent))[0] if isinstance(agent, str | os.PathLike) else ""
+    return None if not text or is_built_in(text) or not os.path.exists(text) else Path(text)
+
+
+def _model_files(folder: Path) -> list[Path]:
+    """In the order of the numbers in their names. Checkpoints stand for their exports too."""
+    files = [path for path in folder.iterdir() if path.suffix.lower() in MODEL_FILES]
+    if not files:
+        raise AgentError(f"the folder {folder} holds no model file ({', '.join(MODEL_FILES)})")
+    files = [path for path in files if path.suffix != ".onnx" or path.with_suffix(checkpoints.SUFFIX) not in files]
+    return sorted(files, key=lambda path: re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), path.name))
+
+
 def expand(agents: list[AgentLike]) -> list[AgentLike]:
-    """Replace each folder by its model files, in the order of the numbers in their names."""
+    """Replace each folder by its model files."""
     found = []
     for agent in agents:
-        source, *_ = _SETTING.split(str(agent)) if isinstance(agent, str | os.PathLike) else ("",)
-        if not source or is_built_in(source) or not os.path.isdir(source):
+        if (source := _source(agent)) and source.is_dir():
+            settings = str(agent).removeprefix(_SETTING.split(str(agent))[0])
+            found += [f"{path}{settings}" for path in _model_files(source)]
+        else:
             found.append(agent)
-            continue
-        files = [path for path in Path(source).iterdir() if path.suffix.lower() in MODEL_FILES]
-        if not files:
-            raise AgentError(f"the folder {source} holds no model file ({', '.join(MODEL_FILES)})")
-        files.sort(key=lambda path: re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), path.name))
-        found += [f"{path}{str(agent)[len(source) :]}" for path in files]
     return found
+
+
+def board_of(agents: Sequence[AgentLike]) -> Board | None:
+    """The board of the first agent that is made for one."""
+    for agent in agents:
+        if isinstance(agent, Agent):
+            return agent.board
+        if path := _source(agent):
+            path = _model_files(path)[-1] if path.is_dir() else path
+            if path.suffix.lower() == checkpoints.SUFFIX:
+                return Board.parse(checkpoints.Checkpoint.load(path, arrays=False).facts["board"])
+            if path.suffix.lower() == ".onnx" and (board := models.onnx_board(path)):
+                return Board.parse(board)
+    return None
 
 
 def is_built_in(text: str) -> bool:
@@ -88,33 +128,41 @@ def is_built_in(text: str) -> bool:
 def _from_text(text: str, name: str, oracle: Solver, wiring: Wiring) -> Agent:
     path = Path(text).expanduser()
     if is_built_in(text):
-        agent = _built_in(text, oracle)
+        agent = _built_in(text, oracle, wiring)
         agent.name = name
         return agent
+    if path.is_dir():
+        path = _model_files(path)[-1]
     if path.suffix.lower() in (*MODEL_FILES, ".py") and not path.is_file():
         raise AgentError(f"there is no file {text}")
+    if path.suffix.lower() == checkpoints.SUFFIX:
+        return checkpoint_agent(path, name, oracle.board, wiring)
     if path.suffix.lower() == ".onnx":
-        function, wiring = models.onnx_function(path, oracle.board, wiring, oracle.threads)
-        return CallableAgent(function, name, oracle.board, wiring)
+        return _from_onnx(path, name, oracle, wiring)
     if path.suffix.lower() in _STATE_DICTS:
         return _from_object(_with_weights(path, wiring.model), name, oracle, wiring)
     if path.suffix == ".py":
         return KaggleAgent(_last_function(path), name, oracle.board, wiring)
     if ":" not in text:
         raise AgentError(
-            f"no agent {quoted(text)}. Give random, lookahead:D, mcts:N, perfect, FILE.py:NAME, MODULE:NAME,"
-            f" a Kaggle FILE.py, or a model file ({', '.join(MODEL_FILES)})"
+            f"no agent {quoted(text)}. Give random, lookahead:D, mcts:N, perfect, alphazero:G, FILE.py:NAME,"
+            f" MODULE:NAME, a Kaggle FILE.py, or a model file ({', '.join(MODEL_FILES)})"
         )
     return _from_object(_resolve(text), name, oracle, wiring)
 
 
-def _built_in(text: str, oracle: Solver) -> Agent:
+def _from_onnx(path: Path, name: str, oracle: Solver, wiring: Wiring) -> Agent:
+    function, wiring = models.onnx_function(path, oracle.board, wiring, oracle.threads)
+    return CallableAgent(function, name, oracle.board, wiring)
+
+
+def _built_in(text: str, oracle: Solver, wiring: Wiring) -> Agent:
     kind, *parts = re.split("[:,]", text)
     amounts = [part for part in parts if "=" not in part]
     options = dict(part.split("=", 1) for part in parts if "=" in part)
-    if len(amounts) != (kind in ("lookahead", "mcts")):
+    if len(amounts) != (kind in ("lookahead", "mcts", "alphazero")):
         raise AgentError(
-            f"no agent {quoted(text)}: write random, lookahead:3, mcts:200, perfect or perfect:epsilon=0.1"
+            f"no agent {quoted(text)}: write random, lookahead:3, mcts:200, alphazero:4, perfect or perfect:epsilon=0.1"
         )
     for option in options:
         one_of(
@@ -124,6 +172,11 @@ def _built_in(text: str, oracle: Solver) -> Agent:
     if kind == "perfect":
         ties = one_of("tie rule", options.get("ties", "random").replace("center", "centre"), TIES)
         agent = Perfect(oracle, ties, number("epsilon", options.get("epsilon", 0), 0, 1))
+    elif kind == "alphazero":
+        path = Path(__file__).with_name(f"alphazero-{number('generation', amounts[0], 1, GENERATIONS, True):.0f}.onnx")
+        if oracle.board != STANDARD:
+            raise AgentError(f"the packaged networks play on {STANDARD}, not {oracle.board}")
+        agent = _from_onnx(path, text, oracle, Wiring().with_use_of(wiring))
     elif kind == "mcts":
         agent = Mcts(oracle.board, int(number("simulations", amounts[0], 1, MAX_SIMULATIONS, True)), oracle.threads)
     else:

@@ -62,16 +62,26 @@ def load_weights(module: Any, path: Path) -> None:
         raise AgentError(f"the weights in {path} do not fit the model: {describe_exception(error)}") from None
 
 
-def onnx_function(path: Path, board: Board, wiring: Wiring, threads: int) -> tuple[Callable[[Array], Any], Wiring]:
-    """The model as a function, and the wiring completed from the file's metadata and input shape."""
+def onnx_session(path: Path | bytes, threads: int) -> Any:
     runtime = require_extra("onnxruntime", "onnx", "an ONNX model")
     options = runtime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 4
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # leave the cores to the search
     try:
-        session = runtime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+        return runtime.InferenceSession(
+            path if isinstance(path, bytes) else str(path), options, providers=["CPUExecutionProvider"]
+        )
     except Exception as error:
-        raise AgentError(f"{path} is not an ONNX model that onnxruntime can load: {str(error)[:300]}") from None
+        raise AgentError(f"{path!s:.300} is not an ONNX model that onnxruntime can load: {str(error)[:300]}") from None
+
+
+def onnx_board(path: Path) -> str | None:
+    return onnx_session(path, 1).get_modelmeta().custom_metadata_map.get("board")  # type: ignore[no-any-return]
+
+
+def onnx_function(path: Path, board: Board, wiring: Wiring, threads: int) -> tuple[Callable[[Array], Any], Wiring]:
+    """The model as a function, and the wiring completed from the file's metadata and input shape."""
+    session = onnx_session(path, threads)
     if len(session.get_inputs()) != 1:
         inputs = ", ".join(entry.name for entry in session.get_inputs())
         raise AgentError(f"{path} takes the inputs {inputs}, not one; call it from a Python function, and grade that")

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from c4oracle.rl_eval.encodings import Encoding
@@ -27,6 +27,7 @@ class Wiring:
     single: bool = False
     model: Any = None
     temperature: float = 0.0
+    simulations: int = 0
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> "Wiring":
@@ -41,10 +42,15 @@ class Wiring:
             "single": _flag,
             "model": lambda model: model,
             "temperature": lambda temperature: number("temperature", temperature, 0, 1e6),
+            "simulations": lambda count: int(number("number of simulations", count, 0, 20_000, whole=True)),
         }
         for name in settings.keys() - readers.keys():
             raise InputError(f"no agent setting {quoted(name)}: choose {', '.join(readers)}")
         return cls(**{name: readers[name](value) for name, value in settings.items() if value is not None})
+
+    def with_use_of(self, other: "Wiring") -> "Wiring":
+        """For a model of our own: this wiring, but run and played as `other` asks."""
+        return replace(self, batch_size=other.batch_size, temperature=other.temperature, simulations=other.simulations)
 
 
 SETTINGS = tuple(field.name for field in fields(Wiring))

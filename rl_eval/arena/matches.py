@@ -9,7 +9,7 @@ from c4oracle.db import Oracle
 from c4oracle.db.outputs import PathLike
 from c4oracle.rl_eval import intervals
 from c4oracle.rl_eval.agents.base import Agent
-from c4oracle.rl_eval.agents.loading import AgentLike, load_agent
+from c4oracle.rl_eval.agents.loading import AgentLike, board_of, load_agent
 from c4oracle.rl_eval.agents.wiring import number, one_of
 from c4oracle.rl_eval.arena.playing import Played, play_out, random_games
 from c4oracle.rl_eval.files.writers import Kinds, note_kinds, open_writer, output_format
@@ -127,7 +127,7 @@ def match(
     and alternating games share an opening. `analyse` finds the true value of every position played.
     The other keywords are agent settings, as in `load_agent`.
     """
-    oracle = oracle or Oracle(board=next((agent.board for agent in (a, b) if isinstance(agent, Agent)), None))
+    oracle = oracle or Oracle(board=board_of([a, b]))
     games, first = int(number("number of games", games, 1, MAX_GAMES, True)), one_of("first player", first, SEATS)
     openings = int(number("length of the openings", openings, 0, oracle.board.cells // 2, True))
     agents = [load_agent(agent, oracle, **settings) for agent in (a, b)]

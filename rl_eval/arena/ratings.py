@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from c4oracle.db import Oracle
 from c4oracle.rl_eval import intervals
 from c4oracle.rl_eval.agents.base import Agent
-from c4oracle.rl_eval.agents.loading import AgentLike, load_agent
+from c4oracle.rl_eval.agents.loading import AgentLike, board_of, load_agent
 from c4oracle.rl_eval.agents.wiring import number
 from c4oracle.rl_eval.arena.matches import MAX_GAMES, percent, plain, play_games, results_of
 from c4oracle.rl_eval.grading.report import Document
@@ -95,7 +95,7 @@ def ladder(
     **settings: Any,
 ) -> Ladder:
     """Play `games` against each built-in rung, from both seats, and rate the agent. See docs/matches.md."""
-    oracle = oracle or Oracle(board=agent.board if isinstance(agent, Agent) else None)
+    oracle = oracle or Oracle(board=board_of([agent]))
     games, player = int(number("number of games", games, 2, MAX_GAMES, True)), load_agent(agent, oracle, **settings)
     ratings = FIXED.get(str(oracle.board)) or calibrate(oracle, _CALIBRATION_GAMES, progress)
     rng, rungs = np.random.default_rng(seed), list[dict[str, Any]]()

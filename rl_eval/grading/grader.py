@@ -9,9 +9,9 @@ import numpy as np
 from c4oracle.db import Oracle
 from c4oracle.db.outputs import PathLike
 from c4oracle.rl_eval import intervals
-from c4oracle.rl_eval.agents.base import Agent, Reply, Tempered
+from c4oracle.rl_eval.agents.base import Agent, Reply
 from c4oracle.rl_eval.agents.callables import CallableAgent, KaggleAgent
-from c4oracle.rl_eval.agents.loading import AgentLike, expand, load_agent
+from c4oracle.rl_eval.agents.loading import AgentLike, board_of, expand, load_agent
 from c4oracle.rl_eval.agents.wiring import Wiring, number
 from c4oracle.rl_eval.games import Games
 from c4oracle.rl_eval.grading import breakdowns
@@ -69,10 +69,7 @@ def compare(
     given = expand(list(agents) if isinstance(agents, list | tuple) else [agents])
     if not 1 <= len(given) + len(predictions) <= MAX_AGENTS:
         raise InputError(f"give 1 to {MAX_AGENTS:,} agents, not {len(given) + len(predictions):,}")
-    board = (
-        suite.games.board if isinstance(suite, Suite) else next((a.board for a in given if isinstance(a, Agent)), None)
-    )
-    oracle = oracle or Oracle(board=board)
+    oracle = oracle or Oracle(board=suite.games.board if isinstance(suite, Suite) else board_of(given))
     loaded = [load_agent(agent, oracle, **settings) for agent in given]
     labelled = load_suite(suite, oracle, agents=loaded, seed=seed, progress=progress, **(reading or {}))
     grader = Grader(labelled, discount, seed, check_wiring, progress)
@@ -116,7 +113,7 @@ class Grader:
         games, notes, warnings = self.suite.games, [], []
         reply = self._ask(agent, games, 0)
         mirrored = self._ask(agent, games.mirror(), len(games))
-        inner = agent.inner if isinstance(agent, Tempered) else agent
+        inner = agent.core
         if isinstance(inner, CallableAgent) and not isinstance(inner, KaggleAgent):
             if inner.reader.inferred:
                 notes.append(f"Its outputs were read as {', '.join(inner.reader.names or ())}; --output names them.")
@@ -131,6 +128,8 @@ class Grader:
         report, measures = self._report(agent.name, reply, mirrored, warnings, notes)
         if isinstance(inner, CallableAgent):
             report.data["settings"] |= _wiring_data(inner.wiring) | {"encoding": str(inner.encoding)}
+        if agent.training:
+            report.data["training"] = agent.training
         return report, measures
 
     def grade_predictions(self, path: PathLike, wiring: Wiring) -> tuple[Report, Measures]:
@@ -187,7 +186,8 @@ class Grader:
 
 
 def _wiring_data(wiring: Wiring) -> dict[str, Any]:
-    return {"value_range": list(wiring.value_range), "value_side": wiring.value_side, "temperature": wiring.temperature}
+    settings = {name: getattr(wiring, name) for name in ("value_side", "temperature", "simulations")}
+    return {"value_range": list(wiring.value_range), **settings}
 
 
 def differences(a: Measures, b: Measures) -> dict[str, dict[str, Any]]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.base import Agent, AgentError, Reply, Tempered
+from c4oracle.rl_eval.agents.base import Agent, AgentError, Reply
 from c4oracle.rl_eval.agents.callables import CallableAgent, KaggleAgent
 from c4oracle.rl_eval.agents.outputs import side_signs
 from c4oracle.rl_eval.agents.wiring import SIDES, Wiring
@@ -121,7 +121,7 @@ def value_warnings(suite: Suite, value: Floats | None, wiring: Wiring) -> list[d
 
 def wiring_warnings(agent: Agent, suite: Suite, chance: Floats) -> list[dict[str, Any]]:
     """`chance` is random play's chance of a good move at each of the suite's decisive positions."""
-    agent = agent.inner if isinstance(agent, Tempered) else agent
+    agent = agent.core
     if not isinstance(agent, CallableAgent) or isinstance(agent, KaggleAgent):
         return []
     rng, truth = np.random.default_rng(0), suite.labels.values.astype(np.float64)

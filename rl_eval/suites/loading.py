@@ -29,6 +29,8 @@ DEFAULT = "tactics"
 MAX_POSITIONS = 5_000_000
 OWN_GAMES, OWN_OPPONENTS = 120, ("lookahead:2", "mcts:100", "perfect:epsilon=0.1")
 
+_made: dict[tuple[Any, Board, int], Suite] = {}  # a training loop grades on one suite again and again
+
 SuiteLike = Any
 """A Suite, a suite's name, a file's path, or positions as `Oracle.label` takes them."""
 
@@ -58,7 +60,9 @@ def load_suite(
     if suite in (*PACKAGED, *packaged_names()) and board == STANDARD:
         return packaged(str(suite))
     if suite in SIZES:
-        return make_suite(str(suite), oracle, seed=seed, progress=progress)
+        if (suite, board, seed) not in _made:
+            _made[suite, board, seed] = make_suite(str(suite), oracle, seed=seed, progress=progress)
+        return _made[suite, board, seed]
     if suite == "own":
         return _labelled("own games", _own_positions(agents, oracle, seed), oracle, progress)
     if suite == "all":

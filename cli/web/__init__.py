@@ -1,0 +1,1 @@
+"""The browser board: its JSON API, and the page in `static/`. See docs/browser.md."""

@@ -1,0 +1,91 @@
+"""What the JSON API answers. It knows nothing of HTTP."""
+
+import importlib.util
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from c4oracle.cli.analysis import analysis, parse_position
+from c4oracle.rl_eval.agents.base import Agent, draw
+from c4oracle.rl_eval.agents.loading import GENERATIONS, expand, load_agent, with_temperature
+from c4oracle.rl_eval.agents.wiring import number
+from c4oracle.rl_eval.games import Games
+from c4oracle.solver import InputError, Solver
+from c4oracle.solver.board import STANDARD
+from c4oracle.solver.errors import quoted
+from c4oracle.solver.scores import describe
+from c4oracle.solver.solver import poll
+
+OPPONENTS = ("random", "lookahead:1", "lookahead:2", "lookahead:4", "lookahead:8", "mcts:200", "mcts:5000", "perfect")
+NETWORKS = (*(f"alphazero:{n}" for n in range(1, GENERATIONS + 1)), f"alphazero:{GENERATIONS}+simulations=200")
+MAX_AGENTS = 100
+
+
+class RequestError(InputError):
+    """The request is at fault, not an agent."""
+
+
+class _Player:
+    def __init__(self, agent: Agent, kind: str) -> None:
+        self.agent, self.kind, self.lock = agent, kind, threading.Lock()
+        # Asking once shows a miswired agent at the start, and compiles what would stall the first request.
+        start = Games.start(agent.board, 1)
+        self.tempers = kind == "built-in" or agent.reply(start, np.random.default_rng(0)).preference is not None
+        if agent.name.startswith("mcts:"):
+            agent.move("")
+
+
+class Answers:
+    """All agents are loaded here, once. A request only picks one by its name."""
+
+    def __init__(self, oracle: Solver, agents: Sequence[str], settings: dict[str, Any]) -> None:
+        self.oracle, given = oracle, expand(list(agents))
+        if len(given) > MAX_AGENTS:
+            raise InputError(f"the limit is {MAX_AGENTS} agents, not {len(given):,}")
+        oracle._start()
+        self.players = {str(name): _Player(load_agent(name, oracle, **settings), "yours") for name in given}
+        networks = NETWORKS if oracle.board == STANDARD and importlib.util.find_spec("onnxruntime") else ()
+        for kind, names in (("network", networks), ("built-in", OPPONENTS)):
+            self.players |= {name: _Player(load_agent(name, oracle), kind) for name in names if name not in given}
+
+    def info(self) -> dict[str, Any]:
+        agents = [{"name": name, "kind": each.kind, "temperature": each.tempers} for name, each in self.players.items()]
+        return {"width": self.oracle.board.width, "height": self.oracle.board.height, "agents": agents}
+
+    def analysis(self, moves: str = "") -> dict[str, Any]:
+        position = parse_position(moves, self.oracle)
+        found = analysis(self.oracle, position)
+        words = [None if s is None else describe(position.board, position.ply, s) for s in found["move_scores"]]
+        state = {"moves": moves.strip(), "player": position.player, "over": position.is_over, "winner": position.winner}
+        return state | found | {"move_results": words}
+
+    def move(self, agent: str = "", moves: str = "", temperature: str = "0", seed: str | None = None) -> dict[str, Any]:
+        if agent not in self.players:
+            raise RequestError(f"no agent {quoted(agent)} here; /api/info lists them")
+        player, heat = self.players[agent], number("temperature", temperature, 0, 1e6)
+        rng = np.random.default_rng(None if seed is None else int(number("seed", seed, 0, 2**53, True)))
+        if parse_position(moves, self.oracle).is_over:
+            raise RequestError("the game is over, so there is no move to make")
+        if heat and not player.tempers:
+            raise RequestError(f"{agent} gives only an action, so it has no temperature")
+        games = Games.of(self.oracle.board, [moves])
+        if player.kind == "built-in":
+            reply = with_temperature(player.agent, heat).reply(games, rng)
+        else:  # a user's agent need not be safe in two threads
+            while not player.lock.acquire(timeout=0.05):
+                poll()
+            try:
+                reply = with_temperature(player.agent, heat).reply(games, rng)
+            finally:
+                player.lock.release()
+        choice, policy = reply.choice(games.legal), reply.policy(games.legal)
+        assert choice is not None
+        return {
+            "moves": moves.strip(),
+            "agent": agent,
+            "column": int(draw(choice, rng)[0]) + 1 if choice.any() else None,
+            "probabilities": (choice if policy is None else policy)[0].tolist(),
+            "value": None if reply.value is None else float(reply.value[0]),
+        }

@@ -1,0 +1,1 @@
+"""Reference learners, and the run that trains and grades them. See docs/learners.md."""

@@ -1,0 +1,37 @@
+"""AlphaZero's network, fitted to the oracle's labels of the positions in its own games."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from c4oracle.rl_eval.agents.base import Agent, Tempered, shares
+from c4oracle.rl_eval.learning.base import alone
+from c4oracle.rl_eval.learning.neural import PolicyValueLearner
+from c4oracle.rl_eval.learning.replay import Exploring, Steps
+from c4oracle.rl_eval.suites.loading import load_suite
+from c4oracle.rl_eval.suites.suite import packaged_keys
+from c4oracle.solver import Solver
+from c4oracle.solver import keys as rules
+from c4oracle.solver.keys import KeyArray
+
+EPSILON = 0.1
+
+
+class Supervised(PolicyValueLearner):
+    games_per_round, replay_capacity, uses = 256, 1_000_000, 8
+    learning_rate, halving_rounds = 3e-3, 30
+
+    def __init__(self, oracle: Solver, seed: int) -> None:
+        super().__init__(oracle, seed)
+        self.oracle = oracle
+        self.graded_on = np.union1d(packaged_keys(self.board), load_suite("quick", oracle).games.folded)
+
+    def players(self, count: int) -> tuple[Sequence[Agent], KeyArray]:
+        return alone(Exploring(Tempered(self.agent(), 1.0), EPSILON), count)
+
+    def targets(self, steps: Steps) -> Steps:
+        """The true value, and an even share for each good move. Positions that it is graded on are left out."""
+        steps = steps[~np.isin(rules.folded(self.board, steps.key), self.graded_on)]
+        labels = self.oracle._label(steps.key, weak=True)
+        return replace(steps, value=labels.values.astype(np.float32), policy=shares(labels.best).astype(np.float32))
