@@ -82,12 +82,16 @@ class Oracle(Solver):
         if self._cache:
             self._cache.save()
 
-    def _array_keys(self, boards: ArrayLike) -> KeyArray:
-        def stored(keys: KeyArray) -> Mask:
-            found: Mask = self._table.lookup(rules.folded(self.board, keys)) != NO_SCORE  # type: ignore[union-attr]
-            return found
+    def _read_array(self, boards: ArrayLike) -> tuple[KeyArray, ScoreArray | None]:
+        if (table := self._table) is None:
+            return super()._read_array(boards)
+        found: list[ScoreArray] = []
 
-        return keys_of(self.board, boards, stored if self._table else None)
+        def is_stored(keys: KeyArray) -> Mask:
+            found.append(table.lookup(rules.folded(self.board, keys)))
+            return np.asarray(found[0] != NO_SCORE)
+
+        return keys_of(self.board, boards, is_stored), found[0]
 
     def _known(self, keys: KeyArray) -> ScoreArray:
         if self._table is None:
@@ -102,7 +106,7 @@ class Oracle(Solver):
         if self._cache is None and self._scheduler is None:
             return super()._search(keys, low, high)
         scores = self._cache.lookup(keys, low, high) if self._cache else np.full(len(keys), NO_SCORE, np.int8)
-        rest = Task(*(column[scores == NO_SCORE] for column in (keys, low, high)))
+        rest = Task(keys, low, high).part(scores == NO_SCORE)
 
         def record(task: Task, found: ScoreArray) -> None:
             scores[keys.searchsorted(task.keys)] = found

@@ -12,9 +12,11 @@ from c4oracle.solver.board import Board
 from c4oracle.solver.errors import C4OracleError, InputError, quoted, require_extra
 from c4oracle.solver.keys import KeyArray, ScoreArray
 from c4oracle.solver.resources import MB
+from c4oracle.solver.scores import NO_SCORE
 from c4oracle.solver.solver import Solver, watching
 
 TASK_SECONDS = 2.0  # a cluster cannot cancel a running task, and repeats a lost one
+LONGEST_TASK = 10.0  # a task that meets harder positions hands in what it has, so that a kill loses little
 MAX_TASK = 1 << 15
 _ATTEMPTS = 4
 _CONNECT_SECONDS = 10
@@ -26,6 +28,9 @@ class Task(NamedTuple):
     keys: KeyArray
     low: KeyArray
     high: KeyArray
+
+    def part(self, rows: Any) -> "Task":
+        return Task(*(column[rows] for column in self))
 
 
 class ClusterError(C4OracleError):
@@ -40,7 +45,7 @@ def _process_solver(board: Board, table_bytes: int) -> Solver:
 
 def _timed_search(solver: Solver, task: Task) -> tuple[ScoreArray, float]:
     began = time.monotonic()
-    return Solver._search(solver, *task), time.monotonic() - began
+    return solver._search_some(*task, LONGEST_TASK), time.monotonic() - began
 
 
 def _search_remotely(board: Board, table_bytes: int, task: Task) -> tuple[ScoreArray, float]:
@@ -81,8 +86,12 @@ class Workers:
                             ) from None
                         running[submit(task)] = task, attempt + 1
                         continue
-                    self._learn(len(scores), seconds)
-                    yield task, scores
+                    done = scores != NO_SCORE
+                    self._learn(int(done.sum()), seconds)
+                    if not done.all():
+                        rest = task.part(~done)
+                        running[submit(rest)] = rest, 1
+                    yield task.part(done), scores[done]
                 yield None
 
     def _cut(self, batches: Iterable[Task]) -> Iterator[Task]:
@@ -90,7 +99,7 @@ class Workers:
             start = 0
             while start < len(batch.keys):
                 run = slice(start, start + self._task_size)
-                yield Task(*(column[run] for column in batch))
+                yield batch.part(run)
                 start = run.stop
 
     def _learn(self, positions: int, seconds: float) -> None:

@@ -32,7 +32,7 @@ def replay(board: Board, actions: Actions) -> tuple[KeyArray, Mask]:
     for ply in range(int((actions >= 0).sum(axis=1).max(initial=0))):
         moving = actions[:, ply] >= 0
         stone = (occupied + board.bottom) & columns[actions[:, ply]]
-        sound &= ~moving | (stone != 0) & (rules.fours(board, mover ^ occupied) == 0)
+        sound &= ~moving | (stone != 0) & ~rules.has_four(board, mover ^ occupied)
         mover, occupied = np.where(moving, mover ^ occupied, mover), occupied | stone
     return mover + occupied + board.bottom, sound
 

@@ -58,7 +58,7 @@ def uniform_keys(board: Board, ply: int, count: int, rng: np.random.Generator) -
         for remaining in range(ply, 0, -1):
             stone, taken = left & -left, rng.integers(remaining, size=len(left)) < wanted
             mover, left, wanted = mover | stone * taken, left ^ stone, wanted - taken
-        open_game = (rules.fours(board, mover) | rules.fours(board, mover ^ occupied)) == 0
+        open_game = ~(rules.has_four(board, mover) | rules.has_four(board, mover ^ occupied))
         keys = (mover + occupied + board.bottom)[open_game][: 2 * missing]
         found.append(keys[histories(board, keys)[1]][:missing])
         tries *= 3

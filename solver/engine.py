@@ -83,11 +83,11 @@ class Engine:
         self._release([context])
         return done
 
-    def run(self, jobs: Jobs, threads: int, poll: Callable[[], None]) -> None:
+    def run(self, jobs: Jobs, threads: int, go_on: Callable[[], bool]) -> None:
         """Fill in the result of each job.
 
         A kernel cannot see Ctrl-C, so long searches run in other threads while this one waits and
-        calls `poll`. Whatever is raised here stops them; the results so far stay in `jobs`.
+        asks `go_on`. They stop if it says no, or if anything is raised here; the results so far stay in `jobs`.
         """
         if len(jobs) <= INLINE_NODES and self.attempt(jobs, INLINE_NODES):
             return
@@ -99,8 +99,7 @@ class Engine:
                 worker.start()
                 workers.append(worker)
             for worker in workers:
-                while worker.is_alive():
-                    poll()
+                while worker.is_alive() and go_on():
                     worker.join(POLL_SECONDS)
         finally:
             for context in contexts:

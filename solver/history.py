@@ -68,7 +68,7 @@ def _unwind_greedily(
         occupied = occupied ^ stone
         mover, other = other ^ stone, mover
         if step == 0:
-            failed = rules.fours(board, mover) != 0
+            failed = rules.has_four(board, mover)
         failed |= (stone == 0) & (occupied != 0)
         actions[rows, np.maximum(plies - 1 - step, -1)] = np.bitwise_count(stone - 1) // board.stride
     return actions[:, :-1], ~failed

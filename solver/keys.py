@@ -44,6 +44,15 @@ def fours(board: Board, stones: Keys) -> Keys:
     return cells
 
 
+def has_four(board: Board, stones: KeyArray) -> Mask:
+    """Whether `fours` finds any, in half the time."""
+    starts = np.zeros_like(stones)
+    for step in (1, board.stride - 1, board.stride, board.stride + 1):
+        pairs = stones & (stones >> step)
+        starts |= pairs & (pairs >> 2 * step)
+    return np.asarray(starts != 0)
+
+
 def threats(board: Board, stones: Keys, occupied: Keys) -> Keys:
     """The empty cells that would give `stones` a line of four."""
     cells = (stones << 1) & (stones << 2) & (stones << 3)
@@ -65,8 +74,7 @@ def plies(board: Board, keys: KeyArray) -> KeyArray:
 
 def lost(board: Board, keys: KeyArray) -> Mask:
     """Where the last move made a line of four."""
-    won: Mask = fours(board, filled(board, keys) & ~keys) != 0
-    return won
+    return has_four(board, filled(board, keys) & ~keys)
 
 
 def finished(board: Board, keys: KeyArray) -> Mask:
@@ -121,16 +129,25 @@ def _cell_bits(board: Board) -> KeyArray:
 def cells_of(board: Board, bitboards: KeyArray) -> Mask:
     """Bitboards as (..., height, width) arrays, top row first."""
     octets = np.ascontiguousarray(bitboards, "<i8")[..., None].view(np.uint8)
-    cells: Mask = np.unpackbits(octets, axis=-1, bitorder="little")[..., _cell_bits(board)].view(np.bool_)
+    cells: Mask = np.unpackbits(octets, axis=-1, bitorder="little").take(_cell_bits(board), axis=-1).view(np.bool_)
     return cells
 
 
 def bitboards_of(board: Board, cells: NDArray[Any]) -> KeyArray:
-    """The inverse of `cells_of`."""
-    bits = np.zeros((*cells.shape[:-2], 64), np.bool_)
-    columns = bits[..., : board.bits].reshape(*cells.shape[:-2], board.width, board.stride)
-    columns[..., : board.height] = cells[..., ::-1, :].swapaxes(-1, -2)
-    return np.packbits(bits, bitorder="little").view("<i8").astype(np.int64, copy=False).reshape(cells.shape[:-2])
+    """The inverse of `cells_of`.
+
+    A row of cells is read as one word with a byte for each column, so eight rows can be shifted
+    into place together. The bytes past the row's end are never used.
+    """
+    count, octets = cells.size // board.cells, np.zeros(cells.size + board.cells + 8, np.uint8)
+    octets[: cells.size].view(np.bool_)[:] = cells.reshape(-1)
+    rows = np.ndarray((board.height, count), "<i8", octets, strides=(board.width, board.cells))[::-1]
+    bitboards = np.zeros(count, np.int64)
+    for lowest in range(0, board.height, 8):
+        columns = sum(row << rise for rise, row in enumerate(rows[lowest : lowest + 8]))
+        for action in range(board.width):
+            bitboards |= (columns >> 8 * action & 255) << action * board.stride + lowest
+    return bitboards.reshape(cells.shape[:-2])
 
 
 def to_arrays(board: Board, keys: KeyArray) -> NDArray[np.int8]:

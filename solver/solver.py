@@ -1,5 +1,6 @@
 """Exact answers by search."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -131,17 +132,22 @@ class Solver:
         +1, the opponent -1 and the top row first. `weak` finds only who wins, and `moves=False`
         leaves out the move scores. Raises PositionError, naming the first impossible position.
         """
-        return self._label(self._keys(positions), weak, moves)
+        keys, stored = self._read(positions)
+        return self._label(keys, weak, moves, stored)
 
     # The methods below work on arrays of keys. They are for c4oracle's own packages.
 
     def _keys(self, positions: Positions) -> KeyArray:
+        return self._read(positions)[0]
+
+    def _read(self, positions: Positions) -> tuple[KeyArray, ScoreArray | None]:
+        """The keys; and their stored scores, if checking the positions has looked those up."""
         if isinstance(positions, str | Position):
             raise InputError("expected a batch of positions; put a single one in a list")
         if isinstance(positions, np.ndarray) and positions.dtype.kind in "UO" and positions.ndim == 1:
             positions = positions.tolist()
         if not isinstance(positions, Sequence) or not all(isinstance(item, str | Position) for item in positions):
-            return self._array_keys(positions)  # type: ignore[arg-type]
+            return self._read_array(positions)  # type: ignore[arg-type]
         keys = np.empty(len(positions), np.int64)
         for index, item in enumerate(positions):
             try:
@@ -151,12 +157,14 @@ class Solver:
             except InputError as error:
                 raise type(error)(f"position {index}: {error}" if len(keys) > 1 else str(error)) from None
             keys[index] = position.key
-        return keys
+        return keys, None
 
-    def _array_keys(self, boards: ArrayLike) -> KeyArray:
-        return keys_of(self.board, boards)
+    def _read_array(self, boards: ArrayLike) -> tuple[KeyArray, ScoreArray | None]:
+        return keys_of(self.board, boards), None
 
-    def _label(self, keys: KeyArray, weak: bool = False, moves: bool = True) -> Labels:
+    def _label(
+        self, keys: KeyArray, weak: bool = False, moves: bool = True, stored: ScoreArray | None = None
+    ) -> Labels:
         limit, move_scores = 1 if weak else MAX_SCORE, None
         legal = rules.legal(self.board, keys)
         if moves:
@@ -164,8 +172,11 @@ class Solver:
             move_scores[legal] = -self._scores(rules.children(self.board, keys)[0][legal], -limit, limit)
             scores, over = move_scores.max(axis=1), ~legal.any(axis=1)
             scores[over] = self._scores(keys[over], -limit, limit)
-        else:
+        elif stored is None:
             scores = self._scores(keys, -limit, limit)
+        else:
+            scores, absent = stored.clip(-limit, limit), np.flatnonzero(stored == NO_SCORE)
+            scores[absent] = self._scores(keys[absent], -limit, limit)
         return Labels(self.board, rules.plies(self.board, keys), scores, legal, weak, move_scores)
 
     def _best(self, keys: KeyArray) -> Mask:
@@ -215,10 +226,19 @@ class Solver:
 
     def _search(self, keys: KeyArray, low: KeyArray, high: KeyArray) -> ScoreArray:
         """Clamped scores of distinct, unfinished positions."""
+        return self._search_some(keys, low, high, math.inf)
+
+    def _search_some(self, keys: KeyArray, low: KeyArray, high: KeyArray, seconds: float) -> ScoreArray:
+        """Once it has run this long and solved a position, it leaves the rest as NO_SCORE."""
         from c4oracle.solver.engine import make_jobs
 
-        jobs = make_jobs(keys, low, high)
-        self._start().run(jobs, self.threads, lambda: poll(lambda: float(np.mean(jobs[:, -1] != NO_SCORE))))
+        engine, jobs, deadline = self._start(), make_jobs(keys, low, high), time.monotonic() + seconds
+
+        def go_on() -> bool:
+            poll(lambda: float(np.mean(jobs[:, -1] != NO_SCORE)))
+            return time.monotonic() < deadline or bool((jobs[:, -1] == NO_SCORE).all())
+
+        engine.run(jobs, self.threads, go_on)
         return jobs[:, -1].astype(np.int8)
 
     def _start(self) -> "Engine":

@@ -62,7 +62,7 @@ def _pack(board: Board, array: NDArray[Any]) -> tuple[KeyArray, Mask]:
     mover, other = rules.bitboards_of(board, array == 1), rules.bitboards_of(board, array == -1)
     occupied = mover | other
     lead = np.bitwise_count(other) - np.bitwise_count(mover)  # unsigned: a lag wraps round
-    bad = (occupied & (occupied + board.bottom) != 0) | (lead > 1) | (rules.fours(board, mover) != 0)
+    bad = (occupied & (occupied + board.bottom) != 0) | (lead > 1) | rules.has_four(board, mover)
     if np.count_nonzero(array) != np.bitwise_count(occupied).sum():
         bad |= ~np.isin(array, (-1, 0, 1)).all(axis=(1, 2))
     return mover + occupied + board.bottom, bad

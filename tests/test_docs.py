@@ -29,8 +29,8 @@ def examples(page):
 def test_examples(page, tmp_path):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     for language, title, code in examples(page):
-        if "import torch" in code:
-            pytest.importorskip("torch")
+        for module in re.findall(r"^(?:import|from) (torch|sb3_contrib)", code, re.MULTILINE):
+            pytest.importorskip(module)
         if title:
             (tmp_path / title).write_text(code)
         else:

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from c4oracle import db
-from c4oracle.db import builder, listing
+from c4oracle.db import builder, listing, workers
 from c4oracle.db.table import Table
+from c4oracle.rl_eval.arena.playing import random_games
 from c4oracle.solver import Board, InputError, Position, Solver
 from c4oracle.solver import keys as rules
 from tests import naive
@@ -198,3 +199,14 @@ def test_a_look_up_does_not_import_numba():
         "import sys; from c4oracle.cli.main import cli; cli(['solve', '', '445'], standalone_mode=False);"
         "assert 'numba' not in sys.modules"
     )
+
+
+def test_a_task_that_runs_long_hands_in_its_results_so_far(monkeypatch):
+    monkeypatch.setattr(workers, "LONGEST_TASK", 0)
+    solver = Solver(threads=1)
+    keys = np.unique(random_games(solver.board, np.full(150, 12), np.random.default_rng(0)).keys)
+    pool = workers.Workers(solver)
+    pool._task_size = len(keys)
+    parts = list(filter(None, pool.run([workers.Task(keys, np.full(len(keys), -32), np.full(len(keys), 32))])))
+    assert len(parts) > 1 and np.concatenate([task.keys for task, _ in parts]).tolist() == keys.tolist()
+    assert np.concatenate([scores for _, scores in parts]).tolist() == db.Oracle()._scores(keys).tolist()

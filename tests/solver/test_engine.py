@@ -47,7 +47,7 @@ def test_threads_that_fight_over_a_tiny_table_stay_exact():
         jobs = make_jobs(keys)
         order = np.random.default_rng(seed).permutation(len(keys))
         shuffled = jobs[order]
-        engine.run(shuffled, 3, lambda: None)
+        engine.run(shuffled, 3, lambda: True)
         return shuffled[np.argsort(order), -1]
 
     with ThreadPoolExecutor(3) as pool:

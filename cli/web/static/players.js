@@ -22,7 +22,7 @@ export function buildPlayers(sides, agents, changed) {
     const colour = COLOURS[seat];
     [select.id, skill.id, autoplay.id] = [colour, `${colour}-skill`, `${colour}-autoplay`];
     card.querySelector(".disc").dataset.colour = colour;
-    card.querySelector("b").append(`${capital(colour)} moves ${seat ? "second" : "first"}`);
+    card.querySelector("b").append(`${capital(colour)} (${seat ? "second" : "first"})`);
     select.append(element("option", { value: "" }, "A person"));
     listAgents(select, agents);
     select.value = side.agent;
