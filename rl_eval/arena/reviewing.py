@@ -1,6 +1,7 @@
 """Marking each move of played games against perfect play."""
 
 import os
+import unicodedata
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any
@@ -116,7 +117,8 @@ def _episodes(source: Source, oracle: Solver, reading: dict[str, Any]) -> Any:
 
 def _column(batch: Batch, name: str, default: str) -> list[str]:
     cells = next((cells for key, cells in batch.columns.items() if plain_name(key) == name), [None] * len(batch.games))
-    return [default if cell is None or cell is Missing or cell == "" else str(cell) for cell in cells]
+    texts = ("" if cell is None or cell is Missing else unicodedata.normalize("NFC", str(cell)) for cell in cells)
+    return [text.strip() or default for text in texts]
 
 
 def _reviewed(episodes: list[Episode], oracle: Solver) -> list[dict[str, Any]]:

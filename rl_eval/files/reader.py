@@ -1,5 +1,6 @@
 """Checked positions from a file of any supported format."""
 
+import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -17,9 +18,11 @@ from c4oracle.rl_eval.files.source import Source
 from c4oracle.rl_eval.files.tables import read_table
 from c4oracle.rl_eval.games import Games, replay
 from c4oracle.solver import Board, InputError, PositionError
-from c4oracle.solver.errors import quoted
+from c4oracle.solver.errors import printable, quoted
 from c4oracle.solver.moves import play_all
 from c4oracle.solver.validation import checked_keys
+
+_log = logging.getLogger("c4oracle")
 
 Skip = Callable[[str], None]
 """Takes the message about a bad row, which is then left out."""
@@ -73,7 +76,7 @@ def _records(source: Source, reading: Reading, quiet: bool) -> Iterator[Records]
 
 def read_positions(source: Source, reading: Reading, skip: Skip | None = None, quiet: bool = False) -> Iterator[Batch]:
     """Batches in file order. A bad row raises PositionError with its place, unless there is a `skip`."""
-    moves = None
+    moves, warned = None, quiet or reading.first_word
     for records in _records(source, reading, quiet):
         # The project's own word for 0-based moves says so itself.
         moves = moves or MoveReader(reading, reading.zero_based or plain_name(records.name) == "actions")
@@ -84,6 +87,10 @@ def read_positions(source: Source, reading: Reading, skip: Skip | None = None, q
                 raise PositionError(message)
             skip(message)
         columns, numbers = records.columns, records.numbers
+        if not warned and len(columns) > 1 and games.has_history:  # a cell may be blank by accident
+            for row in [row for row in np.flatnonzero(games.plies == 0).tolist() if row not in faults][:1]:
+                _log.warning("%s has no moves, so it is the empty board.", printable(_place(source, records, row)))
+                warned = True
         if faults:
             good = [row for row in range(len(games)) if row not in faults]
             columns = {name: _taken(cells, good) for name, cells in columns.items()}

@@ -22,6 +22,18 @@ def test_label(run, tmp_path):
     assert list(csv.DictReader(piped.splitlines())) == [{"moves": A, "value": "1"}]
 
 
+def test_a_blank_cell_is_pointed_out(run):
+    said = run("label", "-", "-o", "-", "--format", "csv", input="id,moves\n1,4\n2,\n3,\n").stderr
+    assert said.count("empty board") == 1 and "line 3 has no moves" in said
+
+
+def test_a_players_name_is_one_however_it_is_spaced_or_composed(run):
+    games = "first,second,moves\nZo\u00e9,B,44\nB, Zoe\u0301 ,44\n"
+    assert [
+        player["games"] for player in json.loads(run("review", "-", "--json", "-", input=games).stdout)["players"]
+    ] == [2, 2]
+
+
 def test_sample_then_label_agree(run, tmp_path):
     arguments = ["-n", 60, "--min-ply", 24, "--balance", "--split", "2,1", "--encoding", "planes"]
     run("sample", "-o", tmp_path / "set.npz", *arguments)
