@@ -25,7 +25,7 @@ from c4oracle.solver import keys as rules
 from c4oracle.solver.board import STANDARD
 from c4oracle.solver.errors import quoted
 
-DEFAULT = "tactics"
+DEFAULT = "standard"
 MAX_POSITIONS = 5_000_000
 OWN_GAMES, OWN_OPPONENTS = 120, ("lookahead:2", "mcts:100", "perfect:epsilon=0.1")
 

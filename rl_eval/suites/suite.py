@@ -17,7 +17,7 @@ from c4oracle.solver.keys import ScoreArray
 
 FORMAT = 1
 FOLDER = Path(__file__).parent
-PACKAGED = {"tactics": 1}
+PACKAGED = {"standard": 1, "quick": 1, "tactics": 1}
 """The newest version of each. A released version never changes, so that grades on it always compare."""
 
 
