@@ -122,7 +122,10 @@ def board_of(agents: Sequence[AgentLike]) -> Board | None:
 
 
 def is_built_in(text: str) -> bool:
-    return text.partition(":")[0] in BUILT_IN
+    """A bare `alphazero` names no built-in, so it may be a folder."""
+    return text.partition(":")[0] in BUILT_IN and (
+        ":" in text or text in ("random", "perfect") or not os.path.isdir(text)
+    )
 
 
 def _from_text(text: str, name: str, oracle: Solver, wiring: Wiring) -> Agent:

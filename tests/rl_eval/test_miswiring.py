@@ -67,6 +67,15 @@ def test_quiet_for_an_agent_that_is_merely_weak(seed):
     assert grade(untrained, "tactics", encoding="mover,empty,opponent").warnings == []
 
 
+@pytest.mark.parametrize(("name", "digest"), [("standard-v1", "901330d82a610784"), ("quick-v1", "69f5397e3ff739c5")])
+def test_the_balanced_suites_are_what_they_say(name, digest, oracle):
+    suite = packaged(name)
+    assert suite.digest == digest and len(set(suite.games.folded.tolist())) == len(suite)
+    assert np.bincount(suite.games.plies // 14 * 3 + suite.labels.values + 1).tolist() == [len(suite) // 9] * 9
+    cheap = suite[(suite.games.plies < 12) | (suite.games.plies >= 20)]
+    assert (oracle._label(cheap.games.keys).move_scores == cheap.labels.move_scores).all()
+
+
 def test_the_packaged_tactics_are_what_they_say(oracle):
     suite = packaged("tactics-v1")
     assert suite.digest == "85020ff59bb487ff"

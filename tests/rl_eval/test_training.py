@@ -124,6 +124,12 @@ def test_damaged_checkpoints_are_refused_or_right(tmp_path):
         load_agent(path)
 
 
+def test_a_folder_may_have_a_built_ins_name(tmp_path, monkeypatch):
+    shutil.copytree(FIXTURES / "run-format-1", tmp_path / "alphazero")
+    monkeypatch.chdir(tmp_path)
+    assert load_agent("alphazero").training["games"] == 16
+
+
 def test_a_format_1_run_goes_on(tmp_path):
     shutil.copytree(FIXTURES / "run-format-1", tmp_path / "run")
     assert [report.data["training"]["games"] for report in train("tabular", tmp_path / "run", games=40).reports] == [
