@@ -32,7 +32,7 @@ RUNGS = (
     "perfect",
 )
 OPENINGS = 2  # gives a deterministic agent 49 different starts, some of which even perfect play loses
-FIXED: dict[str, tuple[int, ...]] = {}
+FIXED: dict[str, tuple[int, ...]] = {"7x6": (0, 174, 522, 715, 835, 1114, 1121, 1520)}
 """Each rung's rating by board, from `calibrate` with 1,000 games a pair. Changing one makes a new SCALE."""
 _PER_LOGIT = 400 / math.log(10)
 _LIMITS = np.arange(-1000.0, 4001.0)

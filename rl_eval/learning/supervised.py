@@ -15,12 +15,12 @@ from c4oracle.solver import Solver
 from c4oracle.solver import keys as rules
 from c4oracle.solver.keys import KeyArray
 
-EPSILON = 0.1
+EPSILON, TEMPERATURE = 0.03, 0.4
 
 
 class Supervised(PolicyValueLearner):
-    games_per_round, replay_capacity, uses = 256, 1_000_000, 8
-    learning_rate, halving_rounds = 3e-3, 30
+    games_per_round, replay_capacity, uses = 256, 1_000_000, 6
+    learning_rate, halving_rounds = 4e-3, 10
 
     def __init__(self, oracle: Solver, seed: int) -> None:
         super().__init__(oracle, seed)
@@ -28,10 +28,13 @@ class Supervised(PolicyValueLearner):
         self.graded_on = np.union1d(packaged_keys(self.board), load_suite("quick", oracle).games.folded)
 
     def players(self, count: int) -> tuple[Sequence[Agent], KeyArray]:
-        return alone(Exploring(Tempered(self.agent(), 1.0), EPSILON), count)
+        return alone(Exploring(Tempered(self.agent(), TEMPERATURE), EPSILON), count)
 
     def targets(self, steps: Steps) -> Steps:
-        """The true value, and an even share for each good move. Positions that it is graded on are left out."""
+        """The true value, and an even share for each perfect move. Positions that it is graded on are left out.
+
+        Perfect moves teach more than good ones: in a lost position every move is good, but only a block is perfect.
+        """
         steps = steps[~np.isin(rules.folded(self.board, steps.key), self.graded_on)]
-        labels = self.oracle._label(steps.key, weak=True)
+        labels = self.oracle._label(steps.key)
         return replace(steps, value=labels.values.astype(np.float32), policy=shares(labels.best).astype(np.float32))

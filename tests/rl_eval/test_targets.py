@@ -126,7 +126,7 @@ def test_value_targets(steps):
     learner = Supervised(Oracle(), 0)
     keys = np.array([Position.from_moves("226744515337").key, learner.graded_on[0]])
     labelled = learner.targets(Steps(**vars(steps[:2]) | {"key": keys}))
-    assert labelled.value.tolist() == [1] and labelled.policy.tolist() == [[0, 0, 0, 0.5, 0.5, 0, 0]]
+    assert labelled.value.tolist() == [1] and labelled.policy.tolist() == [[0, 0, 0, 1, 0, 0, 0]]
 
 
 def test_puct_scores():
