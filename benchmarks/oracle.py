@@ -75,7 +75,7 @@ def lookup(_: Path | None) -> None:
 def start(_: Path | None) -> None:
     ours = [str(Path(sys.executable).with_name("c4oracle")), "analyze", "4453"]
     theirs = [sys.executable, "-c", "import bitbully as b; print(b.BitBully().mtdf(b.Board([3, 3, 4, 2])))"]
-    runs = [[timed(lambda c=command: subprocess.check_output(c))[0] for command in (ours, theirs)] for _ in range(11)]
+    runs = [[timed(lambda c=command: subprocess.check_output(c))[0] for command in (ours, theirs)] for _ in range(21)]
     row("whole process: analyze 4453; BitBully's one score", *np.median(runs, axis=0), "s")
 
 

@@ -80,7 +80,18 @@ def side_by_side(games: list[str], copies: int) -> Run:
 @click.option("--bitbully", is_flag=True, help="Add BitBully (pip install bitbully).")
 @click.option("--avx2", is_flag=True, help="Add c4oracle limited to AVX2.")
 @click.option("--threads", default=2, help="Add c4oracle on this many threads, and as this many processes.")
-def main(pons: Path | None, names: tuple[str, ...], peers: tuple[str, ...], bitbully: bool, avx2: bool, threads: int):
+@click.option(
+    "--rounds", type=click.IntRange(min=1), default=1, help="Go round this often, and take each one's median."
+)
+def main(
+    pons: Path | None,
+    names: tuple[str, ...],
+    peers: tuple[str, ...],
+    bitbully: bool,
+    avx2: bool,
+    threads: int,
+    rounds: int,
+):
     names = names or tuple(name for name in NAMES if pons or name not in PONS)
     if pons is None and set(names) & set(PONS):
         raise click.UsageError("those workloads need --pons")
@@ -99,10 +110,14 @@ def main(pons: Path | None, names: tuple[str, ...], peers: tuple[str, ...], bitb
     for name in names:
         games, expected = workload(name, pons)
         base = None
-        for solver, command in commands.items():
-            result = run(command, games) if command else side_by_side(games, threads)
+        runs = [
+            [run(each, games) if each else side_by_side(games, threads) for each in commands.values()]
+            for _ in range(rounds)
+        ]
+        for solver, results in zip(commands, zip(*runs, strict=True), strict=True):
+            result = sorted(results, key=lambda each: each.seconds)[rounds // 2]
             base, expected = base or result, expected or result.scores
-            wrong = sum(found != score for found, score in zip(result.scores, expected, strict=True))
+            wrong = sum(found != score for each in results for found, score in zip(each.scores, expected, strict=True))
             wrong_in_all += wrong
             nodes, peak = (f"{figure:,.0f}" if figure else "-" for figure in (result.nodes, result.megabytes))
             ratio = result.seconds / base.seconds

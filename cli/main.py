@@ -74,4 +74,6 @@ def cli() -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # save and clean up, as after Ctrl-C
+    if sys.argv[1:2] in (["solve"], ["analyze"]):  # they multiply no matrices, so NumPy need not start threads
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     cli(prog_name="c4oracle")

@@ -9,7 +9,6 @@ from typing import Any
 import click
 
 from c4oracle.db import Oracle
-from c4oracle.db.outputs import check_output
 from c4oracle.solver.errors import quoted
 from c4oracle.solver.solver import DEFAULT_MEMORY
 
@@ -69,6 +68,8 @@ def with_oracle(command: Command) -> Command:
 
 def check_outputs(outputs: list[str | None], inputs: list[str | None]) -> None:
     """Refuse unwritable or clashing outputs before the work, not after it."""
+    from c4oracle.db.outputs import check_output
+
     named = [output for output in outputs if output]
     if len({os.path.abspath(output) for output in named}) < len(named):
         raise click.UsageError("two outputs have the same name")

@@ -1,10 +1,27 @@
 """The database of exact scores, its builder, and the Oracle that answers from it."""
 
-from c4oracle.db.builder import build
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from c4oracle.db.errors import DatabaseError
-from c4oracle.db.exporting import export
 from c4oracle.db.oracle import Oracle
-from c4oracle.db.summary import Info, info
-from c4oracle.db.verification import Verification, verify
 
 __all__ = ["DatabaseError", "Info", "Oracle", "Verification", "build", "export", "info", "verify"]
+
+if TYPE_CHECKING:
+    from c4oracle.db.builder import build
+    from c4oracle.db.exporting import export
+    from c4oracle.db.summary import Info, info
+    from c4oracle.db.verification import Verification, verify
+else:
+    _HOMES = {"build": "builder", "export": "exporting"}
+    _HOMES |= dict.fromkeys(("Info", "info"), "summary") | dict.fromkeys(("Verification", "verify"), "verification")
+
+    def __getattr__(name: str) -> Any:
+        """These are imported when used, so that a look-up does not wait for them."""
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

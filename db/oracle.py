@@ -13,7 +13,6 @@ from c4oracle.db.cache import Cache
 from c4oracle.db.locate import PACKAGED, chosen_path
 from c4oracle.db.manifest import DATABASE
 from c4oracle.db.table import Table
-from c4oracle.db.workers import Task, Workers
 from c4oracle.solver import keys as rules
 from c4oracle.solver.board import STANDARD, Board
 from c4oracle.solver.errors import InputError
@@ -105,6 +104,8 @@ class Oracle(Solver):
     def _search(self, keys: KeyArray, low: KeyArray, high: KeyArray) -> ScoreArray:
         if self._cache is None and self._scheduler is None:
             return super()._search(keys, low, high)
+        from c4oracle.db.workers import Task, Workers
+
         scores = self._cache.lookup(keys, low, high) if self._cache else np.full(len(keys), NO_SCORE, np.int8)
         rest = Task(keys, low, high).part(scores == NO_SCORE)
 

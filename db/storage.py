@@ -10,6 +10,7 @@ import os
 import shutil
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,6 +28,8 @@ if sys.platform != "win32":
     import fcntl
 
 _HEADROOM = 256 << 20
+_SETTLING_SECONDS = 3.0
+_passed: dict[Path, tuple[int, ...]] = {}
 
 # py-lmdb refuses to open one file twice in a process, and a child must not inherit an open one.
 _one_at_a_time = threading.RLock()
@@ -147,13 +150,27 @@ def _locked(path: Path, write: bool) -> Iterator[BinaryIO]:
                 return
 
 
+def _check(path: Path, file: BinaryIO) -> None:
+    """A file that has passed is not walked again until it changes.
+
+    Timestamps are coarse, so a pass counts only if the file had been still for a while before it.
+    """
+    status = os.fstat(file.fileno())
+    stamp = status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    if _passed.get(path) != stamp:
+        settled = time.time() - max(status.st_mtime, status.st_ctime) > _SETTLING_SECONDS
+        if not looks_like_lmdb(file):
+            raise InputError(f"{path} is not a c4oracle database")
+        check_pages(file)
+        if settled:
+            _passed[path] = stamp
+
+
 @contextmanager
 def transaction(path: Path, write: bool = False, room: int = 0) -> Iterator[Transaction]:
     """One transaction on an existing file. `room` is a bound on the bytes that a writer adds."""
     with _one_at_a_time, _explained(path, write), _locked(path, write) as file:
-        if not looks_like_lmdb(file):
-            raise InputError(f"{path} is not a c4oracle database")
-        check_pages(file)
+        _check(path, file)
         size = os.fstat(file.fileno()).st_size
         with _environment(path, write, size + room + _HEADROOM) as environment, environment.begin(write=write) as inner:
             opened = Transaction(inner)

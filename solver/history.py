@@ -52,7 +52,10 @@ def _preferring(tops: KeyArray, wanted: KeyArray) -> KeyArray:
 
 
 def _unwind_greedily(
-    board: Board, mover: KeyArray, other: KeyArray, rng: np.random.Generator
+    board: Board,
+    mover: KeyArray,
+    other: KeyArray,
+    rng: "np.random.Generator",  # quoted, as it is slow to import
 ) -> tuple[NDArray[np.int8], Mask]:
     occupied = mover | other
     plies = np.bitwise_count(occupied).astype(np.int64)

@@ -1,5 +1,6 @@
 """A damaged, foreign or newer file gives a clear error or the right answer, and never a crash."""
 
+import os
 import shutil
 import sys
 from collections import Counter
@@ -10,7 +11,7 @@ import pytest
 import zstandard
 
 from c4oracle import db
-from c4oracle.db import blocks, manifest
+from c4oracle.db import blocks, manifest, storage
 from c4oracle.db.errors import DamageError
 from c4oracle.db.table import Table
 from c4oracle.solver import C4OracleError, InputError
@@ -123,3 +124,13 @@ def test_each_level_of_verify_catches_what_the_one_before_cannot(tmp_path):
     db.verify(consistent, level="negamax")
     with pytest.raises(db.DatabaseError, match="a fresh search gives"):
         db.verify(consistent)
+
+
+def test_a_file_that_passed_is_checked_again_once_it_changes(db_4x4, tmp_path, monkeypatch):
+    monkeypatch.setattr(storage, "_SETTLING_SECONDS", -1)
+    path = tmp_path / "db"
+    path.write_bytes(db_4x4.read_bytes())
+    assert db.Oracle(path).score("") == 0 and path in storage._passed
+    os.truncate(path, 9000)
+    with pytest.raises(db.DatabaseError, match="cut short"):
+        db.Oracle(path)
