@@ -12,6 +12,7 @@ _SEPARATORS = re.compile(r"[\s,;\[\]()'\"\u2018\u2019\u201c\u201d]+")
 _EXPONENT = re.compile(r"[0-9]([.,][0-9]+)?e\+[0-9]+|[0-9][.,][0-9]+e[0-9]+", re.IGNORECASE)
 _LOOKS_LIKE_MOVES = re.compile(r"[0-9]+([.,][0-9]+)?(e\+?[0-9]+)?|[a-h]+|", re.IGNORECASE)
 _AS_TEXT = "Format the column as text, and export it again from the original data"
+EMPTY = "(empty)"
 
 
 class FileWideError(InputError):
@@ -24,7 +25,7 @@ def bare(text: str) -> str:
 
 
 def looks_like_moves(text: str) -> bool:
-    return bool(_LOOKS_LIKE_MOVES.fullmatch(bare(text)))
+    return text.strip().lower() == EMPTY or bool(_LOOKS_LIKE_MOVES.fullmatch(bare(text)))
 
 
 class MoveReader:
@@ -76,6 +77,8 @@ class MoveReader:
         if len(written) > 20 * self.board.cells:
             raise PositionError(f"{len(written):,} characters is too long: a game has at most {self.board.cells} moves")
         text = written.strip().strip("'\"")
+        if text.lower() == EMPTY:
+            return ""
         whole = re.fullmatch(r"([0-9]+)\.0+", text)
         if _EXPONENT.fullmatch(text) or (whole and len(whole[1]) > SPREADSHEET_DIGITS):
             raise PositionError(

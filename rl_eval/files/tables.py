@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from c4oracle.rl_eval.files.notation import bare, cells_in, looks_like_moves
+from c4oracle.rl_eval.files.notation import EMPTY, bare, cells_in, looks_like_moves
 from c4oracle.rl_eval.files.records import (
     BATCH_CHARACTERS,
     BATCH_ROWS,
@@ -137,7 +137,11 @@ def _is_data(cells: list[str], reading: Reading) -> bool:
     first = bare(cells[0])
     if len(cells) >= reading.board.cells:
         return sum(bool(_NUMBER.fullmatch(c.strip())) or c.strip().lower() in _UCI for c in cells) > len(cells) / 2
-    return bool(first[:1].isdigit() or (looks_like_moves(first) and (first or len(cells) == 1)))
+    return bool(
+        first[:1].isdigit()
+        or cells[0].strip().lower() == EMPTY
+        or (looks_like_moves(first) and (first or len(cells) == 1))
+    )
 
 
 def _header(rows: list[Row], reading: Reading) -> int | None:

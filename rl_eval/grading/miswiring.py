@@ -23,6 +23,7 @@ from c4oracle.solver.scores import NO_SCORE
 
 RATE_GAIN, MSE_GAIN, SURENESS = 0.08, 0.1, 3.5
 SKILL_CORRELATION, SKILL_RATE = 0.25, 0.1
+FAINT_CORRELATION, LARGE_MSE_GAIN = 0.15, 0.4
 _SWAPS = ["mover opponent", "first second", "signed signed-opponent", "signed-first signed-second"]
 _TURNS = ["first-to-move second-to-move"]
 _SEATS = ["mover first", "opponent second", "signed signed-first", "signed-opponent signed-second", "marks marks-mover"]
@@ -91,6 +92,11 @@ def _better_value(given: Floats, other: Floats, truth: Floats) -> bool:
     return _correlation(other, truth) >= SKILL_CORRELATION and _surely_above(gains, MSE_GAIN)
 
 
+def _is_backwards(value: Floats, truth: Floats) -> bool:
+    """A value with little skill still shows a wrong sign, if it is confident enough to lose much by it."""
+    return _correlation(-value, truth) >= FAINT_CORRELATION and _surely_above(-4 * value * truth, LARGE_MSE_GAIN)
+
+
 def value_warnings(suite: Suite, value: Floats | None, wiring: Wiring) -> list[dict[str, Any]]:
     """Other sides and ranges are tried on the values already given, so this works for a predictions file too."""
     if value is None:
@@ -108,7 +114,8 @@ def value_warnings(suite: Suite, value: Floats | None, wiring: Wiring) -> list[d
     }
     errors = {option: float(((other - truth) ** 2).mean()) for option, other in readings.items()}
     option = min(errors, key=lambda option: errors[option])
-    if not _better_value(value, readings[option], truth):
+    backwards = np.array_equal(readings[option], -value) and _is_backwards(value, truth)
+    if not (backwards or _better_value(value, readings[option], truth)):
         return []
     fault = " and ".join(
         text for key, text in (("range", "on another range"), ("side", "for the other side")) if key in option
@@ -147,7 +154,10 @@ def wiring_warnings(agent: Agent, suite: Suite, chance: Floats) -> list[dict[str
         if given.value is not None and other.value is not None:
             before, after = (_correlation(fit, truth) for fit in (given.value, other.value))
             value_gain = after - max(abs(before), _best_correlation(suite, given.value))
-            if _better_value(given.value, other.value, truth) and value_gain > 0.05 and rate_gain > -RATE_GAIN / 2:
+            better = _better_value(given.value, other.value, truth) and value_gain > 0.05 and rate_gain > -RATE_GAIN / 2
+            # Swapped planes and the other side's value both turn the sign; only the first also harms the moves.
+            righted = _is_backwards(given.value, truth) and after >= FAINT_CORRELATION and rate_gain > RATE_GAIN / 4
+            if better or righted:
                 evidence.append(f"its value's correlation with the truth rises from {before:.2f} to {after:.2f}")
         if evidence and (gain := rate_gain + max(value_gain, 0)) > best[0]:
             option = f"--encoding {encoding}"

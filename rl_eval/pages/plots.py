@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from c4oracle.rl_eval.grading.findings import HEADLINE
 from c4oracle.rl_eval.grading.metrics import METRICS
 
-BLUE, GREY = "#1d5fbf", "#7a8494"
+BLUE, ORANGE, GREY = "#1d5fbf", "#c96a10", "#7a8494"
 _RESULTS = {"win": ("#1b7f4b", "-"), "draw": (GREY, ":"), "loss": ("#c0392b", "--")}
 _STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "c4oracle"}
 _FEWEST = 5  # a point from fewer positions is noise
@@ -50,11 +50,11 @@ def _finish(title: str, axes: Any) -> Plot:
     return Plot(title, "data:image/svg+xml;base64," + base64.b64encode(svg(axes)).decode())
 
 
-def _band(axes: Any, points: list[tuple[float, dict[str, Any]]]) -> None:
+def _band(axes: Any, points: list[tuple[float, dict[str, Any]]], label: str = "agent", colour: str = BLUE) -> None:
     x = [place for place, _ in points]
     low, middle, high = ([found[part] for _, found in points] for part in ("low", "estimate", "high"))
-    axes.fill_between(x, low, high, color=BLUE, alpha=0.15, linewidth=0)
-    axes.plot(x, middle, "o-", color=BLUE, markersize=3, label="agent")
+    axes.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
+    axes.plot(x, middle, "o-" if colour == BLUE else "s-", color=colour, markersize=3, label=label)
 
 
 def by_depth(data: dict[str, Any]) -> Iterator[Plot]:
@@ -63,10 +63,16 @@ def by_depth(data: dict[str, Any]) -> Iterator[Plot]:
             rows = [row for row in data[f"by_{key}"] if row["metrics"].get(name, {"n": 0})["n"] >= _FEWEST]
             if rows:
                 axes = new_axes(label, METRICS[name].is_rate)
-                _band(axes, [(row[key], row["metrics"][name]) for row in rows])
-                if name == HEADLINE:
-                    chance = [row["random"][name]["estimate"] for row in rows]
-                    axes.plot([row[key] for row in rows], chance, "--", color=GREY, label="random")
+                series = [("agent", BLUE, rows)]
+                if key == "distance":  # a win is an odd number of plies away, and one line through both would zigzag
+                    odd, even = ([row for row in rows if row[key] % 2 == parity] for parity in (1, 0))
+                    series = [("when winning", BLUE, odd), ("when defending", ORANGE, even)]
+                for index, (who, colour, members) in enumerate(series):
+                    _band(axes, [(row[key], row["metrics"][name]) for row in members], who, colour)
+                    if name == HEADLINE:
+                        chance = [row["random"][name]["estimate"] for row in members]
+                        legend = "random" if index == len(series) - 1 else None
+                        axes.plot([row[key] for row in members], chance, "--", color=GREY, label=legend)
                 axes.set_ylim(bottom=0)
                 yield _finish(f"{METRICS[name].title}, by {label.lower()}", axes)
 

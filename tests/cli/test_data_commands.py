@@ -22,6 +22,11 @@ def test_label(run, tmp_path):
     assert list(csv.DictReader(piped.splitlines())) == [{"moves": A, "value": "1"}]
 
 
+def test_the_empty_board_may_be_spelled_out(run):
+    rows = run("label", "-", "-o", "-", "--format", "jsonl", input="(empty) | 1 | a\n4 | -1 | b\n").stdout
+    assert [json.loads(row)["score"] for row in rows.splitlines()] == [1, -1]
+
+
 def test_a_blank_cell_is_pointed_out(run):
     said = run("label", "-", "-o", "-", "--format", "csv", input="id,moves\n1,4\n2,\n3,\n").stderr
     assert said.count("empty board") == 1 and "line 3 has no moves" in said

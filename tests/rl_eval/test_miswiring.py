@@ -5,6 +5,8 @@ import pytest
 
 from c4oracle.db import Oracle
 from c4oracle.rl_eval import grade
+from c4oracle.rl_eval.agents.wiring import Wiring
+from c4oracle.rl_eval.grading.miswiring import value_warnings
 from c4oracle.rl_eval.suites.suite import packaged
 from c4oracle.rl_eval.suites.tactics import threats_in
 from c4oracle.solver.validation import checked_keys
@@ -65,6 +67,15 @@ def test_quiet_for_an_agent_that_is_merely_weak(seed):
         return outputs[:, :7], np.tanh(outputs[:, 7]) if seed % 2 else 1 / (1 + np.exp(outputs[:, 7]))
 
     assert grade(untrained, "tactics", encoding="mover,empty,opponent").warnings == []
+
+
+def test_a_faint_but_confident_value_is_flagged_only_when_backwards():
+    suite = packaged("quick")
+    noise = np.random.default_rng(0).normal(size=len(suite))
+    value = np.sign(0.3 * suite.labels.values + noise)
+    assert 0.15 < np.corrcoef(value, suite.labels.values)[0, 1] < 0.25
+    assert [warning["option"] for warning in value_warnings(suite, -value, Wiring())] == ["--value-side opponent"]
+    assert not any(value_warnings(suite, other, Wiring()) for other in (value, np.sign(noise), -0.1 * value))
 
 
 @pytest.mark.parametrize(("name", "digest"), [("standard-v1", "901330d82a610784"), ("quick-v1", "69f5397e3ff739c5")])
