@@ -1,6 +1,6 @@
 """The Gymnasium wrappers."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -9,6 +9,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
+from c4oracle.rl_eval.agents.wiring import one_of
 from c4oracle.rl_eval.envs.episodes import Episodes
 from c4oracle.solver import InputError
 
@@ -60,11 +61,12 @@ class Connect4Env(gymnasium.Env[Array, Any]):
 
 
 class Connect4VectorEnv(VectorEnv):
-    """Many games in one process, so that an opponent sees batches. A game that ends restarts on the next step."""
+    """Many games in one process, so that an opponent sees batches. A game that ends restarts by itself."""
 
-    metadata: ClassVar[dict[str, Any]] = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # type: ignore[misc]
-
-    def __init__(self, num_envs: int = 1, **settings: Any) -> None:
+    def __init__(self, num_envs: int = 1, autoreset_mode: AutoresetMode | str = "NextStep", **settings: Any) -> None:
+        mode = one_of("autoreset mode", getattr(autoreset_mode, "value", autoreset_mode), ("nextstep", "samestep"))
+        self._same_step = mode == "samestep"
+        self.metadata = {"autoreset_mode": AutoresetMode.SAME_STEP if self._same_step else AutoresetMode.NEXT_STEP}
         self.num_envs, self._episodes = num_envs, Episodes(num_envs, **settings)
         self._over = np.ones(num_envs, np.bool_)
         self.single_observation_space = _observation_space(self._episodes)
@@ -90,7 +92,13 @@ class Connect4VectorEnv(VectorEnv):
             going, np.asarray(actions)[going], self.np_random
         )
         self._over = ended.copy()
-        return self._episodes.observations(), rewards, ended, truncated, self._info(illegal_action=illegal)
+        final: dict[str, Any] = {}
+        if self._same_step and ended.any():
+            final = {"final_obs": self._episodes.observations(), "final_info": self._info(illegal_action=illegal)}
+            final |= {f"_{name}": ended.copy() for name in final}
+            self._episodes.reset(np.flatnonzero(ended), self.np_random)
+            self._over[:] = False
+        return self._episodes.observations(), rewards, ended, truncated, self._info(illegal_action=illegal) | final
 
     def action_masks(self) -> Array:
         return np.array(self._episodes.games.legal)

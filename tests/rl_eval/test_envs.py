@@ -101,3 +101,18 @@ def test_whole_games_inside_openspiel(encoding):
 def test_the_kaggle_function():
     wrapped = load_agent(kaggle_agent("perfect", oracle=Oracle()))
     assert [wrapped.move(moves) for moves in ("226744515337", "12121")] == [3, 0]
+
+
+def test_the_vector_form_can_restart_in_the_same_step():
+    envs = gymnasium.make_vec(
+        "c4oracle.rl_eval.envs:c4oracle/Connect4-v0",
+        2,
+        opponent=lambda boards: np.full(len(boards), 6),
+        seat="first",
+        autoreset_mode="SameStep",
+    )
+    envs.reset(seed=0)
+    for other in (1, 2, 1, 2):
+        observations, rewards, ended, _, info = envs.step(np.array([0, other]))
+    assert rewards.tolist() == [1, -1] and ended.all() and not observations.any() and envs.action_masks().all()
+    assert info["final_obs"].sum(axis=(1, 2, 3)).tolist() == [7, 8]
