@@ -9,5 +9,9 @@ Share = Callable[[float], None]
 
 
 def portion(progress: Progress | None, stage: str, start: int, size: int, total: int) -> Share | None:
-    """Report on a batch of `size` that begins at `start` of the total."""
-    return None if progress is None else lambda share: progress(stage, start + int(share * size), total)
+    """Report on a batch of `size` that begins at `start` of the total. It is not done until its caller says so."""
+    return (
+        None
+        if progress is None
+        else lambda share: progress(stage, start + min(int(share * size), max(size - 1, 0)), total)
+    )

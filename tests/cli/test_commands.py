@@ -49,7 +49,7 @@ def test_analyze(run):
     found = json.loads(run("analyze", A, "--json").stdout)
     assert found | {"line": ""} == {
         **{"moves": A, "score": 7, "value": 1, "plies_to_end": 17},
-        **{"move_scores": [-1, 0, -1, 7, 6, -2, 0], "best_columns": [4], "line": ""},
+        **{"move_scores": [-1, 0, -1, 7, 6, -2, 0], "best_columns": [4], "line": "", "line_complete": True},
     }
     assert Position.from_moves(A + found["line"]).winner == 1
     text = run("analyze", A).stdout
