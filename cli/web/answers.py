@@ -23,10 +23,6 @@ NETWORKS = (*(f"alphazero:{n}" for n in range(1, GENERATIONS + 1)), f"alphazero:
 MAX_AGENTS = 100
 
 
-class RequestError(InputError):
-    """The request is at fault, not an agent."""
-
-
 class _Player:
     def __init__(self, agent: Agent, kind: str) -> None:
         self.agent, self.kind, self.lock = agent, kind, threading.Lock()
@@ -63,13 +59,13 @@ class Answers:
 
     def move(self, agent: str = "", moves: str = "", temperature: str = "0", seed: str | None = None) -> dict[str, Any]:
         if agent not in self.players:
-            raise RequestError(f"no agent {quoted(agent)} here; /api/info lists them")
+            raise InputError(f"no agent {quoted(agent)} here; /api/info lists them")
         player, heat = self.players[agent], number("temperature", temperature, 0, 1e6)
         rng = np.random.default_rng(None if seed is None else int(number("seed", seed, 0, 2**53, True)))
         if parse_position(moves, self.oracle).is_over:
-            raise RequestError("the game is over, so there is no move to make")
+            raise InputError("the game is over, so there is no move to make")
         if heat and not player.tempers:
-            raise RequestError(f"{agent} gives only an action, so it has no temperature")
+            raise InputError(f"{agent} gives only an action, so it has no temperature")
         games = Games.of(self.oracle.board, [moves])
         if player.kind == "built-in":
             reply = with_temperature(player.agent, heat).reply(games, rng)

@@ -46,7 +46,7 @@ class Checkpoint(NamedTuple):
                 return cls(facts, {name: file[name] for name in file.files if arrays and name != "facts"})
         except AgentError:
             raise
-        except (zipfile.BadZipFile, zlib.error, OSError, EOFError, MemoryError, RuntimeError, *MISFITS) as error:
+        except (zipfile.BadZipFile, zlib.error, OSError, EOFError, MemoryError, *MISFITS) as error:
             raise damaged(path, error) from None
 
 
