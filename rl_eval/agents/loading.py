@@ -115,7 +115,7 @@ def board_of(agents: Sequence[AgentLike]) -> Board | None:
         if path := _source(agent):
             path = _model_files(path)[-1] if path.is_dir() else path
             if path.suffix.lower() == checkpoints.SUFFIX:
-                return Board.parse(checkpoints.Checkpoint.load(path, arrays=False).facts["board"])
+                return checkpoints.board_in(path)
             if path.suffix.lower() == ".onnx" and (board := models.onnx_board(path)):
                 return Board.parse(board)
     return None

@@ -124,7 +124,7 @@ class Grader:
             if self.check_wiring:
                 small = self._wiring_suite
                 chance = breakdowns.baseline_measures(small, 1.0)["random"].cases[HEADLINE]
-                warnings = wiring_warnings(agent, small, chance[~np.isnan(chance)])
+                warnings = wiring_warnings(inner, small, chance[~np.isnan(chance)])
         report, measures = self._report(agent.name, reply, mirrored, warnings, notes)
         if isinstance(inner, CallableAgent):
             report.data["settings"] |= _wiring_data(inner.wiring) | {"encoding": str(inner.encoding)}

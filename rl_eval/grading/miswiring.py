@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.base import Agent, AgentError, Reply
-from c4oracle.rl_eval.agents.callables import CallableAgent, KaggleAgent
+from c4oracle.rl_eval.agents.base import AgentError, Reply
+from c4oracle.rl_eval.agents.callables import CallableAgent
 from c4oracle.rl_eval.agents.outputs import side_signs
 from c4oracle.rl_eval.agents.wiring import SIDES, Wiring
 from c4oracle.rl_eval.encodings import Encoding
@@ -126,11 +126,8 @@ def value_warnings(suite: Suite, value: Floats | None, wiring: Wiring) -> list[d
     return [{"option": option, "message": message}]
 
 
-def wiring_warnings(agent: Agent, suite: Suite, chance: Floats) -> list[dict[str, Any]]:
+def wiring_warnings(agent: CallableAgent, suite: Suite, chance: Floats) -> list[dict[str, Any]]:
     """`chance` is random play's chance of a good move at each of the suite's decisive positions."""
-    agent = agent.core
-    if not isinstance(agent, CallableAgent) or isinstance(agent, KaggleAgent):
-        return []
     rng, truth = np.random.default_rng(0), suite.labels.values.astype(np.float64)
     try:
         given = _fit(suite, agent.reply(suite.games, rng))

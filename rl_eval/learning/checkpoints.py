@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from c4oracle.db.outputs import atomic_output
 from c4oracle.rl_eval.agents.base import AgentError
+from c4oracle.solver import Board
 
 FORMAT = 1
 SUFFIX = ".c4ckpt"
@@ -52,6 +53,10 @@ class Checkpoint(NamedTuple):
 
 MISFITS = (KeyError, IndexError, TypeError, ValueError, RuntimeError)
 """What arrays or facts of the wrong kind raise when they are put to use."""
+
+
+def board_in(path: Path) -> Board:
+    return Board.parse(Checkpoint.load(path, arrays=False).facts["board"])
 
 
 def damaged(path: Path, error: Exception) -> AgentError:

@@ -21,7 +21,7 @@ from c4oracle.rl_eval.grading.metrics import Measures
 from c4oracle.rl_eval.grading.report import Comparison, Report
 from c4oracle.rl_eval.grading.summary import figure
 from c4oracle.rl_eval.learning.base import Learner
-from c4oracle.rl_eval.learning.checkpoints import MISFITS, SUFFIX, Checkpoint, damaged, prefixed
+from c4oracle.rl_eval.learning.checkpoints import MISFITS, SUFFIX, Checkpoint, board_in, damaged, prefixed
 from c4oracle.rl_eval.progress import Progress
 from c4oracle.rl_eval.suites.loading import load_suite
 from c4oracle.solver import Board, InputError, Solver
@@ -67,7 +67,7 @@ def train(
 
 def board_of_run(folder: PathLike) -> Board | None:
     path = Path(folder).expanduser() / RESUME
-    return Board.parse(Checkpoint.load(path, arrays=False).facts["board"]) if path.is_file() else None
+    return board_in(path) if path.is_file() else None
 
 
 @contextmanager
