@@ -1,3 +1,5 @@
+"""The fixture `serve`, and the agents that its servers can load from `mine.py`."""
+
 import re
 import signal
 import subprocess
