@@ -10,12 +10,12 @@ import click
 import numpy as np
 
 from benchmarks.solver import peak_megabytes
-from c4oracle.db.listing import most_positions
+from c4oracle.db.building.listing import most_positions
 from c4oracle.rl_eval import grade
-from c4oracle.rl_eval.arena.playing import random_games
-from c4oracle.rl_eval.sampling import uniform_keys
+from c4oracle.rl_eval.core.playing import random_games
 from c4oracle.solver import Position, Solver
 from c4oracle.solver.board import STANDARD
+from c4oracle.solver.games.uniform import uniform_keys
 
 
 def command(*arguments: object) -> tuple[float, float]:
@@ -69,9 +69,9 @@ def depths(_: Path) -> None:
     rng, root = np.random.default_rng(0), Position.from_moves("")
     for ply in range(12, 17):
         solver, keys = Solver(threads=1), uniform_keys(STANDARD, ply, 1000, rng)
-        solver._start().clear()
+        solver.searcher.prepare().clear()
         began = time.process_time()
-        solver._scores(keys)
+        solver.score_states(keys)
         each, count = (
             (time.process_time() - began) / len(keys),
             most_positions(root, ply) - most_positions(root, ply - 1),

@@ -12,7 +12,7 @@ import numpy as np
 from c4oracle.db import Oracle
 from c4oracle.rl_eval import grade, ladder, load_agent, match
 from c4oracle.rl_eval.agents.loading import board_of
-from c4oracle.rl_eval.pages import plots
+from c4oracle.rl_eval.render import plots
 from c4oracle.solver.board import STANDARD
 
 OPPONENTS = ("random", "lookahead:2", "lookahead:3")

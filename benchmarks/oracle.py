@@ -18,8 +18,8 @@ import numpy as np
 
 from c4oracle.db import Oracle
 from c4oracle.rl_eval import match
-from c4oracle.solver import keys as rules
 from c4oracle.solver.board import STANDARD
+from c4oracle.solver.games import bitboards
 from c4oracle.solver.history import histories
 
 Result = TypeVar("Result")
@@ -34,11 +34,11 @@ def timed(work: Callable[[], Result]) -> tuple[float, Result]:
 def warm_oracle(threads: int) -> Oracle:
     """Compiled, with an empty search table."""
     oracle = Oracle(threads=threads)
-    oracle._start()
+    oracle.searcher.prepare()
     return oracle
 
 
-def peer_boards(keys: rules.KeyArray) -> list[Any]:
+def peer_boards(keys: bitboards.Keys) -> list[Any]:
     return [bitbully.Board(game[game >= 0].tolist()) for game in histories(STANDARD, keys)[0]]
 
 
@@ -58,8 +58,8 @@ def lookup(_: Path | None) -> None:
     assert oracle._table
     keys = np.concatenate([block.keys for ply in range(13) for block in oracle._table.scan(ply)])
     keys = rng.choice(keys, 1_000_000)
-    keys = np.where(rng.random(len(keys)) < 0.5, keys, rules.mirrored(STANDARD, keys))
-    boards, deepest = rules.to_arrays(STANDARD, keys), np.flatnonzero(rules.plies(STANDARD, keys) == 12)[:100_000]
+    keys = np.where(rng.random(len(keys)) < 0.5, keys, bitboards.mirrored(STANDARD, keys))
+    boards, deepest = bitboards.to_arrays(STANDARD, keys), np.flatnonzero(bitboards.plies(STANDARD, keys) == 12)[:100_000]
     made, marks = peer_boards(keys[deepest]), boards[deepest] % 3
     ours, prepared, from_arrays = [], [], []
     for _ in range(5):
@@ -86,7 +86,7 @@ def moves(refmoves: Path | None) -> None:
     rows = [json.loads(line) for line in refmoves.read_text().splitlines()]
     marks = np.array([row["board"] for row in rows]).reshape(-1, 6, 7)
     boards = np.where(marks == 2, -1, marks) * (-1) ** np.count_nonzero(marks, axis=(1, 2))[:, None, None]
-    peer, made = bitbully.BitBully(), peer_boards(Oracle()._keys(boards))
+    peer, made = bitbully.BitBully(), peer_boards(Oracle().states_of(boards))
     theirs, answers = timed(lambda: [peer.score_all_moves(board) for board in made])
     for threads in (1, 2):
         oracle = warm_oracle(threads)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from c4oracle.solver import keys as rules
 from c4oracle.solver.board import STANDARD
+from c4oracle.solver.games import bitboards
 from c4oracle.solver.history import move_strings
 
 PONS = {"L2_R2": 1000, "L1_R2": 200, "L1_R3": 30}
@@ -19,12 +19,12 @@ class Workload(NamedTuple):
     """None where no published scores exist; the solvers must then agree with each other."""
 
 
-def all_keys(ply: int) -> rules.KeyArray:
+def all_keys(ply: int) -> bitboards.Keys:
     """Every unfinished position of a ply, one of each mirror pair."""
     keys = np.array([STANDARD.bottom])
     for _ in range(ply):
         parts = np.array_split(keys, len(keys) // 100_000 + 1)
-        keys = rules.distinct(np.concatenate([rules.successors(STANDARD, part) for part in parts]))
+        keys = bitboards.distinct(np.concatenate([bitboards.successors(STANDARD, part) for part in parts]))
     return keys
 
 

@@ -9,7 +9,7 @@ import click
 from c4oracle.cli.options import Command, together, zero_based_option
 from c4oracle.rl_eval.agents.loading import board_of
 from c4oracle.rl_eval.agents.wiring import SETTINGS, SIDES
-from c4oracle.rl_eval.encodings import NAMED
+from c4oracle.rl_eval.core.encodings import NAMED
 from c4oracle.rl_eval.files.records import LAYOUTS
 
 AGENT_HELP = """\b

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from c4oracle.solver import Position, PositionError, Solver
-from c4oracle.solver.errors import quoted
+from c4oracle.solver.common.text import quoted
 from c4oracle.solver.scores import plies_to_end
 
 

@@ -36,11 +36,12 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = getattr(importlib.import_module(f"c4oracle.cli.{_COMMANDS[cmd_name]}"), cmd_name)
+        command: click.Command = getattr(importlib.import_module(f"c4oracle.cli.commands.{_COMMANDS[cmd_name]}"), cmd_name)
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
-        from c4oracle.solver.errors import C4OracleError, InputError, printable
+        from c4oracle.solver.common.errors import C4OracleError, InputError
+        from c4oracle.solver.common.text import printable
 
         try:
             return super().invoke(ctx)

@@ -9,8 +9,8 @@ from typing import Any
 import click
 
 from c4oracle.db import Oracle
-from c4oracle.solver.errors import quoted
-from c4oracle.solver.solver import DEFAULT_MEMORY
+from c4oracle.solver.common.text import quoted
+from c4oracle.solver.search.searcher import DEFAULT_MEMORY
 
 Command = Callable[..., Any]
 
@@ -68,7 +68,7 @@ def with_oracle(command: Command) -> Command:
 
 def check_outputs(outputs: list[str | None], inputs: list[str | None]) -> None:
     """Refuse unwritable or clashing outputs before the work, not after it."""
-    from c4oracle.db.outputs import check_output
+    from c4oracle.solver.common.outputs import check_output
 
     named = [output for output in outputs if output]
     if len({os.path.abspath(output) for output in named}) < len(named):

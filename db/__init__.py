@@ -9,7 +9,7 @@ from c4oracle.db.oracle import Oracle
 __all__ = ["DatabaseError", "Info", "Oracle", "Verification", "build", "export", "info", "verify"]
 
 if TYPE_CHECKING:
-    from c4oracle.db.builder import build
+    from c4oracle.db.building.builder import build
     from c4oracle.db.exporting import export
     from c4oracle.db.summary import Info, info
     from c4oracle.db.verification import Verification, verify

@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from c4oracle.db import storage
-from c4oracle.db.blocks import Block
-from c4oracle.db.manifest import CACHE, Manifest
-from c4oracle.db.table import Table, most_exact
-from c4oracle.solver import keys as rules
+from c4oracle.db.format import storage
+from c4oracle.db.format.blocks import Block
+from c4oracle.db.format.manifest import CACHE, Manifest
+from c4oracle.db.format.table import Table, most_exact
 from c4oracle.solver.board import Board
-from c4oracle.solver.errors import InputError
-from c4oracle.solver.keys import KeyArray, ScoreArray
+from c4oracle.solver.common.arrays import Scores
+from c4oracle.solver.common.errors import InputError
+from c4oracle.solver.games import bitboards
+from c4oracle.solver.games.bitboards import Keys
 from c4oracle.solver.scores import MAX_SCORE, NO_SCORE
 
 BARE_WIN = 100
@@ -44,7 +45,7 @@ class Cache:
     def __reduce__(self) -> tuple[Any, ...]:
         return Cache, (self.table.path, self.table.board)
 
-    def lookup(self, keys: KeyArray, low: KeyArray, high: KeyArray) -> ScoreArray:
+    def lookup(self, keys: Keys, low: Keys, high: Keys) -> Scores:
         """Scores clamped to [low, high], and NO_SCORE where the cache cannot say."""
         scores, unsaved = self.table.lookup(keys), most_exact(self._unsaved[:] or [_NOTHING])
         if len(unsaved.keys):
@@ -54,7 +55,7 @@ class Cache:
         answered = np.where(scores == BARE_WIN, high <= 1, np.where(scores == -BARE_WIN, low >= -1, scores != NO_SCORE))
         return np.where(answered, np.clip(scores, low, high), NO_SCORE).astype(np.int8)
 
-    def add(self, keys: KeyArray, low: KeyArray, high: KeyArray, scores: ScoreArray) -> None:
+    def add(self, keys: Keys, low: Keys, high: Keys, scores: Scores) -> None:
         """Keep what clamped scores prove: an exact score, or at least who wins."""
         exact = (low < scores) & (scores < high) & (np.abs(scores) < MAX_SCORE)
         won, lost = (scores == high) & (high > 0), (scores == low) & (low < 0)
@@ -77,7 +78,7 @@ class Cache:
         if self.table.manifest.positions >= MAX_POSITIONS:
             _log.warning("%s holds its limit of %d positions; new results are not kept", self.table.path, MAX_POSITIONS)
             return
-        plies = rules.plies(self.table.board, found.keys)
+        plies = bitboards.plies(self.table.board, found.keys)
         with self.table.editing(len(found.keys)) as edit:
             for ply in np.unique(plies).tolist():
                 edit.merge(ply, found.keys[plies == ply], found.scores[plies == ply])

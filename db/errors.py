@@ -1,6 +1,6 @@
 """Errors about database files."""
 
-from c4oracle.solver.errors import C4OracleError
+from c4oracle.solver.common.errors import C4OracleError
 
 
 class DatabaseError(C4OracleError):

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from c4oracle.db.format.table import Table
 from c4oracle.db.locate import database_path
-from c4oracle.db.outputs import NpzWriter, PathLike, atomic_output, check_output
-from c4oracle.db.table import Table
-from c4oracle.solver import keys as rules
-from c4oracle.solver.errors import InputError, quoted
+from c4oracle.solver.common.errors import InputError
+from c4oracle.solver.common.outputs import NpzWriter, PathLike, atomic_output, check_output
+from c4oracle.solver.common.text import quoted
+from c4oracle.solver.games import bitboards
 from c4oracle.solver.history import move_strings
 from c4oracle.solver.scores import MAX_SCORE
 
@@ -49,7 +50,7 @@ def export(
                 keys, scores = keys[exact], scores[exact]
                 if format == "npz":
                     arrays.add(
-                        {"boards": rules.to_arrays(board, keys), "plies": np.full_like(scores, ply), "scores": scores}
+                        {"boards": bitboards.to_arrays(board, keys), "plies": np.full_like(scores, ply), "scores": scores}
                     )
                 else:
                     rows = zip(move_strings(board, keys), scores.tolist(), strict=True)

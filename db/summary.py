@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from c4oracle.db.format.manifest import FORMAT
+from c4oracle.db.format.table import Table
 from c4oracle.db.locate import database_path
-from c4oracle.db.manifest import FORMAT
-from c4oracle.db.table import Table
-from c4oracle.solver import keys as rules
-from c4oracle.solver.keys import KeyArray
+from c4oracle.solver.games import bitboards
+from c4oracle.solver.games.bitboards import Keys
 from c4oracle.solver.position import Position
 from c4oracle.solver.scores import NO_SCORE
 
@@ -90,20 +90,20 @@ def _count_outcomes(table: Table) -> list[Outcomes]:
     last = max((region.listed for region in regions), default=max(table.manifest.layers, default=-1))
     rows, ended = [], np.empty(0, np.int64)
 
-    def images(keys: KeyArray) -> KeyArray:
-        return np.where(keys == rules.mirrored(board, keys), 1, 2)
+    def images(keys: Keys) -> Keys:
+        return np.where(keys == bitboards.mirrored(board, keys), 1, 2)
 
     for ply in range(first, last + 1):
-        lost = rules.lost(board, ended)
+        lost = bitboards.lost(board, ended)
         totals = np.array([images(ended[lost]).sum(), images(ended[~lost]).sum(), 0, 0])
         finished, endings = int(totals.sum()), [ended[:0]]
         for keys, scores in table.scan(ply):
             kinds = np.where(scores == NO_SCORE, 3, np.sign(scores) + 1)
             totals += np.bincount(kinds, images(keys), 4).astype(np.int64)
             if regions and ply < last:
-                after, legal = rules.children(board, keys[rules.can_win(board, keys) | (ply + 1 == board.cells)])
-                endings.append(rules.distinct(rules.folded(board, after[legal][rules.finished(board, after[legal])])))
-        ended = rules.distinct(np.concatenate(endings))
+                after, legal = bitboards.children(board, keys[bitboards.can_win(board, keys) | (ply + 1 == board.cells)])
+                endings.append(bitboards.distinct(bitboards.folded(board, after[legal][bitboards.finished(board, after[legal])])))
+        ended = bitboards.distinct(np.concatenate(endings))
         mover_lost, drawn, mover_won, unsolved = totals.tolist()
         won, beaten = (mover_lost, mover_won) if ply % 2 else (mover_won, mover_lost)
         if totals.any():

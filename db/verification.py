@@ -8,15 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from c4oracle.db.blocks import Block
 from c4oracle.db.cache import BARE_WIN
 from c4oracle.db.errors import DatabaseError
+from c4oracle.db.format.blocks import Block
+from c4oracle.db.format.manifest import DATABASE
+from c4oracle.db.format.table import Table
 from c4oracle.db.locate import database_path
-from c4oracle.db.manifest import DATABASE
-from c4oracle.db.table import Table
-from c4oracle.solver import keys as rules
-from c4oracle.solver.errors import InputError, quoted
-from c4oracle.solver.keys import KeyArray, Mask, ScoreArray
+from c4oracle.solver.common.arrays import Mask, Scores
+from c4oracle.solver.common.errors import InputError
+from c4oracle.solver.common.text import quoted
+from c4oracle.solver.games import bitboards
+from c4oracle.solver.games.bitboards import Keys
 from c4oracle.solver.position import Position
 from c4oracle.solver.scores import MAX_SCORE, NO_SCORE, immediate_scores
 from c4oracle.solver.solver import Solver
@@ -42,11 +44,11 @@ class Verification:
         return asdict(self)
 
 
-def negamax(table: Table, keys: KeyArray) -> ScoreArray:
+def negamax(table: Table, keys: Keys) -> Scores:
     """The scores that follow from the children's, and NO_SCORE where a child has none."""
-    after, legal = rules.children(table.board, keys)
-    after = rules.folded(table.board, after[legal])
-    found, over = table.lookup(after), rules.finished(table.board, after)
+    after, legal = bitboards.children(table.board, keys)
+    after = bitboards.folded(table.board, after[legal])
+    found, over = table.lookup(after), bitboards.finished(table.board, after)
     found[over] = immediate_scores(table.board, after[over])
     moves = np.full(legal.shape, NO_SCORE, np.int8)
     moves[legal] = np.where(found == NO_SCORE, 127, -found)
@@ -85,7 +87,7 @@ def verify(
             keys, scores = keys[scores != NO_SCORE], scores[scores != NO_SCORE]
             solved += len(keys)
             digest.update(np.rec.fromarrays([keys, scores], formats="<i8,i1").tobytes())
-            leaves = ~rules.can_win(table.board, keys)
+            leaves = ~bitboards.can_win(table.board, keys)
             if level != "checksums" and table.manifest.kind == DATABASE:
                 checked = _check_negamax(table, ply, keys, scores)
                 agreed, leaves = agreed + int(checked.sum()), leaves & ~checked
@@ -101,7 +103,7 @@ def verify(
     for start in range(0, len(lots), 16):
         keys, scores = drawn.keys[start : start + 16], drawn.scores[start : start + 16]
         limit = np.where(np.abs(scores) == BARE_WIN, 1, MAX_SCORE)
-        _compare(table, keys, np.clip(scores, -limit, limit), solver._scores(keys, -limit, limit), "a fresh search")
+        _compare(table, keys, np.clip(scores, -limit, limit), solver.score_states(keys, -limit, limit), "a fresh search")
         if progress:
             progress("searching", start + len(keys), len(lots))
     return Verification(str(table.path), level, table.manifest.complete, digest.hexdigest(), solved, agreed, len(lots))
@@ -111,19 +113,19 @@ def _fault(table: Table, key: Any, fault: str) -> DatabaseError:
     return DatabaseError(f"{table.path} is wrong: position '{Position(table.board, int(key)).to_moves()}' {fault}")
 
 
-def _check_keys(table: Table, ply: int, keys: KeyArray) -> None:
+def _check_keys(table: Table, ply: int, keys: Keys) -> None:
     board = table.board
-    sound = (np.diff(keys, prepend=0) > 0) & (rules.plies(board, keys) == ply) & (keys == rules.folded(board, keys))
-    if not (sound & ~rules.finished(board, keys)).all():
+    sound = (np.diff(keys, prepend=0) > 0) & (bitboards.plies(board, keys) == ply) & (keys == bitboards.folded(board, keys))
+    if not (sound & ~bitboards.finished(board, keys)).all():
         raise DatabaseError(f"{table.path} is wrong: ply {ply} holds keys that do not belong there")
 
 
-def _compare(table: Table, keys: KeyArray, stored: ScoreArray, found: ScoreArray, source: str) -> None:
+def _compare(table: Table, keys: Keys, stored: Scores, found: Scores, source: str) -> None:
     for row in np.flatnonzero(stored != found)[:1]:
         raise _fault(table, keys[row], f"is stored as {stored[row]}, but {source} gives {found[row]}")
 
 
-def _check_negamax(table: Table, ply: int, keys: KeyArray, scores: ScoreArray) -> Mask:
+def _check_negamax(table: Table, ply: int, keys: Keys, scores: Scores) -> Mask:
     if ply + 1 not in table.manifest.layers and ply + 1 < table.board.cells:
         return np.zeros(len(keys), np.bool_)
     found = negamax(table, keys)
@@ -137,6 +139,6 @@ def _check_negamax(table: Table, ply: int, keys: KeyArray, scores: ScoreArray) -
 
 def _check_roots(table: Table) -> None:
     for region in table.manifest.regions if table.manifest.complete else []:
-        key = rules.folded(table.board, np.array([Position.from_moves(region.root, table.board).key]))
+        key = bitboards.folded(table.board, np.array([Position.from_moves(region.root, table.board).key]))
         if table.lookup(key)[0] == NO_SCORE:
             raise _fault(table, key[0], "is a root, and is missing")

@@ -9,11 +9,15 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from c4oracle.solver.board import Board
-from c4oracle.solver.errors import C4OracleError, InputError, quoted, require_extra
-from c4oracle.solver.keys import KeyArray, ScoreArray
-from c4oracle.solver.resources import MB
+from c4oracle.solver.common.arrays import Scores
+from c4oracle.solver.common.checks import require_extra
+from c4oracle.solver.common.errors import C4OracleError, InputError
+from c4oracle.solver.common.progress import watching
+from c4oracle.solver.common.resources import MB
+from c4oracle.solver.common.text import quoted
+from c4oracle.solver.games.bitboards import Keys
 from c4oracle.solver.scores import NO_SCORE
-from c4oracle.solver.solver import Solver, watching
+from c4oracle.solver.solver import Solver
 
 TASK_SECONDS = 2.0  # a cluster cannot cancel a running task, and repeats a lost one
 LONGEST_TASK = 10.0  # a task that meets harder positions hands in what it has, so that a kill loses little
@@ -25,9 +29,9 @@ _CONNECT_SECONDS = 10
 class Task(NamedTuple):
     """Folded keys, and the range to which each score is clamped."""
 
-    keys: KeyArray
-    low: KeyArray
-    high: KeyArray
+    keys: Keys
+    low: Keys
+    high: Keys
 
     def part(self, rows: Any) -> "Task":
         return Task(*(column[rows] for column in self))
@@ -43,12 +47,12 @@ def _process_solver(board: Board, table_bytes: int) -> Solver:
     return Solver(board, threads=1, memory=f"{table_bytes // MB}MB")
 
 
-def _timed_search(solver: Solver, task: Task) -> tuple[ScoreArray, float]:
+def _timed_search(solver: Solver, task: Task) -> tuple[Scores, float]:
     began = time.monotonic()
     return solver._search_some(*task, LONGEST_TASK), time.monotonic() - began
 
 
-def _search_remotely(board: Board, table_bytes: int, task: Task) -> tuple[ScoreArray, float]:
+def _search_remotely(board: Board, table_bytes: int, task: Task) -> tuple[Scores, float]:
     return _timed_search(_process_solver(board, table_bytes), task)
 
 
@@ -61,7 +65,7 @@ class Workers:
         """Time that a cluster's threads spent searching."""
         self._task_size = 2 * solver.threads
 
-    def run(self, batches: Iterable[Task]) -> Generator[tuple[Task, ScoreArray] | None]:
+    def run(self, batches: Iterable[Task]) -> Generator[tuple[Task, Scores] | None]:
         """Yield pieces of the batches with their scores, in any order, and None several times a second.
 
         Closing the iterator stops the work.
@@ -121,11 +125,11 @@ class Workers:
             if stop.is_set():
                 raise CancelledError
 
-        def search(task: Task) -> tuple[ScoreArray, float]:
+        def search(task: Task) -> tuple[Scores, float]:
             with watching(check):
                 return _timed_search(self.solver, task)
 
-        self.solver._start()  # compile here, where Ctrl-C is heard
+        self.solver.searcher.prepare()  # compile here, where Ctrl-C is heard
         with ThreadPoolExecutor(1) as local:  # a task uses all the solver's threads, and the next one waits behind it
             try:
                 yield (lambda task: local.submit(search, task)), lambda: 2

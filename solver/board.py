@@ -19,26 +19,45 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from c4oracle.solver.errors import InputError, quoted
+from c4oracle.solver.common.errors import InputError
+from c4oracle.solver.common.text import quoted
 
 
 @dataclass(frozen=True)
 class Board:
-    """A board size: 4 <= width <= 8, height >= 4 and width * (height + 1) <= 63."""
+    """A board size. Wherever one is taken, text such as `"5x4"` works too.
+
+    Args:
+        width: The columns, from 4 to 8.
+        height: The rows: at least 4, with `width * (height + 1)` at most 63.
+
+    Raises:
+        InputError: For any other size.
+    """
 
     width: int = 7
     height: int = 6
 
     def __post_init__(self) -> None:
-        whole = isinstance(self.width, int) and isinstance(self.height, int)
-        if not (whole and 4 <= self.width <= 8 and self.height >= 4 and self.bits <= 63):
+        is_whole = isinstance(self.width, int) and isinstance(self.height, int)
+        if not (is_whole and 4 <= self.width <= 8 and self.height >= 4 and self.bits <= 63):
             raise InputError(
                 f"no {self} board: the width must be 4 to 8, the height at least 4, and width * (height + 1) at most 63"
             )
 
     @classmethod
     def parse(cls, size: "Board | str") -> "Board":
-        """The board written as `WIDTHxHEIGHT`, such as `7x6`. A Board is returned as it is."""
+        """Read a board size.
+
+        Args:
+            size: Text of the form `WIDTHxHEIGHT`. A Board is returned as it is.
+
+        Raises:
+            InputError: If it has another form, or is no possible size.
+
+        >>> Board.parse("5x4")
+        Board(width=5, height=4)
+        """
         if isinstance(size, Board):
             return size
         match = re.fullmatch(r"\s*([0-9]{1,3})\s*[xX]\s*([0-9]{1,3})\s*", str(size))
@@ -51,6 +70,7 @@ class Board:
 
     @property
     def cells(self) -> int:
+        """The number of cells, which is the length of the longest game."""
         return self.width * self.height
 
     @property
@@ -60,27 +80,29 @@ class Board:
 
     @property
     def bits(self) -> int:
-        """Length of a key."""
+        """The length of a key."""
         return self.width * self.stride
 
     @cached_property
     def bottom(self) -> int:
-        """Mask of the bottom row."""
-        return sum(1 << self.stride * action for action in range(self.width))
+        """The mask of the bottom row."""
+        return sum(1 << (self.stride * action) for action in range(self.width))
 
     @cached_property
     def area(self) -> int:
-        """Mask of every cell."""
-        return self.bottom * ((1 << self.height) - 1)
+        """The mask of every cell."""
+        return self.bottom * self.column(0)
 
     @cached_property
     def centre_first(self) -> tuple[int, ...]:
         """The actions from the centre outward."""
-        return tuple(sorted(range(self.width), key=lambda action: abs(2 * action + 1 - self.width)))
+        centre = (self.width - 1) / 2
+        return tuple(sorted(range(self.width), key=lambda action: abs(action - centre)))
 
     def column(self, action: int) -> int:
-        """Mask of one column's cells."""
-        return ((1 << self.height) - 1) << self.stride * action
+        """The mask of the cells in the column of a 0-based `action`."""
+        leftmost = (1 << self.height) - 1
+        return leftmost << (self.stride * action)
 
 
 STANDARD = Board(7, 6)

@@ -6,20 +6,28 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from c4oracle.solver import keys as rules
 from c4oracle.solver.board import STANDARD, Board
-from c4oracle.solver.errors import PositionError
-from c4oracle.solver.history import move_strings
-from c4oracle.solver.moves import format_moves, parse_moves, play_all
-from c4oracle.solver.validation import as_boards, checked_keys
+from c4oracle.solver.common.arrays import States
+from c4oracle.solver.common.errors import PositionError
+from c4oracle.solver.game import Game
+from c4oracle.solver.games import bitboards, game_for
+from c4oracle.solver.games.connect_four import key_after
+from c4oracle.solver.games.packing import as_numbers
 
 
 @dataclass(frozen=True, repr=False)
 class Position:
-    """An immutable, hashable, picklable position. Make one with `from_moves` or `from_array`.
+    """An immutable, hashable, picklable position. Make one with `from_moves`, `from_actions` or `from_array`.
 
     Two positions are equal when they have the same stones, whatever the order of the moves.
     A finished game is a position too: it has no legal actions.
+
+    >>> print(Position.from_moves("4453", "7x4"))
+    . . . . . . .
+    . . . . . . .
+    . . . O . . .
+    . . O X X . .
+    1 2 3 4 5 6 7
     """
 
     board: Board
@@ -28,37 +36,68 @@ class Position:
 
     @classmethod
     def from_moves(cls, moves: str = "", board: Board | str = STANDARD, *, zero_based: bool = False) -> "Position":
-        """The position after a move string such as `"4453"`. Raises PositionError, naming the move."""
+        """The position after a move string.
+
+        Args:
+            moves: The columns played, in order, such as `"4453"`.
+            board: The board size.
+            zero_based: Whether the columns are numbered from 0 rather than 1.
+
+        Raises:
+            PositionError: For a move that cannot be read or is illegal. The message names it.
+        """
         if not isinstance(moves, str):
             raise PositionError(f"moves must be a string such as '4453', not {type(moves).__name__}; see from_actions")
         board = Board.parse(board)
-        return cls.from_actions(parse_moves(board, moves, zero_based), board)
+        return cls.from_actions(game_for(board).parse_moves(moves, zero_based), board)
 
     @classmethod
     def from_actions(cls, actions: Iterable[int], board: Board | str = STANDARD) -> "Position":
-        """The position after some 0-based actions."""
+        """The position after some actions.
+
+        Args:
+            actions: The 0-based moves, in order.
+            board: The board size.
+
+        Raises:
+            PositionError: For an illegal action. The message names it.
+
+        >>> Position.from_actions([3, 3]) == Position.from_moves("44")
+        True
+        """
         board = Board.parse(board)
-        return cls(board, play_all(board, board.bottom, actions))
+        return cls(board, key_after(board, board.bottom, actions))
 
     @classmethod
     def from_array(cls, cells: ArrayLike) -> "Position":
-        """The position in a (height, width) array: mover +1, opponent -1, top row first.
+        """The position on a board array.
 
-        Raises PositionError, with the reason, for a board that no game can reach.
+        Args:
+            cells: (height, width), with the mover's stones as +1, the opponent's as -1, and the top row first.
+
+        Raises:
+            PositionError: For a board that no game can reach. The message gives the reason.
+            InputError: If the shape is no board size.
         """
-        array = as_boards(cells)
+        array = as_numbers(cells)
         if array.ndim != 2:
             raise PositionError(f"expected one board of shape (height, width), got {array.shape}")
-        board = Board(array.shape[1], array.shape[0])
-        keys, faults = checked_keys(board, array[None])
+        height, width = array.shape
+        game = game_for(Board(width, height))
+        states, faults = game.from_cells(array[None])
         if faults:
             raise PositionError(faults[0])
-        return cls(board, int(keys[0]))
+        return cls(game.board, int(states[0]))
+
+    @property
+    def game(self) -> Game:
+        """The rules that it is played by."""
+        return game_for(self.board)
 
     @property
     def ply(self) -> int:
-        """Stones on the board."""
-        return rules.filled(self.board, self.key).bit_count()
+        """The stones on the board."""
+        return self._occupied.bit_count()
 
     @property
     def player(self) -> int:
@@ -68,49 +107,73 @@ class Position:
     @property
     def winner(self) -> int | None:
         """1 or 2 if that player has a line of four, otherwise None."""
-        return 3 - self.player if self._winning_stones() else None
+        return 3 - self.player if self._winning_stones else None
 
     @property
     def is_over(self) -> bool:
+        """Whether the game is won, or the board is full."""
         return self.winner is not None or self.ply == self.board.cells
 
     def legal_actions(self) -> list[int]:
+        """The 0-based moves that can be played, from left to right."""
         if self.is_over:
             return []
-        return [action for action in range(self.board.width) if not self.key >> self._guard(action) & 1]
+        occupied = self._occupied
+        return [action for action in range(self.board.width) if bitboards.landing_cells(self.board, occupied, action)]
 
     def play(self, action: int) -> "Position":
-        """The position after a 0-based action. Raises PositionError if it is illegal."""
-        return Position(self.board, play_all(self.board, self.key, [action]))
+        """The position after one more move.
+
+        Args:
+            action: The 0-based move.
+
+        Raises:
+            PositionError: If it is illegal.
+
+        >>> Position.from_moves("44").play(3)
+        Position.from_moves('444')
+        """
+        return Position(self.board, key_after(self.board, self.key, [action]))
 
     def mirror(self) -> "Position":
-        return Position(self.board, rules.mirrored(self.board, self.key))
+        """The position with left and right swapped. It has the same score."""
+        return Position(self.board, bitboards.mirrored(self.board, self.key))
+
+    def to_states(self) -> States:
+        """It as a batch of one, for a `Game` or a `Truth`."""
+        return np.array([self.key], np.int64)
 
     def to_array(self) -> NDArray[np.int8]:
         """The inverse of `from_array`."""
-        return rules.to_arrays(self.board, np.array([self.key]))[0]  # type: ignore[no-any-return]
+        return np.asarray(self.game.cells(self.to_states())[0])
+
+    def to_marks(self) -> NDArray[np.int8]:
+        """As `to_array`, with 1 for the first player's stones and 2 for the second's."""
+        first_players_view = self.to_array() if self.player == 1 else -self.to_array()
+        return first_players_view % 3
 
     def to_moves(self) -> str:
         """A move string that reaches this position, not always the one that it was made from."""
-        return move_strings(self.board, np.array([self.key]))[0]
+        return self.game.move_strings(self.to_states())[0]
 
     def winning_cells(self) -> list[tuple[int, int]]:
-        """The (row, action) of each stone in a line of four, rows counted from the top."""
-        cells = rules.cells_of(self.board, np.array([self._winning_stones()]))[0]
-        return [(int(row), int(action)) for row, action in np.argwhere(cells)]
+        """The (row, column) of each stone in a line of four, both from 0, with rows counted from the top."""
+        cells = bitboards.cells_of(self.board, np.array([self._winning_stones]))[0]
+        return [(row, column) for row, column in np.argwhere(cells).tolist()]
 
     def __str__(self) -> str:
         """A drawing: X is the first player and O the second."""
-        marks = ".XO" if self.player == 1 else ".OX"
-        rows = [[marks[cell] for cell in row] for row in self.to_array()]
-        return "\n".join(" ".join(row) for row in [*rows, format_moves(range(self.board.width))])
+        rows = [" ".join(".XO"[mark] for mark in row) for row in self.to_marks()]
+        return "\n".join([*rows, " ".join(self.game.action_names)])
 
     def __repr__(self) -> str:
         size = "" if self.board == STANDARD else f", '{self.board}'"
         return f"Position.from_moves('{self.to_moves()}'{size})"
 
-    def _guard(self, action: int) -> int:
-        return action * self.board.stride + self.board.height
+    @property
+    def _occupied(self) -> int:
+        return bitboards.filled(self.board, self.key)
 
+    @property
     def _winning_stones(self) -> int:
-        return rules.fours(self.board, rules.filled(self.board, self.key) & ~self.key)
+        return bitboards.fours(self.board, self._occupied & ~self.key)

@@ -1,6 +1,7 @@
 import logging
 import signal
 
+import hypothesis
 import pytest
 from click.testing import CliRunner
 
@@ -12,13 +13,18 @@ pytest_plugins = ["tests.serving"]
 # A shell's background job ignores Ctrl-C, and so would the processes that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# Every run tries the same examples. A first example may have to wait for a kernel to compile.
+hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
+hypothesis.settings.load_profile("seeded")
+
 
 @pytest.fixture(autouse=True)
 def _clean_settings(monkeypatch):
     monkeypatch.delenv("C4ORACLE_DB", raising=False)
     yield
     log = logging.getLogger("c4oracle")
-    log.handlers, log.propagate = [], True
+    log.handlers = []
+    log.propagate = True
 
 
 @pytest.fixture

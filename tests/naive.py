@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from c4oracle.solver import Board, Position
-from c4oracle.solver import keys as rules
+from c4oracle.solver.games import bitboards
 
 
 def drop(columns, action):
@@ -105,13 +105,13 @@ def exhaustive(position):
     """
     board, layers = position.board, [np.array([position.key])]
     while len(layers[-1]):
-        after, legal = rules.children(board, layers[-1])
-        layers.append(rules.distinct(after[legal & ~rules.finished(board, after)]))
+        after, legal = bitboards.children(board, layers[-1])
+        layers.append(bitboards.distinct(after[legal & ~bitboards.finished(board, after)]))
     scores = [np.empty(0, np.int64)]
     for depth in range(len(layers) - 2, -1, -1):
-        after, legal = rules.children(board, layers[depth])
-        moves = np.where(rules.lost(board, after), (board.cells + 1 - position.ply - depth) // 2, 0)
-        going = legal & ~rules.finished(board, after)
+        after, legal = bitboards.children(board, layers[depth])
+        moves = np.where(bitboards.lost(board, after), (board.cells + 1 - position.ply - depth) // 2, 0)
+        going = legal & ~bitboards.finished(board, after)
         moves[going] = -scores[0][layers[depth + 1].searchsorted(after[going])]
         scores.insert(0, np.where(legal, moves, -128).max(axis=1))
     return np.concatenate(layers), np.concatenate(scores)

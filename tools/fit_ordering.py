@@ -15,11 +15,11 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
-from c4oracle.solver import keys as rules
 from c4oracle.solver.board import STANDARD
-from c4oracle.solver.engine import Engine, make_jobs
-from c4oracle.solver.kernel.layout import FEATURES, SITUATIONS
-from c4oracle.solver.weights import WEIGHTS_FILE, lay_out
+from c4oracle.solver.games import bitboards
+from c4oracle.solver.search.engine import Engine, make_jobs
+from c4oracle.solver.search.kernel.layout import FEATURES, SITUATIONS
+from c4oracle.solver.search.weights import WEIGHTS_FILE, lay_out
 
 Weights = NDArray[np.float64]
 
@@ -35,8 +35,8 @@ def random_position(rng: np.random.Generator) -> NDArray[np.int64]:
     """After 10 to 18 random moves, none of which allows a win in one."""
     key = np.array([STANDARD.bottom])
     for _ in range(rng.integers(10, 19)):
-        after, legal = rules.children(STANDARD, key)
-        after = after[legal & ~rules.can_win(STANDARD, after)]
+        after, legal = bitboards.children(STANDARD, key)
+        after = after[legal & ~bitboards.can_win(STANDARD, after)]
         if not len(after):
             return random_position(rng)
         key = rng.choice(after, 1)

@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from c4oracle.cli.analysis import analysis, parse_position
-from c4oracle.rl_eval.agents.base import Agent, draw
 from c4oracle.rl_eval.agents.loading import GENERATIONS, expand, load_agent, with_temperature
-from c4oracle.rl_eval.agents.wiring import number
-from c4oracle.rl_eval.games import Games
+from c4oracle.rl_eval.core.agent import Agent
+from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.core.probabilities import draw_actions
 from c4oracle.solver import InputError, Solver
 from c4oracle.solver.board import STANDARD
-from c4oracle.solver.errors import quoted
+from c4oracle.solver.common.checks import number
+from c4oracle.solver.common.progress import poll
+from c4oracle.solver.common.text import quoted
 from c4oracle.solver.scores import describe
-from c4oracle.solver.solver import poll
 
 OPPONENTS = ("random", "lookahead:1", "lookahead:2", "lookahead:4", "lookahead:8", "mcts:200", "mcts:5000", "perfect")
 NETWORKS = (*(f"alphazero:{n}" for n in range(1, GENERATIONS + 1)), f"alphazero:{GENERATIONS}+simulations=200")
@@ -40,7 +41,7 @@ class Answers:
         self.oracle, given = oracle, expand(list(agents))
         if len(given) > MAX_AGENTS:
             raise InputError(f"the limit is {MAX_AGENTS} agents, not {len(given):,}")
-        oracle._start()
+        oracle.searcher.prepare()
         self.players = {str(name): _Player(load_agent(name, oracle, **settings), "yours") for name in given}
         networks = NETWORKS if oracle.board == STANDARD and importlib.util.find_spec("onnxruntime") else ()
         for kind, names in (("network", networks), ("built-in", OPPONENTS)):
@@ -76,12 +77,12 @@ class Answers:
                 reply = with_temperature(player.agent, heat).reply(games, rng)
             finally:
                 player.lock.release()
-        choice, policy = reply.choice(games.legal), reply.policy(games.legal)
+        choice, policy = reply.action_probabilities(games.legal), reply.policy(games.legal)
         assert choice is not None
         return {
             "moves": moves.strip(),
             "agent": agent,
-            "column": int(draw(choice, rng)[0]) + 1 if choice.any() else None,
+            "column": int(draw_actions(choice, rng)[0]) + 1 if choice.any() else None,
             "probabilities": (choice if policy is None else policy)[0].tolist(),
             "value": None if reply.value is None else float(reply.value[0]),
         }

@@ -20,8 +20,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from c4oracle.cli.web.answers import Answers
 from c4oracle.rl_eval import AgentError
 from c4oracle.solver import C4OracleError, InputError, SearchTimeoutError
-from c4oracle.solver.errors import quoted
-from c4oracle.solver.solver import watching
+from c4oracle.solver.common.progress import watching
+from c4oracle.solver.common.text import quoted
 
 MAX_URL, MAX_REQUESTS = 8192, 32
 _STATIC = Path(__file__).with_name("static")

@@ -7,7 +7,7 @@ import numpy as np
 
 from c4oracle.rl_eval.agents.loading import AgentLike, load_agent
 from c4oracle.solver import Position
-from c4oracle.solver.errors import require_extra
+from c4oracle.solver.common.checks import require_extra
 from c4oracle.solver.moves import format_moves
 
 

@@ -11,13 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.base import Agent, Reply
-from c4oracle.rl_eval.agents.outputs import Array, OutputReader
+from c4oracle.rl_eval.agents.outputs import OutputReader
 from c4oracle.rl_eval.agents.wiring import Wiring
-from c4oracle.rl_eval.encodings import Encoding
-from c4oracle.rl_eval.games import Games
+from c4oracle.rl_eval.core.agent import Agent, Reply
+from c4oracle.rl_eval.core.encodings import Encoding
+from c4oracle.rl_eval.core.games import Games
 from c4oracle.solver import Board, SearchTimeoutError
-from c4oracle.solver.solver import poll
+from c4oracle.solver.common.arrays import Array
+from c4oracle.solver.common.progress import poll
 
 _PACKAGE = Path(__file__).parent.parent
 

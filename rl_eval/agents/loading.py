@@ -15,17 +15,19 @@ from typing import Any
 
 from c4oracle.db import Oracle
 from c4oracle.rl_eval.agents import models
-from c4oracle.rl_eval.agents.base import Agent, AgentError, Tempered
 from c4oracle.rl_eval.agents.callables import CallableAgent, KaggleAgent, describe_exception, takes_two_arguments
 from c4oracle.rl_eval.agents.mcts import MAX_SIMULATIONS, Mcts
 from c4oracle.rl_eval.agents.opponents import TIES, Lookahead, Perfect
 from c4oracle.rl_eval.agents.puct import Searching
-from c4oracle.rl_eval.agents.wiring import SETTINGS, Wiring, number, one_of
+from c4oracle.rl_eval.agents.tempered import Tempered
+from c4oracle.rl_eval.agents.trained import checkpoint_agent
+from c4oracle.rl_eval.agents.wiring import SETTINGS, Wiring
+from c4oracle.rl_eval.core.agent import Agent, AgentError
 from c4oracle.rl_eval.learning import checkpoints
-from c4oracle.rl_eval.learning.loading import checkpoint_agent
 from c4oracle.solver import Board, Solver
 from c4oracle.solver.board import STANDARD
-from c4oracle.solver.errors import quoted
+from c4oracle.solver.common.checks import number, one_of
+from c4oracle.solver.common.text import quoted
 
 AgentLike = Any
 """An Agent, a callable, a PyTorch module, a path, or the text of an AGENT argument."""

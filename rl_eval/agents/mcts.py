@@ -4,11 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.base import Agent, Reply, among
-from c4oracle.rl_eval.games import Games
+from c4oracle.rl_eval.core.agent import Agent, Reply
+from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.core.probabilities import legal_first
 from c4oracle.solver import Board
-from c4oracle.solver import keys as rules
-from c4oracle.solver.solver import poll
+from c4oracle.solver.common.progress import poll
+from c4oracle.solver.games import bitboards
 
 MAX_SIMULATIONS = 200_000  # one move stays under a second, so Ctrl-C is heard
 _SIMULATIONS_PER_CALL = 100_000
@@ -23,12 +24,12 @@ class Mcts(Agent):
 
     def reply(self, games: Games, rng: np.random.Generator) -> Reply:
         from c4oracle.rl_eval.agents.rollouts import search_trees
-        from c4oracle.solver.kernel.cache import kernel
+        from c4oracle.solver.search.kernel.cache import kernel
 
-        filled = rules.filled(self.board, games.keys)
+        filled = bitboards.filled(self.board, games.states)
         visits, totals = np.zeros((2, *games.legal.shape))
         # A seed for each position makes the result the same on any number of threads.
-        columns = games.keys & filled, filled, rng.integers(1, 2**62, len(games)), visits, totals
+        columns = games.states & filled, filled, rng.integers(1, 2**62, len(games)), visits, totals
 
         def arguments(rows: slice) -> tuple[np.ndarray, ...]:
             tree = np.empty((self.simulations + 1, self.board.width + 3), np.int64)
@@ -42,6 +43,6 @@ class Mcts(Agent):
                 poll()
                 list(pool.map(lambda rows: search(*arguments(rows)), parts[start : start + self.threads]))
         q = np.where(games.legal, totals / np.maximum(visits, 1), -np.inf)
-        action = among(games.legal, visits + q / 4 + rng.random(q.shape) / 1e9).argmax(axis=1)
+        action = legal_first(games.legal, visits + q / 4 + rng.random(q.shape) / 1e9).argmax(axis=1)
         with np.errstate(divide="ignore"):
             return Reply(value=q[np.arange(len(q)), action], q=q, logits=np.log(visits), action=action)

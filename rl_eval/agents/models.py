@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.base import AgentError
 from c4oracle.rl_eval.agents.callables import describe_exception
-from c4oracle.rl_eval.agents.outputs import Array
 from c4oracle.rl_eval.agents.wiring import OUTPUTS, Wiring
-from c4oracle.rl_eval.encodings import Encoding
+from c4oracle.rl_eval.core.agent import AgentError
+from c4oracle.rl_eval.core.encodings import Encoding
 from c4oracle.solver import Board
-from c4oracle.solver.errors import require_extra
+from c4oracle.solver.common.arrays import Array
+from c4oracle.solver.common.checks import require_extra
 
 _ONNX_TYPES = {"float": "float32", "double": "float64"}
 _STATE_KEYS = ("state_dict", "model_state_dict", "net_state_dict", "model", "net")

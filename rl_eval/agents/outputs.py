@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from c4oracle.rl_eval.agents.base import AgentError, Reply, among, softmax
 from c4oracle.rl_eval.agents.wiring import HEADS, OUTPUTS, Wiring
-from c4oracle.rl_eval.games import Floats, Games
-from c4oracle.solver.errors import quoted
-from c4oracle.solver.keys import Mask
+from c4oracle.rl_eval.core.agent import AgentError, Reply
+from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.core.probabilities import legal_first, softmax
+from c4oracle.solver.common.arrays import Floats, Mask
+from c4oracle.solver.common.text import quoted
 
 Array = NDArray[Any]
 _SLACK = 1e-3  # float32 and float16 round a little past the ends of a range
@@ -97,7 +98,7 @@ class OutputReader:
             value = self._for_mover(games, np.clip(odds[:, head.index("w")] - odds[:, head.index("l")], -1, 1))
         if q is not None:
             q = self._for_mover(games, self._rescaled(q).T, keep=np.isinf(q).T).T
-            value = np.clip(among(games.legal, q).max(axis=1), -1, 1) if value is None else value
+            value = np.clip(legal_first(games.legal, q).max(axis=1), -1, 1) if value is None else value
         if "policy" in found and logits is None:
             self._refuse(games, found["policy"] < 0, "its policy is negative. If these are logits, use --output logits")
             with np.errstate(divide="ignore"):

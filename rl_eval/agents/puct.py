@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.base import AgentError, Reply, Wrapper, among, shares
 from c4oracle.rl_eval.agents.callables import CallableAgent
-from c4oracle.rl_eval.games import Floats, Games
-from c4oracle.solver.keys import KeyArray
+from c4oracle.rl_eval.core.agent import AgentError, Reply, Wrapper
+from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.core.probabilities import legal_first, normalised
+from c4oracle.solver.common.arrays import Floats, Integers
 
 EXPLORATION = 2.0
 NOISE_CONCENTRATION = 1.0
@@ -39,12 +40,12 @@ class Searching(Wrapper):
     def _search(self, games: Games, rng: np.random.Generator) -> Reply:
         trees = _Trees(self.inner, games, self.simulations)
         if self.noise:
-            noise = shares(rng.gamma(NOISE_CONCENTRATION, size=games.legal.shape) * games.legal)
+            noise = normalised(rng.gamma(NOISE_CONCENTRATION, size=games.legal.shape) * games.legal)
             trees.priors[: len(games)] += self.noise * (noise - trees.priors[: len(games)])
         for _ in range(self.simulations):
             trees.simulate()
         visits, totals = trees.visits[: len(games)], trees.totals[: len(games)]
-        action = among(games.legal, visits + totals / np.maximum(visits, 1) / 4).argmax(axis=1)
+        action = legal_first(games.legal, visits + totals / np.maximum(visits, 1) / 4).argmax(axis=1)
         with np.errstate(divide="ignore"):
             return Reply(value=totals.sum(axis=1) / self.simulations, logits=np.log(visits), action=action)
 
@@ -55,25 +56,25 @@ class _Trees:
     def __init__(self, network: CallableAgent, roots: Games, simulations: int) -> None:
         self.network, self.board, self.roots, self.size = network, roots.board, np.arange(len(roots)), 0
         shape = len(roots) * (simulations + 1), self.board.width
-        self.keys, self.values = np.zeros(shape[0], np.int64), np.zeros(shape[0])
+        self.states, self.values = np.zeros(shape[0], np.int64), np.zeros(shape[0])
         self.history = np.zeros((shape[0], self.board.cells), np.int8) if network.encoding.needs_history else None
         self.priors, self.visits, self.totals = np.zeros((3, *shape))
         self.legal, self.children = np.zeros(shape, np.bool_), np.zeros(shape, np.int64)
-        self._add(Games(self.board, roots.keys, None if self.history is None else roots.actions))
+        self._add(Games(self.board, roots.states, None if self.history is None else roots.histories))
 
-    def _add(self, games: Games) -> KeyArray:
+    def _add(self, games: Games) -> Integers:
         nodes, going = self.size + np.arange(len(games)), ~games.finished
         self.size += len(games)
-        self.keys[nodes], self.legal[nodes], self.values[nodes] = games.keys, games.legal, -np.sign(games.winners)
+        self.states[nodes], self.legal[nodes], self.values[nodes] = games.states, games.legal, -np.sign(games.winners)
         if self.history is not None:
-            self.history[nodes] = games.actions
+            self.history[nodes] = games.histories
         if going.any():
             reply = self.network.outputs(games[going])
             if reply.value is None:
                 raise AgentError(f"{self.network.name} gives no value or Q-values, so it cannot guide a search")
             policy = reply.policy(games.legal[going])
             self.values[nodes[going]] = reply.value
-            self.priors[nodes[going]] = shares(games.legal[going]) if policy is None else policy
+            self.priors[nodes[going]] = normalised(games.legal[going]) if policy is None else policy
         return nodes
 
     def simulate(self) -> None:
@@ -88,7 +89,7 @@ class _Trees:
             onward = (below > 0) & self.legal[below].any(axis=1)
             trees, nodes = trees[onward], below[onward]
         new = self.children[parents, moves] == 0
-        before = Games(self.board, self.keys[parents], None if self.history is None else self.history[parents])
+        before = Games(self.board, self.states[parents], None if self.history is None else self.history[parents])
         self.children[parents[new], moves[new]] = self._add(before[new].play(moves[new]))
         results = self.values[self.children[parents, moves]]
         for trees, nodes, actions in reversed(path):

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from c4oracle.rl_eval.encodings import Encoding
+from c4oracle.rl_eval.core.encodings import Encoding
 from c4oracle.solver import InputError
-from c4oracle.solver.errors import quoted
+from c4oracle.solver.common.text import quoted
 
 HEADS = ("wdl", "wld", "ldw", "lwd", "dwl", "dlw")
 OUTPUTS = ("value", "q", "logits", "policy", "action", *HEADS)

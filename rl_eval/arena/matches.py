@@ -6,21 +6,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from c4oracle.db import Oracle
-from c4oracle.db.outputs import PathLike
-from c4oracle.rl_eval import intervals
-from c4oracle.rl_eval.agents.base import Agent
 from c4oracle.rl_eval.agents.loading import AgentLike, board_of, load_agent
-from c4oracle.rl_eval.agents.wiring import number, one_of
-from c4oracle.rl_eval.arena.playing import Played, play_out, random_games
-from c4oracle.rl_eval.files.writers import Kinds, note_kinds, open_writer, output_format
-from c4oracle.rl_eval.games import Games
+from c4oracle.rl_eval.core import intervals
+from c4oracle.rl_eval.core.agent import Agent
+from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.core.intervals import Estimate
+from c4oracle.rl_eval.core.playing import Played, play_out, random_games
+from c4oracle.rl_eval.data.labelling import label_games
 from c4oracle.rl_eval.grading.report import Document
-from c4oracle.rl_eval.grading.summary import table
-from c4oracle.rl_eval.intervals import Estimate
-from c4oracle.rl_eval.labelling import label_games
-from c4oracle.rl_eval.progress import Progress, portion
+from c4oracle.rl_eval.render.grades import table
 from c4oracle.solver import Board, Solver
-from c4oracle.solver.errors import printable
+from c4oracle.solver.common.checks import number, one_of
+from c4oracle.solver.common.outputs import PathLike
+from c4oracle.solver.common.progress import Progress, portion
+from c4oracle.solver.common.tables import Kinds, note_kinds, open_writer, output_format
+from c4oracle.solver.common.text import printable
 
 FORMAT = 1
 MAX_GAMES = 1_000_000
@@ -179,9 +179,9 @@ def _analysed(
         part = games[start : start + 256]
         positions, sources = part.steps()
         positions, sources = positions[positions.plies >= openings], sources[positions.plies >= openings]
-        both = Games.join(games.board, [positions, positions.play(part.actions[sources, positions.plies])])
+        both = Games.join(games.board, [positions, positions.play(part.histories[sources, positions.plies])])
         report = portion(progress, "analysing", start, len(part), len(games))
         before, after = label_games(oracle, both, report, weak=True, moves=False).values.reshape(2, -1)
         plies = positions.plies[-after < before]
         np.minimum.at(blunders, (start + sources[-after < before], plies % 2), plies)
-    return oracle._scores(starts.keys, -1, 1) * (-1) ** openings, np.where(blunders < games.board.cells, blunders, -1)
+    return oracle.score_states(starts.states, -1, 1) * (-1) ** openings, np.where(blunders < games.board.cells, blunders, -1)

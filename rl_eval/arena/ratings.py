@@ -8,17 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from c4oracle.db import Oracle
-from c4oracle.rl_eval import intervals
-from c4oracle.rl_eval.agents.base import Agent
 from c4oracle.rl_eval.agents.loading import AgentLike, board_of, load_agent
-from c4oracle.rl_eval.agents.wiring import number
 from c4oracle.rl_eval.arena.matches import MAX_GAMES, percent, plain, play_games, results_of
+from c4oracle.rl_eval.core import intervals
+from c4oracle.rl_eval.core.agent import Agent
+from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.grading.report import Document
-from c4oracle.rl_eval.grading.summary import table
-from c4oracle.rl_eval.intervals import Estimate
-from c4oracle.rl_eval.progress import Progress
+from c4oracle.rl_eval.render.grades import table
 from c4oracle.solver import Solver
-from c4oracle.solver.errors import printable
+from c4oracle.solver.common.checks import number
+from c4oracle.solver.common.progress import Progress
+from c4oracle.solver.common.text import printable
 
 FORMAT, SCALE = 1, 1
 RUNGS = (

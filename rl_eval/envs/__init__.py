@@ -1,6 +1,6 @@
 """Gymnasium environments against any opponent. Importing this registers `c4oracle/Connect4-v0`."""
 
-from c4oracle.solver.errors import require_extra
+from c4oracle.solver.common.checks import require_extra
 
 require_extra("gymnasium", "envs", "the Gymnasium environment").register(
     "c4oracle/Connect4-v0",

@@ -9,9 +9,9 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from c4oracle.rl_eval.agents.wiring import one_of
 from c4oracle.rl_eval.envs.episodes import Episodes
 from c4oracle.solver import InputError
+from c4oracle.solver.common.checks import one_of
 
 Array = NDArray[Any]
 _ONLY = np.zeros(1, np.int64)

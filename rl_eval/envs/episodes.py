@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from c4oracle.db import Oracle
 from c4oracle.rl_eval.agents.loading import AgentLike, load_agent
-from c4oracle.rl_eval.agents.wiring import number, one_of
-from c4oracle.rl_eval.arena.playing import Played, is_legal, play_out, random_games
-from c4oracle.rl_eval.encodings import Encoding
-from c4oracle.rl_eval.games import Floats, Games
+from c4oracle.rl_eval.core.encodings import Encoding
+from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.core.playing import Played, is_legal, play_out, random_games
 from c4oracle.solver import Board, InputError, PositionError, Solver
-from c4oracle.solver.keys import KeyArray, Mask
+from c4oracle.solver.common.arrays import Floats, Integers, Mask
+from c4oracle.solver.common.checks import number, one_of
 
 _MOST_TRIES = 1000
 _log = logging.getLogger("c4oracle")
@@ -57,17 +57,17 @@ class Episodes:
         self.games = Games.start(self.board, count)
         self.facing, self.seats = np.zeros((2, count), np.int64)
 
-    def _put(self, rows: KeyArray, games: Games) -> None:
-        keys, actions = self.games.keys.copy(), self.games.actions.copy()
-        keys[rows], actions[rows] = games.keys, games.actions
+    def _put(self, rows: Integers, games: Games) -> None:
+        keys, actions = self.games.states.copy(), self.games.histories.copy()
+        keys[rows], actions[rows] = games.states, games.histories
         self.games = Games(self.board, keys, actions)
 
-    def _answer(self, rows: KeyArray, games: Games, rng: np.random.Generator) -> Played:
+    def _answer(self, rows: Integers, games: Games, rng: np.random.Generator) -> Played:
         """The opponents move, wherever it is their turn."""
         until = games.plies + (games.plies % 2 != self.seats[rows])
         return play_out(games, self.opponents, np.tile(self.facing[rows, None], 2), rng, until)
 
-    def reset(self, rows: KeyArray, rng: np.random.Generator) -> None:
+    def reset(self, rows: Integers, rng: np.random.Generator) -> None:
         """Start these games afresh, with the learner to move."""
         self.facing[rows] = rng.choice(len(self.opponents), len(rows), p=self.weights / self.weights.sum())
         for _ in range(_MOST_TRIES):
@@ -78,12 +78,12 @@ class Episodes:
             games, forfeited = self._answer(rows, openings, rng)
             fit = ~games.finished & ~forfeited
             if self.start_value is not None:
-                fit &= self.oracle._scores(games.keys, -1, 1) == self.start_value
+                fit &= self.oracle.score_states(games.states, -1, 1) == self.start_value
             self._put(rows[fit], games[fit])
             rows = rows[~fit]
         raise InputError(f"{_MOST_TRIES:,} tries gave no start with these start_plies, start_value and seat")
 
-    def step(self, rows: KeyArray, actions: KeyArray, rng: np.random.Generator) -> tuple[Floats, Mask, Mask]:
+    def step(self, rows: Integers, actions: Integers, rng: np.random.Generator) -> tuple[Floats, Mask, Mask]:
         """Play the learner's moves and the replies. Returns the rewards, which games ended, and the illegal moves."""
         before = self.games[rows]
         legal = is_legal(before, actions)
@@ -102,8 +102,8 @@ class Episodes:
         ended[legal] = played.games.finished | played.forfeited
         if self.shaped:
             kept = np.full(len(legal), -1)
-            kept[legal] = -self.oracle._scores(after.keys, -1, 1)
-            rewards += (kept - self.oracle._scores(before.keys, -1, 1)) / 2
+            kept[legal] = -self.oracle.score_states(after.states, -1, 1)
+            rewards += (kept - self.oracle.score_states(before.states, -1, 1)) / 2
         return rewards, ended, ~legal
 
     def observations(self) -> NDArray[Any]:
@@ -112,6 +112,6 @@ class Episodes:
     def info(self) -> dict[str, NDArray[Any]]:
         found = {"action_mask": self.games.legal.copy(), "opponent": self.facing.copy(), "seat": self.seats + 1}
         if self.truth:
-            labels = self.oracle._label(self.games.keys)
+            labels = self.oracle.label_states(self.games.states)
             found |= {"value": labels.values, "score": labels.scores, "move_scores": labels.move_scores}
         return found

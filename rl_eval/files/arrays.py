@@ -15,7 +15,9 @@ from numpy.typing import NDArray
 from c4oracle.rl_eval.files.records import BATCH_CHARACTERS, BATCH_ROWS, Reading, Records, require_column
 from c4oracle.rl_eval.files.source import Source, size_limit
 from c4oracle.solver import InputError
-from c4oracle.solver.errors import quoted, require_extra
+from c4oracle.solver.common.checks import require_extra
+from c4oracle.solver.common.tables import parquet
+from c4oracle.solver.common.text import quoted
 
 NPY, NPZ, PARQUET = b"\x93NUMPY", b"PK\x03\x04", b"PAR1"
 MAX_ROW_BYTES = 1 << 20
@@ -98,10 +100,6 @@ def read_arrays(source: Source, reading: Reading, quiet: bool) -> Iterator[Recor
             columns = {key: stream.take(min(step, count - start)) for key, stream in kept.items()}
             numbers = range(start + 1, start + 1 + len(columns[name]))
             yield Records("row", numbers, columns[name], name, columns if name else {})
-
-
-def parquet() -> Any:
-    return require_extra("pyarrow.parquet", "parquet", "a Parquet file")
 
 
 def read_parquet(source: Source, reading: Reading) -> Iterator[Records]:

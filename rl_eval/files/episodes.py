@@ -4,7 +4,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from c4oracle.solver import Board, InputError, Position, PositionError
-from c4oracle.solver.errors import quoted
+from c4oracle.solver.common.text import quoted
 
 _FORFEITS = ("INVALID", "ERROR", "TIMEOUT")
 

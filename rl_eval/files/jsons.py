@@ -12,7 +12,6 @@ from c4oracle.rl_eval.files.records import (
     BOARD_NAMES,
     MAX_COLUMNS,
     Fault,
-    Missing,
     Reading,
     Records,
     find_column,
@@ -21,6 +20,7 @@ from c4oracle.rl_eval.files.records import (
 )
 from c4oracle.rl_eval.files.source import MAX_LINE, Source
 from c4oracle.solver import InputError
+from c4oracle.solver.common.tables import Missing
 
 MAX_NESTING = 32
 MAX_VALUE = 64 << 20

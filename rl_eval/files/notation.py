@@ -5,7 +5,7 @@ from typing import Any
 
 from c4oracle.rl_eval.files.records import Reading
 from c4oracle.solver import InputError, PositionError
-from c4oracle.solver.errors import quoted
+from c4oracle.solver.common.text import quoted
 
 SPREADSHEET_DIGITS = 15  # a spreadsheet keeps this many digits of a number
 _SEPARATORS = re.compile(r"[\s,;\[\]()'\"\u2018\u2019\u201c\u201d]+")

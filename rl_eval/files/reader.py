@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from c4oracle.rl_eval.encodings import Encoding
+from c4oracle.rl_eval.core.encodings import Encoding
+from c4oracle.rl_eval.core.games import Games, replay
 from c4oracle.rl_eval.files import arrays
 from c4oracle.rl_eval.files.jsons import read_json
 from c4oracle.rl_eval.files.notation import FileWideError, MoveReader, cells_in
 from c4oracle.rl_eval.files.records import BOARD_NAMES, LAYOUTS, MOVE_NAMES, Fault, Reading, Records, plain_name
 from c4oracle.rl_eval.files.source import Source
 from c4oracle.rl_eval.files.tables import read_table
-from c4oracle.rl_eval.games import Games, replay
 from c4oracle.solver import Board, InputError, PositionError
-from c4oracle.solver.errors import printable, quoted
+from c4oracle.solver.common.text import printable, quoted
 from c4oracle.solver.moves import play_all
 from c4oracle.solver.validation import checked_keys
 

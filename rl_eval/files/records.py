@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from c4oracle.rl_eval.encodings import Encoding
+from c4oracle.rl_eval.core.encodings import Encoding
 from c4oracle.solver import Board, InputError
-from c4oracle.solver.errors import quoted
+from c4oracle.solver.common.text import quoted
 
 BATCH_ROWS = 8192
 BATCH_CHARACTERS = 8 << 20
@@ -56,10 +56,6 @@ class Records:
     """Of the column that holds the positions, or "" if it has none."""
     columns: dict[str, Any] = field(default_factory=dict)
     """The file's own columns, as lists or arrays."""
-
-
-class Missing:
-    """The cell of a row that does not have the column."""
 
 
 def plain_name(name: Any) -> str:

@@ -14,8 +14,8 @@ from typing import IO, Any
 
 import zstandard
 
-from c4oracle.db.outputs import PathLike
 from c4oracle.solver import InputError
+from c4oracle.solver.common.outputs import PathLike
 
 MAX_LINE = 1 << 20
 MAX_BYTES = 64 << 30

@@ -17,7 +17,6 @@ from c4oracle.rl_eval.files.records import (
     MOVE_NAMES,
     VAGUE_NAMES,
     Fault,
-    Missing,
     Reading,
     Records,
     find_column,
@@ -26,7 +25,8 @@ from c4oracle.rl_eval.files.records import (
 )
 from c4oracle.rl_eval.files.source import MAX_LINE, Source
 from c4oracle.solver import InputError
-from c4oracle.solver.errors import quoted
+from c4oracle.solver.common.tables import Missing
+from c4oracle.solver.common.text import quoted
 
 DELIMITERS = ("\t", ";", ",", "|")
 SPACES = " "

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from c4oracle.rl_eval import intervals
-from c4oracle.rl_eval.agents.base import Reply
 from c4oracle.rl_eval.agents.opponents import lookahead_reply
-from c4oracle.rl_eval.games import Floats
+from c4oracle.rl_eval.core import intervals
+from c4oracle.rl_eval.core.agent import Reply
 from c4oracle.rl_eval.grading.metrics import Measures, band_scale, finite_q, measure, targets, verdicts
 from c4oracle.rl_eval.suites.suite import Suite
+from c4oracle.solver.common.arrays import Floats
 from c4oracle.solver.scores import describe, plies_to_end
 
 GROUPED = (
@@ -106,14 +106,14 @@ def _tables(predicted: Floats, true: Floats) -> dict[str, Any]:
 
 def worst_positions(suite: Suite, reply: Reply, measures: Measures) -> list[dict[str, Any]]:
     """The moves that gave away most, or for an agent that does not move, the values farthest out."""
-    labels, choice = suite.labels, reply.choice(suite.labels.legal)
+    labels, choice = suite.labels, reply.action_probabilities(suite.labels.legal)
     if choice is None:
         harm = measures.cases["value_mae"] - 1e-6
     else:
         lost = labels.values - (choice * np.sign(labels.move_scores)).sum(axis=1) + 2 * (choice.sum(axis=1) == 0)
         harm = np.where(lost > 1e-9, 100 * lost + measures.cases["score_regret"], 0)
     rows = np.argsort(-harm, kind="stable")[: 50 * WORST]
-    rows = rows[np.sort(np.unique(suite.games.folded[rows], return_index=True)[1])][:WORST]
+    rows = rows[np.sort(np.unique(suite.games.canonical[rows], return_index=True)[1])][:WORST]
     worst = []
     for row in rows[harm[rows] > 0].tolist():
         ply, scores, legal = int(labels.plies[row]), labels.move_scores[row], labels.legal[row]

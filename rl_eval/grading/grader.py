@@ -7,24 +7,25 @@ from typing import Any
 import numpy as np
 
 from c4oracle.db import Oracle
-from c4oracle.db.outputs import PathLike
-from c4oracle.rl_eval import intervals
-from c4oracle.rl_eval.agents.base import Agent, Reply
 from c4oracle.rl_eval.agents.callables import CallableAgent, KaggleAgent
 from c4oracle.rl_eval.agents.loading import AgentLike, board_of, expand, load_agent
-from c4oracle.rl_eval.agents.wiring import Wiring, number
-from c4oracle.rl_eval.games import Games
+from c4oracle.rl_eval.agents.wiring import Wiring
+from c4oracle.rl_eval.core import intervals
+from c4oracle.rl_eval.core.agent import Agent, Reply
+from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.grading import breakdowns
-from c4oracle.rl_eval.grading.findings import HEADLINE, findings, sight
-from c4oracle.rl_eval.grading.metrics import METRICS, Measures, measure
+from c4oracle.rl_eval.grading.findings import findings, sight
+from c4oracle.rl_eval.grading.metrics import HEADLINE, METRICS, Measures, measure
 from c4oracle.rl_eval.grading.miswiring import value_warnings, wiring_warnings, with_losses
 from c4oracle.rl_eval.grading.predictions import read_predictions
 from c4oracle.rl_eval.grading.report import FORMAT, Comparison, Report
-from c4oracle.rl_eval.progress import Progress
 from c4oracle.rl_eval.suites.loading import DEFAULT, SuiteLike, load_suite
 from c4oracle.rl_eval.suites.suite import Suite, packaged
 from c4oracle.solver import InputError, Solver
 from c4oracle.solver.board import STANDARD
+from c4oracle.solver.common.checks import number
+from c4oracle.solver.common.outputs import PathLike
+from c4oracle.solver.common.progress import Progress
 
 MAX_AGENTS = 1000
 _CHUNK, _WIRING_POSITIONS = 2048, 600

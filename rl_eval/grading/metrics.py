@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from c4oracle.rl_eval import intervals
-from c4oracle.rl_eval.agents.base import Reply
-from c4oracle.rl_eval.games import Floats
-from c4oracle.rl_eval.intervals import Estimate
+from c4oracle.rl_eval.core import intervals
+from c4oracle.rl_eval.core.agent import Reply
+from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.rl_eval.suites.tactics import threats_in
-from c4oracle.solver.keys import Mask
+from c4oracle.solver.common.arrays import Floats, Mask
 from c4oracle.solver.scores import MAX_SCORE, plies_to_end
 
 DRAW_BAND = 1 / 3  # a predicted value nearer to 0 than this reads as a draw
@@ -105,7 +104,7 @@ def _where(applies: Any, cases: Any) -> Floats:
 def measure(suite: Suite, reply: Reply, discount: float = 1.0, mirrored: Reply | None = None) -> Measures:
     """`mirrored` is the reply to the mirror images of the positions."""
     legal, measures = suite.labels.legal, Measures({}, {})
-    if (choice := reply.choice(legal)) is not None:
+    if (choice := reply.action_probabilities(legal)) is not None:
         measures.cases |= _move_cases(suite, reply, choice)
     value, moves = targets(suite, discount)
     if reply.value is not None:
@@ -114,8 +113,8 @@ def measure(suite: Suite, reply: Reply, discount: float = 1.0, mirrored: Reply |
         _add_values(measures, "q", finite_q(reply.q), moves, legal)
     if mirrored is not None:
         # A position that is its own mirror image cannot tell the two apart.
-        distinct = suite.games.keys != suite.games.mirror().keys
-        if choice is not None and (image := mirrored.choice(legal[:, ::-1])) is not None:
+        distinct = suite.games.states != suite.games.mirror().states
+        if choice is not None and (image := mirrored.action_probabilities(legal[:, ::-1])) is not None:
             measures.cases["mirror_move_gap"] = _where(distinct, np.abs(choice - image[:, ::-1]).sum(axis=1) / 2)
         if reply.value is not None and mirrored.value is not None:
             measures.cases["mirror_value_gap"] = _where(distinct, np.abs(reply.value - mirrored.value))

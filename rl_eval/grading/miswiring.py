@@ -11,14 +11,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.base import AgentError, Reply
 from c4oracle.rl_eval.agents.callables import CallableAgent
 from c4oracle.rl_eval.agents.outputs import side_signs
 from c4oracle.rl_eval.agents.wiring import SIDES, Wiring
-from c4oracle.rl_eval.encodings import Encoding
-from c4oracle.rl_eval.games import Floats, Games
+from c4oracle.rl_eval.core.agent import AgentError, Reply
+from c4oracle.rl_eval.core.encodings import Encoding
+from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.grading.metrics import measure
 from c4oracle.rl_eval.suites.suite import Suite
+from c4oracle.solver.common.arrays import Floats
 from c4oracle.solver.scores import NO_SCORE
 
 RATE_GAIN, MSE_GAIN, SURENESS = 0.08, 0.1, 3.5

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from c4oracle.db.outputs import PathLike
-from c4oracle.rl_eval.agents.base import AgentError, Reply
 from c4oracle.rl_eval.agents.outputs import OutputReader
 from c4oracle.rl_eval.agents.wiring import OUTPUTS, Wiring
+from c4oracle.rl_eval.core.agent import AgentError, Reply
 from c4oracle.rl_eval.files import arrays
 from c4oracle.rl_eval.files.jsons import json_values
 from c4oracle.rl_eval.files.notation import bare
@@ -18,7 +17,8 @@ from c4oracle.rl_eval.files.records import Fault, plain_name
 from c4oracle.rl_eval.files.source import Source, open_source
 from c4oracle.rl_eval.files.tables import find_delimiter, rows_of
 from c4oracle.rl_eval.suites.suite import Suite
-from c4oracle.solver.errors import quoted
+from c4oracle.solver.common.outputs import PathLike
+from c4oracle.solver.common.text import quoted
 
 _NUMBERED = re.compile(r"(q|logits?|policy)_?([0-9])")
 _EXPECTED = "value, q, logits, policy, action or wdl"

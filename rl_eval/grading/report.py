@@ -6,13 +6,13 @@ import operator
 import re
 from typing import Any
 
-from c4oracle.db.outputs import PathLike, write_text
+from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.files.jsons import json_values
 from c4oracle.rl_eval.files.source import open_source
 from c4oracle.rl_eval.grading.metrics import METRICS
-from c4oracle.rl_eval.intervals import Estimate
 from c4oracle.solver import InputError
-from c4oracle.solver.errors import quoted
+from c4oracle.solver.common.outputs import PathLike, write_text
+from c4oracle.solver.common.text import quoted
 
 FORMAT = 1
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, "==": operator.eq, ">": operator.gt, "<": operator.lt}
@@ -49,13 +49,13 @@ class Document:
 class _Graded(Document):
     def save_html(self, path: PathLike) -> None:
         """One self-contained page, with plots and boards."""
-        from c4oracle.rl_eval.pages.render import grade_page
+        from c4oracle.rl_eval.render.pages import grade_page
 
         write_text(path, grade_page(self.data))
 
     def __str__(self) -> str:
         """The summary that the `grade` command prints."""
-        from c4oracle.rl_eval.grading.summary import summarise
+        from c4oracle.rl_eval.render.grades import summarise
 
         return summarise(self.data)
 

@@ -7,13 +7,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.base import Agent
-from c4oracle.rl_eval.arena.playing import random_games
-from c4oracle.rl_eval.games import Games
-from c4oracle.rl_eval.learning.checkpoints import Arrays, part, prefixed
+from c4oracle.rl_eval.agents.checkpoints import Arrays, part, prefixed
+from c4oracle.rl_eval.core.agent import Agent
+from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.core.playing import random_games
 from c4oracle.rl_eval.learning.replay import Steps, self_play
 from c4oracle.solver import Solver
-from c4oracle.solver.keys import KeyArray
+from c4oracle.solver.common.arrays import Integers
 
 _FIRST_ROUND = 16  # games; rounds double from here, so that a short run has several
 
@@ -42,7 +42,7 @@ class Learner(ABC):
         """It as it is now, with no exploration."""
 
     @abstractmethod
-    def players(self, count: int) -> tuple[Sequence[Agent], KeyArray]:
+    def players(self, count: int) -> tuple[Sequence[Agent], Integers]:
         """Who plays the next games, and their seats in each."""
 
     @abstractmethod
@@ -65,7 +65,7 @@ class Learner(ABC):
         openings = random_games(
             self.board, rng.integers(int(self.opening_share * self.board.cells) + 1, size=count), rng
         )
-        fresh = self.targets(self_play(Games(self.board, openings.keys), *self.players(count), rng, self.games))
+        fresh = self.targets(self_play(Games(self.board, openings.states), *self.players(count), rng, self.games))
         self.replay = Steps.join([fresh] if self.replay is None else [self.replay, fresh]).newest(self.replay_capacity)
         self.learn(fresh, self.replay, rng)
         self.rounds, self.games = self.rounds + 1, self.games + count
@@ -80,6 +80,6 @@ class Learner(ABC):
             self.replay = Steps(*(columns[field.name] for field in fields(Steps)))
 
 
-def alone(player: Agent, count: int) -> tuple[Sequence[Agent], KeyArray]:
+def alone(player: Agent, count: int) -> tuple[Sequence[Agent], Integers]:
     """One player in both seats."""
     return [player], np.zeros((count, 2), np.int64)

@@ -8,15 +8,15 @@ import torch
 from torch import Tensor
 
 from c4oracle.rl_eval.agents.callables import CallableAgent
+from c4oracle.rl_eval.agents.checkpoints import Arrays, part, prefixed
 from c4oracle.rl_eval.agents.models import TorchFunction, onnx_session
+from c4oracle.rl_eval.agents.networks import NETWORKS
 from c4oracle.rl_eval.agents.wiring import Wiring
-from c4oracle.rl_eval.games import Floats, Games
+from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.learning.base import Learner
-from c4oracle.rl_eval.learning.checkpoints import Arrays, part, prefixed
-from c4oracle.rl_eval.learning.networks import NETWORKS
 from c4oracle.rl_eval.learning.replay import Steps
 from c4oracle.solver import Solver
-from c4oracle.solver.keys import KeyArray
+from c4oracle.solver.common.arrays import Floats, Integers
 
 BATCH = 256
 
@@ -89,7 +89,7 @@ class NeuralLearner(Learner):
 class QLearner(NeuralLearner):
     """Fits the Q-value of each step's action to its `value`."""
 
-    def q(self, keys: KeyArray) -> Floats:
+    def q(self, keys: Integers) -> Floats:
         q = self.agent().outputs(Games(self.board, keys)).q
         assert q is not None
         return q

@@ -7,22 +7,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from c4oracle.rl_eval.agents.base import Agent, Reply, Wrapper, draw, shares
-from c4oracle.rl_eval.games import Games
+from c4oracle.rl_eval.core.agent import Agent, Reply, Wrapper
+from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.core.probabilities import draw_actions, normalised
 from c4oracle.solver import Board
-from c4oracle.solver import keys as rules
-from c4oracle.solver.keys import KeyArray
+from c4oracle.solver.common.arrays import Integers
+from c4oracle.solver.games import bitboards
 
 
 @dataclass(frozen=True)
 class Steps:
     """A row for each move, game after game and in the order played. Results and values are the mover's."""
 
-    game: KeyArray
-    key: KeyArray
+    game: Integers
+    key: Integers
     """The position before the move."""
-    action: KeyArray
-    left: KeyArray
+    action: Integers
+    left: Integers
     """The moves that followed this one."""
     result: NDArray[np.float32]
     value: NDArray[np.float32]
@@ -46,7 +47,7 @@ class Steps:
     def mirrored(self, board: Board, where: NDArray[np.bool_]) -> "Steps":
         return replace(
             self,
-            key=np.where(where, rules.mirrored(board, self.key), self.key),
+            key=np.where(where, bitboards.mirrored(board, self.key), self.key),
             action=np.where(where, board.width - 1 - self.action, self.action),
             policy=np.where(where[:, None], self.policy[:, ::-1], self.policy),
         )
@@ -61,13 +62,13 @@ class Exploring(Wrapper):
 
     def reply(self, games: Games, rng: np.random.Generator) -> Reply:
         reply = self.inner.reply(games, rng)
-        own = reply.choice(games.legal)
+        own = reply.action_probabilities(games.legal)
         assert own is not None
-        return replace(reply, mixed=(1 - self.epsilon) * own + self.epsilon * shares(games.legal))
+        return replace(reply, mixed_strategy=(1 - self.epsilon) * own + self.epsilon * normalised(games.legal))
 
 
 def self_play(
-    games: Games, players: Sequence[Agent], seats: KeyArray, rng: np.random.Generator, first_number: int = 0
+    games: Games, players: Sequence[Agent], seats: Integers, rng: np.random.Generator, first_number: int = 0
 ) -> Steps:
     """Play unfinished games out together. `seats[game]` indexes its first and second player."""
     numbers, parts = np.arange(len(games)), []
@@ -78,10 +79,10 @@ def self_play(
         for index in np.unique(movers).tolist():
             rows = movers == index
             reply, legal = players[index].reply(games[rows], rng), games.legal[rows]
-            chances[rows], policy = reply.choice(legal), reply.policy(legal)
+            chances[rows], policy = reply.action_probabilities(legal), reply.policy(legal)
             values[rows], policies[rows] = reply.value, chances[rows] if policy is None else policy
-        actions = draw(chances, rng)
-        parts.append(Steps(numbers, games.keys, actions, games.plies, values, values, policies))
+        actions = draw_actions(chances, rng)
+        parts.append(Steps(numbers, games.states, actions, games.plies, values, values, policies))
         games = games.play(actions)
         lengths[numbers], won[numbers] = games.plies, games.winners > 0
         games, numbers = games[~games.finished], numbers[~games.finished]

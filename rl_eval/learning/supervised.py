@@ -5,15 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.base import Agent, Tempered, shares
+from c4oracle.rl_eval.agents.tempered import Tempered
+from c4oracle.rl_eval.core.agent import Agent
+from c4oracle.rl_eval.core.probabilities import normalised
 from c4oracle.rl_eval.learning.base import alone
 from c4oracle.rl_eval.learning.neural import PolicyValueLearner
 from c4oracle.rl_eval.learning.replay import Exploring, Steps
 from c4oracle.rl_eval.suites.loading import load_suite
 from c4oracle.rl_eval.suites.suite import packaged_keys
 from c4oracle.solver import Solver
-from c4oracle.solver import keys as rules
-from c4oracle.solver.keys import KeyArray
+from c4oracle.solver.common.arrays import Integers
+from c4oracle.solver.games import bitboards
 
 EPSILON, TEMPERATURE = 0.03, 0.4
 
@@ -25,9 +27,9 @@ class Supervised(PolicyValueLearner):
     def __init__(self, oracle: Solver, seed: int) -> None:
         super().__init__(oracle, seed)
         self.oracle = oracle
-        self.graded_on = np.union1d(packaged_keys(self.board), load_suite("quick", oracle).games.folded)
+        self.graded_on = np.union1d(packaged_keys(self.board), load_suite("quick", oracle).games.canonical)
 
-    def players(self, count: int) -> tuple[Sequence[Agent], KeyArray]:
+    def players(self, count: int) -> tuple[Sequence[Agent], Integers]:
         return alone(Exploring(Tempered(self.agent(), TEMPERATURE), EPSILON), count)
 
     def targets(self, steps: Steps) -> Steps:
@@ -35,6 +37,6 @@ class Supervised(PolicyValueLearner):
 
         Perfect moves teach more than good ones: in a lost position every move is good, but only a block is perfect.
         """
-        steps = steps[~np.isin(rules.folded(self.board, steps.key), self.graded_on)]
-        labels = self.oracle._label(steps.key)
-        return replace(steps, value=labels.values.astype(np.float32), policy=shares(labels.best).astype(np.float32))
+        steps = steps[~np.isin(bitboards.folded(self.board, steps.key), self.graded_on)]
+        labels = self.oracle.label_states(steps.key)
+        return replace(steps, value=labels.values.astype(np.float32), policy=normalised(labels.best).astype(np.float32))

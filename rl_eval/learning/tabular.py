@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.base import Agent, Reply, Tempered
-from c4oracle.rl_eval.games import Floats, Games
+from c4oracle.rl_eval.agents.checkpoints import Arrays, part
+from c4oracle.rl_eval.agents.tempered import Tempered
+from c4oracle.rl_eval.core.agent import Agent, Reply
+from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.learning.base import Learner, alone
-from c4oracle.rl_eval.learning.checkpoints import Arrays, part
 from c4oracle.rl_eval.learning.replay import Steps
 from c4oracle.solver import Board, Solver
-from c4oracle.solver import keys as rules
-from c4oracle.solver.keys import KeyArray
+from c4oracle.solver.common.arrays import Floats, Integers
+from c4oracle.solver.games import bitboards
 
 DISCOUNT = 0.98
 STAGES = ((0, 1.0), (50_000, 0.3), (200_000, 0.15), (1_000_000, 0.08))
@@ -33,12 +34,12 @@ class ValueTable(Agent):
         if not (len(self.keys),) == self.keys.shape == self.visits.shape == self.values.shape != (0,):
             raise ValueError("the table's columns differ in length")
 
-    def _places(self, folded: KeyArray) -> tuple[KeyArray, Any]:
+    def _places(self, folded: Integers) -> tuple[Integers, Any]:
         places = self.keys[:-1].searchsorted(folded)
         return places, self.keys[places] == folded
 
     def lookup(self, games: Games) -> Floats:
-        places, known = self._places(games.folded)
+        places, known = self._places(games.canonical)
         return np.where(games.winners > 0, -1.0, np.where(known, self.values[places], 0.0))
 
     def reply(self, games: Games, rng: np.random.Generator) -> Reply:
@@ -46,8 +47,8 @@ class ValueTable(Agent):
         q[games.legal] = -self.lookup(games.children())
         return Reply(value=self.lookup(games), q=q)
 
-    def average_in(self, keys: KeyArray, returns: Floats) -> None:
-        keys, where, counts = np.unique(rules.folded(self.board, keys), return_inverse=True, return_counts=True)
+    def average_in(self, keys: Integers, returns: Floats) -> None:
+        keys, where, counts = np.unique(bitboards.folded(self.board, keys), return_inverse=True, return_counts=True)
         new = keys[~self._places(keys)[1]][: MAX_POSITIONS - len(self.keys)]
         gaps = self.keys.searchsorted(new)
         self.keys = np.insert(self.keys, gaps, new)
@@ -74,7 +75,7 @@ class Tabular(Learner):
     def agent(self) -> Agent:
         return self.table
 
-    def players(self, count: int) -> tuple[Sequence[Agent], KeyArray]:
+    def players(self, count: int) -> tuple[Sequence[Agent], Integers]:
         self.status["temperature"] = [temperature for games, temperature in STAGES if self.games >= games][-1]
         return alone(Tempered(self.table, self.status["temperature"]), count)
 

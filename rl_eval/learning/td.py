@@ -9,14 +9,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.base import Agent, among
 from c4oracle.rl_eval.agents.opponents import Lookahead
-from c4oracle.rl_eval.games import Floats
+from c4oracle.rl_eval.core.agent import Agent
+from c4oracle.rl_eval.core.probabilities import legal_first
 from c4oracle.rl_eval.learning.neural import QLearner
 from c4oracle.rl_eval.learning.replay import Exploring, Steps
 from c4oracle.solver import Solver
-from c4oracle.solver import keys as rules
-from c4oracle.solver.keys import KeyArray, Mask
+from c4oracle.solver.common.arrays import Floats, Integers, Mask
+from c4oracle.solver.games import bitboards
 
 DISCOUNT, LAMBDA, EPSILON = 0.97, 0.5, 0.05
 PROMOTION, DEEPEST = 0.55, 8
@@ -47,19 +47,19 @@ class Td(QLearner):
         self.searcher = Solver(self.board, threads=oracle.threads)  # for the opponents, which see only to their depth
         self.status["lookahead"] = 0
 
-    def players(self, count: int) -> tuple[Sequence[Agent], KeyArray]:
+    def players(self, count: int) -> tuple[Sequence[Agent], Integers]:
         """It moves first in the even games."""
         opponent = Lookahead(self.searcher, int(self.status["lookahead"]))
         return [Exploring(self.agent(), EPSILON), opponent], np.add.outer(np.arange(count), np.arange(2)) % 2
 
     def learn(self, fresh: Steps, replay: Steps, rng: np.random.Generator) -> None:
         last = fresh[fresh.left == 0]
-        own = np.where(rules.plies(self.board, last.key) % 2 == last.game % 2, last.result, -last.result)
+        own = np.where(bitboards.plies(self.board, last.key) % 2 == last.game % 2, last.result, -last.result)
         self.status["score"] = float(own.mean() + 1) / 2
         if self.status["score"] >= PROMOTION and len(last) == self.games_per_round:
             self.status["lookahead"] = min(self.status["lookahead"] + 1, DEEPEST)
 
-        best_q = among(rules.legal(self.board, replay.key), self.q(replay.key)).max(axis=1)
+        best_q = legal_first(bitboards.legal(self.board, replay.key), self.q(replay.key)).max(axis=1)
         steps = replace(replay, value=lambda_returns(replay, best_q, DISCOUNT, LAMBDA).astype(np.float32))
         self.fit(steps[rng.permutation(np.flatnonzero(~held_out(steps)))], rng)
         unseen = steps[held_out(steps)]

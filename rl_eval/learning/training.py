@@ -11,21 +11,20 @@ from pathlib import Path
 from typing import Any
 
 from c4oracle.db import Oracle
-from c4oracle.db.outputs import PathLike, atomic_output
-from c4oracle.db.storage import sole_writer
+from c4oracle.db.format.storage import sole_writer
+from c4oracle.rl_eval.agents.checkpoints import MISFITS, SUFFIX, Checkpoint, board_in, damaged, prefixed
 from c4oracle.rl_eval.agents.loading import load_agent
-from c4oracle.rl_eval.agents.wiring import number, one_of
-from c4oracle.rl_eval.grading.findings import HEADLINE
 from c4oracle.rl_eval.grading.grader import Grader
-from c4oracle.rl_eval.grading.metrics import Measures
+from c4oracle.rl_eval.grading.metrics import HEADLINE, Measures
 from c4oracle.rl_eval.grading.report import Comparison, Report
-from c4oracle.rl_eval.grading.summary import figure
 from c4oracle.rl_eval.learning.base import Learner
-from c4oracle.rl_eval.learning.checkpoints import MISFITS, SUFFIX, Checkpoint, board_in, damaged, prefixed
-from c4oracle.rl_eval.progress import Progress
+from c4oracle.rl_eval.render.figures import figure
 from c4oracle.rl_eval.suites.loading import load_suite
 from c4oracle.solver import Board, InputError, Solver
-from c4oracle.solver.errors import printable, require_extra
+from c4oracle.solver.common.checks import number, one_of, require_extra
+from c4oracle.solver.common.outputs import PathLike, atomic_output
+from c4oracle.solver.common.progress import Progress
+from c4oracle.solver.common.text import printable
 
 LEARNERS = {"tabular": "Tabular", "dqn": "Dqn", "td": "Td", "alphazero": "AlphaZero", "supervised": "Supervised"}
 DEFAULT_MINUTES, MAX_MINUTES = 10.0, 100_000

@@ -7,23 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from c4oracle.db.outputs import PathLike
-from c4oracle.rl_eval.agents.base import Agent
 from c4oracle.rl_eval.agents.loading import load_agent
-from c4oracle.rl_eval.arena.playing import play_out, random_games
-from c4oracle.rl_eval.encodings import Encoding
+from c4oracle.rl_eval.core.agent import Agent
+from c4oracle.rl_eval.core.encodings import Encoding
+from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.core.playing import play_out, random_games
+from c4oracle.rl_eval.data.labelling import label_games
+from c4oracle.rl_eval.files.labels import label_columns
 from c4oracle.rl_eval.files.reader import read_positions, reading_of
 from c4oracle.rl_eval.files.source import open_source
-from c4oracle.rl_eval.files.writers import label_columns, open_writer, output_format
-from c4oracle.rl_eval.games import Games
-from c4oracle.rl_eval.labelling import label_games
-from c4oracle.rl_eval.progress import Progress, portion
 from c4oracle.rl_eval.suites.making import SIZES, make_suite
 from c4oracle.rl_eval.suites.suite import PACKAGED, Suite, packaged, packaged_names
 from c4oracle.solver import Board, InputError, Solver
-from c4oracle.solver import keys as rules
 from c4oracle.solver.board import STANDARD
-from c4oracle.solver.errors import quoted
+from c4oracle.solver.common.outputs import PathLike
+from c4oracle.solver.common.progress import Progress, portion
+from c4oracle.solver.common.tables import open_writer, output_format
+from c4oracle.solver.common.text import quoted
+from c4oracle.solver.games import bitboards
 
 DEFAULT = "standard"
 MAX_POSITIONS = 5_000_000
@@ -54,7 +55,7 @@ def load_suite(
             raise InputError(f"the suite is on {suite.games.board}, not {board}")
         return suite
     if not isinstance(suite, str | os.PathLike):
-        keys = oracle._keys(suite)
+        keys = oracle.states_of(suite)
         spelled = isinstance(suite, Sequence) and all(isinstance(item, str) for item in suite)
         return _labelled("positions", Games.of(board, suite) if spelled else Games(board, keys), oracle, progress)
     if suite in (*PACKAGED, *packaged_names()) and board == STANDARD:
@@ -108,7 +109,7 @@ def _own_positions(agents: Sequence[Agent], oracle: Solver, seed: int) -> Games:
         positions, sources = play_out(random_games(oracle.board, opening, rng), players, seats, rng).games.steps()
         parts.append(positions[(seats[sources, positions.plies % 2] == 0) & (positions.plies >= opening[sources])])
     games = Games.join(oracle.board, parts)
-    return games[np.sort(np.unique(games.keys, return_index=True)[1])]
+    return games[np.sort(np.unique(games.states, return_index=True)[1])]
 
 
 def _every_position(board: Board) -> Games:
@@ -116,8 +117,8 @@ def _every_position(board: Board) -> Games:
         raise InputError(f"the suite 'all' is for boards of up to 20 cells, such as --board 4x4 or 5x4, not {board}")
     layers = [np.array([board.bottom])]
     while len(layers[-1]):
-        after, legal = rules.children(board, layers[-1])
-        layers.append(rules.distinct(after[legal & ~rules.finished(board, after)]))
+        after, legal = bitboards.children(board, layers[-1])
+        layers.append(bitboards.distinct(after[legal & ~bitboards.finished(board, after)]))
     return Games(board, np.concatenate(layers))
 
 

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from c4oracle.rl_eval.agents.loading import load_agent
 from c4oracle.rl_eval.agents.opponents import Lookahead
-from c4oracle.rl_eval.arena.playing import play_out
-from c4oracle.rl_eval.games import Games
-from c4oracle.rl_eval.progress import Progress
+from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.core.playing import play_out
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.rl_eval.suites.tactics import threats_in
 from c4oracle.solver import InputError, Solver
-from c4oracle.solver.errors import quoted
-from c4oracle.solver.keys import Mask
+from c4oracle.solver.common.arrays import Mask
+from c4oracle.solver.common.progress import Progress
+from c4oracle.solver.common.text import quoted
 
 SEARCHERS = ("random", "lookahead:2", "lookahead:4", "mcts:30", "mcts:300")
 MIXED = (*SEARCHERS, "perfect:epsilon=0.3", "perfect:epsilon=0.1,ties=value", "perfect:epsilon=0.03")
@@ -59,7 +59,7 @@ def make_suite(
     kinds = np.repeat([kind for kind, _, _ in groups], [len(part) for part in picked])
     order = rng.permutation(len(kinds))
     games = Games.join(oracle.board, picked)[order]
-    return Suite.of(f"{recipe} (seed {seed})", games, oracle._label(games.keys).move_scores, kinds[order])
+    return Suite.of(f"{recipe} (seed {seed})", games, oracle.label_states(games.states).move_scores, kinds[order])
 
 
 def _rounds(oracle: Solver, players: tuple[str, ...], rng: np.random.Generator) -> Iterator[Games]:
@@ -81,7 +81,7 @@ def _choose(
     """Up to `missing` new positions that pass both tests, at most one from each game."""
     rows = rng.permutation(np.flatnonzero(cheap(positions)))
     rows = rows[np.sort(np.unique(sources[rows], return_index=True)[1])]
-    folded, taken = positions.folded, list[int]()
+    folded, taken = positions.canonical, list[int]()
     for start in range(0, len(rows), 100):
         part = rows[start : start + 100]
         for row in part[costly(positions[part])].tolist():
@@ -98,7 +98,7 @@ def _balanced_groups(oracle: Solver) -> list[tuple[str, Test, Test]]:
         return (
             PHASES[phase],
             lambda games: 3 * games.plies // oracle.board.cells == phase,
-            lambda games: oracle._scores(games.keys, -1, 1) == value,
+            lambda games: oracle.score_states(games.states, -1, 1) == value,
         )
 
     return [group(phase, value) for phase in range(3) for value in VALUES]
@@ -118,10 +118,10 @@ def _tactic_groups(oracle: Solver) -> list[tuple[str, Test, Test]]:
         return np.where(games.plies < oracle.board.cells // 4, -1, np.select(tests, [0, 1, 3, 2, 4, 5], -1))
 
     def not_lost(games: Games) -> Mask:
-        return np.asarray(oracle._scores(games.keys, -1, 0) == 0)
+        return np.asarray(oracle.score_states(games.states, -1, 0) == 0)
 
     def good_moves(games: Games) -> NDArray[Any]:
-        return oracle._label(games.keys, weak=True).best.sum(axis=1)  # type: ignore[no-any-return]
+        return oracle.label_states(games.states, weak=True).best.sum(axis=1)  # type: ignore[no-any-return]
 
     def decisive(games: Games) -> Mask:
         return good_moves(games) < games.legal.sum(axis=1)  # type: ignore[no-any-return]

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from c4oracle.db.outputs import PathLike, atomic_output
-from c4oracle.rl_eval.games import Games
+from c4oracle.rl_eval.core.games import Games
 from c4oracle.solver import Board, Labels
-from c4oracle.solver import keys as rules
-from c4oracle.solver.keys import ScoreArray
+from c4oracle.solver.common.arrays import Scores
+from c4oracle.solver.common.outputs import PathLike, atomic_output
+from c4oracle.solver.games import bitboards
 
 FORMAT = 1
 FOLDER = Path(__file__).parent
@@ -37,7 +37,7 @@ class Suite:
         return len(self.games)
 
     @classmethod
-    def of(cls, name: str, games: Games, move_scores: ScoreArray, kinds: NDArray[Any] | None = None) -> "Suite":
+    def of(cls, name: str, games: Games, move_scores: Scores, kinds: NDArray[Any] | None = None) -> "Suite":
         labels = Labels(games.board, games.plies, move_scores.max(axis=1), games.legal, False, move_scores)
         return cls(name, games, labels, kinds)
 
@@ -48,10 +48,10 @@ class Suite:
     @property
     def digest(self) -> str:
         """Equal for two suites with the same positions in the same order."""
-        return hashlib.sha256(str(self.games.board).encode() + self.games.keys.astype("<i8").tobytes()).hexdigest()[:16]
+        return hashlib.sha256(str(self.games.board).encode() + self.games.states.astype("<i8").tobytes()).hexdigest()[:16]
 
     def save(self, path: PathLike) -> None:
-        arrays = {"actions": self.games.actions, "move_scores": self.labels.move_scores, "kinds": self.kinds}
+        arrays = {"actions": self.games.histories, "move_scores": self.labels.move_scores, "kinds": self.kinds}
         with atomic_output(path) as file:
             np.savez_compressed(file, format=FORMAT, size=str(self.games.board), **arrays)  # type: ignore[arg-type]
 
@@ -72,4 +72,4 @@ def packaged(name: str) -> Suite:
 def packaged_keys(board: Board) -> NDArray[np.int64]:
     """The folded key of every position in a packaged suite for this board."""
     suites = [suite for suite in map(packaged, packaged_names()) if suite.games.board == board]
-    return rules.distinct(np.concatenate([np.empty(0, np.int64), *(suite.games.folded for suite in suites)]))
+    return bitboards.distinct(np.concatenate([np.empty(0, np.int64), *(suite.games.canonical for suite in suites)]))

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 
 from c4oracle import db
-from c4oracle.db import builder, listing, workers
-from c4oracle.db.table import Table
-from c4oracle.rl_eval.arena.playing import random_games
+from c4oracle.db import workers
+from c4oracle.db.building import builder, listing
+from c4oracle.db.format.table import Table
+from c4oracle.rl_eval.core.playing import random_games
 from c4oracle.solver import Board, InputError, Position, Solver
-from c4oracle.solver import keys as rules
+from c4oracle.solver.games import bitboards
 from tests import naive
 from tests.support import COMMAND, run_python, wait_for
 
@@ -25,9 +26,9 @@ def digest(path):
 
 def test_the_whole_4x4_game_equals_minimax(db_4x4):
     keys, move_scores = naive.whole_4x4()
-    assert (Table(db_4x4).lookup(rules.folded(Board(4, 4), keys)) == move_scores.max(axis=1)).all()
+    assert (Table(db_4x4).lookup(bitboards.folded(Board(4, 4), keys)) == move_scores.max(axis=1)).all()
     found = db.info(db_4x4)
-    assert found.complete and found.positions == len(set(rules.folded(Board(4, 4), keys).tolist()))
+    assert found.complete and found.positions == len(set(bitboards.folded(Board(4, 4), keys).tolist()))
     assert sum(row.won + row.drawn + row.lost for row in found.outcomes) == 161_029
 
 
@@ -41,12 +42,12 @@ def test_the_whole_5x4_game(tmp_path):
 
 def test_a_subtree_holds_what_follows_its_root(tmp_path):
     built = db.build(tmp_path / "db", 20, root=ROOT)
-    layers = [rules.folded(Board(), np.array([Position.from_moves(ROOT).key]))]
+    layers = [bitboards.folded(Board(), np.array([Position.from_moves(ROOT).key]))]
     for _ in range(3):
-        layers.append(rules.successors(Board(), layers[-1]))
+        layers.append(bitboards.successors(Board(), layers[-1]))
     keys = np.concatenate(layers)
     assert (built.positions, built.root, built.depth) == (len(keys), ROOT, 20)
-    assert (Table(tmp_path / "db").lookup(keys) == Solver()._scores(keys)).all()
+    assert (Table(tmp_path / "db").lookup(keys) == Solver().score_states(keys)).all()
     with db.Oracle(tmp_path / "db") as oracle:
         assert (oracle.move_scores(ROOT), oracle.nodes) == ([-4, 0, -4, -4, 0, -7, -12], 0)
         assert oracle.score(SLOW_ROOT) == 7
@@ -64,7 +65,8 @@ def start_slow_build(path):
     code = """
 import time
 from c4oracle.cli.main import main
-from c4oracle.db import builder, workers
+from c4oracle.db.building import builder
+from c4oracle.db import workers
 builder.SAVE_SECONDS, workers.MAX_TASK, search = 0.05, 50, workers._timed_search
 workers._timed_search = lambda *arguments: time.sleep(0.5) or search(*arguments)
 main()"""
@@ -73,7 +75,7 @@ main()"""
 
     def searched():
         blocks = list(Table(path).scan(17)) if path.exists() else []
-        return sum(((b.scores != -128) & ~rules.can_win(Board(), b.keys)).sum() for b in blocks)
+        return sum(((b.scores != -128) & ~bitboards.can_win(Board(), b.keys)).sum() for b in blocks)
 
     wait_for(lambda: searched() > 5)
     return process
@@ -100,7 +102,7 @@ def test_beside_a_running_build(tmp_path):
             before = (table.lookup(keys) != -128).sum()
             wait_for(lambda: (table.lookup(keys) != -128).sum() > before + 20)
             scores = table.lookup(keys)
-            assert (scores[scores != -128] == Solver()._scores(keys[scores != -128])).all()
+            assert (scores[scores != -128] == Solver().score_states(keys[scores != -128])).all()
         finally:
             process.kill()
 
@@ -118,7 +120,7 @@ def test_a_full_disk_loses_nothing_saved(tmp_path, db_4x4):
 
 def test_stopping_at_every_step_in_little_memory_gives_the_same_content(tmp_path, db_4x4, monkeypatch):
     monkeypatch.setattr(builder, "list_region", lambda table, index, _: listing.list_region(table, index, 3000))
-    monkeypatch.setattr("c4oracle.db.table.BLOCK_SIZE", 1000)
+    monkeypatch.setattr("c4oracle.db.format.table.BLOCK_SIZE", 1000)
 
     class Stop(Exception):
         pass
@@ -209,4 +211,4 @@ def test_a_task_that_runs_long_hands_in_its_results_so_far(monkeypatch):
     pool._task_size = len(keys)
     parts = list(filter(None, pool.run([workers.Task(keys, np.full(len(keys), -32), np.full(len(keys), 32))])))
     assert len(parts) > 1 and np.concatenate([task.keys for task, _ in parts]).tolist() == keys.tolist()
-    assert np.concatenate([scores for _, scores in parts]).tolist() == db.Oracle()._scores(keys).tolist()
+    assert np.concatenate([scores for _, scores in parts]).tolist() == db.Oracle().score_states(keys).tolist()

@@ -11,9 +11,9 @@ import pytest
 import zstandard
 
 from c4oracle import db
-from c4oracle.db import blocks, manifest, storage
 from c4oracle.db.errors import DamageError
-from c4oracle.db.table import Table
+from c4oracle.db.format import blocks, manifest, storage
+from c4oracle.db.format.table import Table
 from c4oracle.solver import C4OracleError, InputError
 from tests.support import run_python
 

@@ -10,7 +10,7 @@ import pytest
 
 from c4oracle import db
 from c4oracle.solver import Board, InputError, Position, Solver
-from c4oracle.solver import keys as rules
+from c4oracle.solver.games import bitboards
 from tests import naive
 from tests.support import FIXTURES, run_python, shared
 
@@ -151,13 +151,13 @@ def test_export(tmp_path, db_4x4, extension):
     count = db.export(path, db_4x4, max_ply=9)
     if extension == "npz":
         with np.load(path) as arrays:
-            keys, scores = Solver(board)._keys(arrays["boards"]), arrays["scores"]
+            keys, scores = Solver(board).states_of(arrays["boards"]), arrays["scores"]
     else:
         lines = path.read_text().splitlines()
         rows = list(csv.DictReader(lines) if extension == "csv" else map(json.loads, lines))
-        keys, scores = Solver(board)._keys([row["moves"] for row in rows]), [int(row["score"]) for row in rows]
+        keys, scores = Solver(board).states_of([row["moves"] for row in rows]), [int(row["score"]) for row in rows]
     every_key, move_scores = naive.whole_4x4()
-    wanted = (every_key == rules.folded(board, every_key)) & (rules.plies(board, every_key) <= 9)
+    wanted = (every_key == bitboards.folded(board, every_key)) & (bitboards.plies(board, every_key) <= 9)
     assert count == len(keys) == wanted.sum()
     assert dict(zip(keys, scores, strict=True)) == dict(
         zip(every_key[wanted], move_scores.max(axis=1)[wanted], strict=True)

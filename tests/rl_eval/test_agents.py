@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from c4oracle.rl_eval import AgentError, compare, grade, load_agent, load_report
-from c4oracle.rl_eval.games import Games
+from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.suites.loading import export_suite
 from c4oracle.rl_eval.suites.suite import packaged
 from c4oracle.solver import Board, InputError
@@ -39,7 +39,7 @@ def rows(boards, row):
 def test_output_forms(function, settings, values):
     found = reply(function, **settings)
     assert found.value == pytest.approx(values)
-    assert found.choice(np.ones((3, 7), bool)).argmax(axis=1).tolist() == [4] * 3
+    assert found.action_probabilities(np.ones((3, 7), bool)).argmax(axis=1).tolist() == [4] * 3
 
 
 def test_an_agent_with_only_values_looks_one_ply_ahead():

@@ -8,9 +8,9 @@ import pytest
 from c4oracle.db import Oracle
 from c4oracle.rl_eval import exploit, grade, ladder, match, review, sample
 from c4oracle.rl_eval.arena.ratings import rating
-from c4oracle.rl_eval.sampling import uniform_keys
 from c4oracle.solver import Board, InputError, Position
-from c4oracle.solver import keys as rules
+from c4oracle.solver.games import bitboards
+from c4oracle.solver.games.uniform import uniform_keys
 from tests import naive
 
 
@@ -112,7 +112,7 @@ def test_review(small, tmp_path):
 
 def test_uniform_positions_are_uniform():
     board, keys = Board(4, 4), naive.whole_4x4()[0]
-    wanted = np.sort(keys[rules.plies(board, keys) == 5])
+    wanted = np.sort(keys[bitboards.plies(board, keys) == 5])
     drawn, counts = np.unique(uniform_keys(board, 5, 100 * len(wanted), np.random.default_rng(0)), return_counts=True)
     assert (drawn == wanted).all() and counts.var() == pytest.approx(100, rel=0.25)
 
@@ -123,8 +123,8 @@ def test_sample(small, tmp_path, players):
     written = sample(tmp_path / "set.npz", 600, split=(80, 10, 10), mirror=True, **options)
     parts = [dict(np.load(tmp_path / f"set.{name}.npz")) for name in ("train", "validation", "test")]
     assert [len(part["scores"]) for part in parts] == list(written.values()) == pytest.approx([960, 120, 120], abs=25)
-    keys = [small._keys(part["moves"]) for part in parts]
-    assert all(set(part) == set(rules.mirrored(small.board, part)) for part in keys)
+    keys = [small.states_of(part["moves"]) for part in parts]
+    assert all(set(part) == set(bitboards.mirrored(small.board, part)) for part in keys)
     assert len(set(np.concatenate(keys))) == sum(map(len, keys))
     assert sum(len(set(part["game"])) for part in parts) == len(set(np.concatenate([part["game"] for part in parts])))
     boards = parts[2]["observations"][:, 0] - parts[2]["observations"][:, 1]

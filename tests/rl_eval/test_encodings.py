@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from c4oracle.rl_eval import encode
-from c4oracle.rl_eval.arena.playing import random_games
-from c4oracle.rl_eval.encodings import NAMED, Encoding
+from c4oracle.rl_eval.core.encodings import NAMED, Encoding
+from c4oracle.rl_eval.core.playing import random_games
 from c4oracle.solver import Board, InputError
-from c4oracle.solver import keys as rules
+from c4oracle.solver.games import bitboards
 
 
 def plane(*cells):
@@ -49,7 +49,7 @@ def test_decoding_and_spelling_round_trip(name):
     rng, encoding = np.random.default_rng(0), Encoding.parse(name)
     games = random_games(Board(6, 5), rng.integers(25, size=200), rng)
     boards, fits = encoding.decode(encoding.encode(games), games.board)
-    assert fits.all() and (boards == rules.to_arrays(games.board, games.keys)).all()
+    assert fits.all() and (boards == bitboards.to_arrays(games.board, games.states)).all()
     assert Encoding.parse(str(encoding)) == encoding
 
 

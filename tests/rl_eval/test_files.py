@@ -10,8 +10,9 @@ import pytest
 import zstandard
 
 from c4oracle.db import Oracle
-from c4oracle.rl_eval import encode, label_file, labelling
-from c4oracle.rl_eval.arena.playing import random_games
+from c4oracle.rl_eval import encode, label_file
+from c4oracle.rl_eval.core.playing import random_games
+from c4oracle.rl_eval.data import labelling
 from c4oracle.rl_eval.files import source, tables
 from c4oracle.rl_eval.suites.loading import read_games
 from c4oracle.solver import Board, InputError, Position
@@ -23,7 +24,7 @@ KEYS = [Position.from_moves(moves).key for moves in GAMES]
 
 def read(tmp_path, content, name="in.txt", **reading):
     (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_games(tmp_path / name, Board(), 10**6, **reading).keys.tolist()
+    return read_games(tmp_path / name, Board(), 10**6, **reading).states.tolist()
 
 
 def saved_by_someone(games, rng):
@@ -60,7 +61,7 @@ def test_any_way_of_saving_gives_the_same_positions(tmp_path, seed):
     for _ in range(100):
         games = random_games(Board(), rng.integers(3, 30, rng.integers(3, 9)), rng)
         data = saved_by_someone(games.moves(), rng)
-        assert read(tmp_path, data) == games.keys.tolist(), data
+        assert read(tmp_path, data) == games.states.tolist(), data
 
 
 def test_mangled_files_never_crash(tmp_path):

@@ -11,7 +11,8 @@ import math
 import numpy as np
 import pytest
 
-from c4oracle.rl_eval import compare, encode, grade, intervals
+from c4oracle.rl_eval import compare, encode, grade
+from c4oracle.rl_eval.core import intervals
 
 A, B, C = "226744515337", "55466554422442623", "2267445153374"
 

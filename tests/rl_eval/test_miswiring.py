@@ -20,7 +20,7 @@ def setting(db_4x4):
         """Perfect on a board that makes sense to it as (mover, opponent), top row first; otherwise blank."""
         keys, faults = checked_keys(oracle.board, planes[:, 0] - planes[:, 1])
         keys[list(faults)] = oracle.board.bottom
-        labels = oracle._label(keys)
+        labels = oracle.label_states(keys)
         return {"logits": labels.move_scores, "value": labels.values * 0.9}
 
     return network, {"suite": "quick", "oracle": oracle}
@@ -81,17 +81,17 @@ def test_a_faint_but_confident_value_is_flagged_only_when_backwards():
 @pytest.mark.parametrize(("name", "digest"), [("standard-v1", "901330d82a610784"), ("quick-v1", "69f5397e3ff739c5")])
 def test_the_balanced_suites_are_what_they_say(name, digest, oracle):
     suite = packaged(name)
-    assert suite.digest == digest and len(set(suite.games.folded.tolist())) == len(suite)
+    assert suite.digest == digest and len(set(suite.games.canonical.tolist())) == len(suite)
     assert np.bincount(suite.games.plies // 14 * 3 + suite.labels.values + 1).tolist() == [len(suite) // 9] * 9
     cheap = suite[(suite.games.plies < 12) | (suite.games.plies >= 20)]
-    assert (oracle._label(cheap.games.keys).move_scores == cheap.labels.move_scores).all()
+    assert (oracle.label_states(cheap.games.states).move_scores == cheap.labels.move_scores).all()
 
 
 def test_the_packaged_tactics_are_what_they_say(oracle):
     suite = packaged("tactics-v1")
     assert suite.digest == "85020ff59bb487ff"
-    assert len(set(suite.games.folded.tolist())) == len(suite) == 1200
+    assert len(set(suite.games.canonical.tolist())) == len(suite) == 1200
     assert (threats_in(suite.games).wins.any(axis=1) == (suite.kinds == "take a win")).all()
     assert grade("random", suite).metrics["decisive_good_move_rate"].n == 1200
     late = suite[suite.games.plies >= 16]
-    assert (oracle._label(late.games.keys).move_scores == late.labels.move_scores).all()
+    assert (oracle.label_states(late.games.states).move_scores == late.labels.move_scores).all()

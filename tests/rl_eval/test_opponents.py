@@ -3,8 +3,8 @@ import pytest
 
 from c4oracle.db import Oracle
 from c4oracle.rl_eval import AgentError, grade, load_agent
-from c4oracle.rl_eval.arena.playing import random_games
-from c4oracle.rl_eval.games import Games
+from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.core.playing import random_games
 from c4oracle.solver import Board, InputError
 from tests import naive
 
@@ -31,10 +31,10 @@ def test_lookahead_equals_limited_minimax(size, depth):
     board, rng = Board.parse(size), np.random.default_rng(depth)
     games = random_games(board, rng.integers(6, board.cells, 12 if depth == 5 else 40), rng)
     reply = load_agent(f"lookahead:{depth}", Oracle(board=board)).reply(games, rng)
-    for row, actions in enumerate(games.actions):
+    for row, actions in enumerate(games.histories):
         scores = limited(board, naive.columns_of(board, actions[actions >= 0].tolist()), depth)
         assert reply.value[row] == np.sign(naive.best(scores))
-        assert (reply.mixed[row] > 0).tolist() == [score == naive.best(scores) for score in scores]
+        assert (reply.mixed_strategy[row] > 0).tolist() == [score == naive.best(scores) for score in scores]
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def test_lookahead_equals_limited_minimax(size, depth):
 )
 def test_moves_follow_the_stated_odds(oracle, name, moves, odds):
     agent, rng, games = load_agent(name, oracle), np.random.default_rng(0), Games.of(Board(), [moves] * 2000)
-    assert agent.reply(games[:1], rng).mixed[0] == pytest.approx(odds, abs=0.005)
+    assert agent.reply(games[:1], rng).mixed_strategy[0] == pytest.approx(odds, abs=0.005)
     assert np.bincount(agent.act(games, rng), minlength=7) / 2000 == pytest.approx(odds, abs=0.04)
 
 
@@ -84,6 +84,6 @@ def test_a_temperature_needs_a_policy():
     agent = load_agent(
         lambda boards: {"logits": np.tile(np.log([1, 1, 1, 1, 1, 1, 4.0]), (len(boards), 1))}, temperature=2
     )
-    assert agent.reply(Games.start(Board(), 1), None).mixed[0] == pytest.approx([1 / 8] * 6 + [1 / 4])
+    assert agent.reply(Games.start(Board(), 1), None).mixed_strategy[0] == pytest.approx([1 / 8] * 6 + [1 / 4])
     with pytest.raises(AgentError, match="no temperature"):
         load_agent(lambda boards: {"action": [0]}, temperature=1).move("")

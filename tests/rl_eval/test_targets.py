@@ -8,9 +8,10 @@ import pytest
 from c4oracle.db import Oracle
 from c4oracle.rl_eval import AgentError, load_agent
 from c4oracle.rl_eval.agents.puct import Searching, puct_scores
-from c4oracle.rl_eval.games import Games
+from c4oracle.rl_eval.agents.value_table import ValueTable
+from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.learning.replay import Exploring, Steps, self_play
-from c4oracle.rl_eval.learning.tabular import Tabular, ValueTable, discounted_returns
+from c4oracle.rl_eval.learning.tabular import Tabular, discounted_returns
 from c4oracle.solver import Board, Position
 
 BOARD = Board()
@@ -61,15 +62,15 @@ def test_mirroring_moves_the_action_and_policy_too(steps):
 
 
 def test_exploring_never_draws_a_full_column(rng):
-    chances = Exploring(column(1), 0.6).reply(Games.of(BOARD, ["111111"]), rng).mixed
+    chances = Exploring(column(1), 0.6).reply(Games.of(BOARD, ["111111"]), rng).mixed_strategy
     assert chances[0] == pytest.approx([0, 0.5, 0.1, 0.1, 0.1, 0.1, 0.1])
 
 
 def test_the_table_averages_discounted_returns(steps, rng):
     assert discounted_returns(steps[7:], 0.5).tolist() == [1 / 16, -1 / 8, 1 / 4, -1 / 2, 1]
     table, games = ValueTable(BOARD), Games.of(BOARD, ["1", "7", "4", "2"])
-    table.average_in(games.keys[:3], np.array([1.0, 0.5, -1.0]))
-    table.average_in(games.keys[:1], np.array([-0.75]))
+    table.average_in(games.states[:3], np.array([1.0, 0.5, -1.0]))
+    table.average_in(games.states[:1], np.array([-0.75]))
     assert table.lookup(games).tolist() == [0.25, 0.25, -1, 0]
     reply = table.reply(Games.of(BOARD, ["", "121212"]), rng)
     assert reply.q.tolist() == [[-0.25, 0, 0, 1, 0, 0, -0.25], [1, 0, 0, 0, 0, 0, 0]]

@@ -8,7 +8,7 @@ import pytest
 
 from c4oracle.db import Oracle
 from c4oracle.rl_eval import AgentError, compare, exploit, grade, load_agent, load_report, match, train
-from c4oracle.rl_eval.learning.checkpoints import Checkpoint
+from c4oracle.rl_eval.agents.checkpoints import Checkpoint
 from c4oracle.solver import InputError
 from tests.support import COMMAND, FIXTURES, wait_for
 
@@ -143,7 +143,7 @@ def test_a_format_1_run_goes_on(tmp_path):
 @pytest.mark.parametrize("model", ["shallow", "convolutional", "residual"])
 def test_format_1_networks_give_their_stored_outputs(model):
     pytest.importorskip("torch")
-    from c4oracle.rl_eval.games import Games
+    from c4oracle.rl_eval.core.games import Games
 
     path = FIXTURES / f"{model}-format-1.c4ckpt"
     agent = load_agent(path)

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from c4oracle.solver import Board
-from c4oracle.solver import keys as rules
-from c4oracle.solver.kernel.bounds import NO_BOUND, follow_up_score
-from c4oracle.solver.kernel.cache import kernel
-from c4oracle.solver.kernel.lines import threats
-from c4oracle.solver.kernel.vectors import popcount
+from c4oracle.solver.games import bitboards
+from c4oracle.solver.search.kernel.bounds import NO_BOUND, follow_up_score
+from c4oracle.solver.search.kernel.cache import kernel
+from c4oracle.solver.search.kernel.lines import threats
+from c4oracle.solver.search.kernel.vectors import popcount
 from tests import naive
 
 
@@ -21,7 +21,7 @@ def bound_each(g, followers, filled, bounds):
 
 def secured(board, keys):
     """What the player who has just moved secures."""
-    filled, bounds = rules.filled(board, keys), np.empty(len(keys), np.int64)
+    filled, bounds = bitboards.filled(board, keys), np.empty(len(keys), np.int64)
     arguments = filled & ~keys, filled, bounds
     kernel(bound_each, board, "bound", *arguments)(*arguments)
     return bounds
@@ -39,7 +39,7 @@ def test_never_too_high_and_often_exact(board):
     rng = np.random.default_rng(5)
     trees = [naive.exhaustive(naive.random_position(board, board.cells - 15, rng)) for _ in range(25)]
     keys, scores = (np.concatenate(column) for column in zip(*trees, strict=True))
-    bounds, odd = secured(board, keys), (board.cells - rules.plies(board, keys)) % 2 == 1
+    bounds, odd = secured(board, keys), (board.cells - bitboards.plies(board, keys)) % 2 == 1
     assert (bounds <= -scores).all()
     for parity in (odd, ~odd):
         assert ((bounds == -scores) & (bounds >= 2) & parity).sum() > 20

@@ -13,10 +13,10 @@ import pytest
 
 import c4oracle.solver
 from c4oracle.solver import Board, InputError, SearchTimeoutError, Solver
-from c4oracle.solver.engine import Engine, make_jobs
-from c4oracle.solver.kernel.cache import kernel
-from c4oracle.solver.kernel.layout import TAG_BITS
-from c4oracle.solver.kernel.table import recall, remember
+from c4oracle.solver.search.engine import Engine, make_jobs
+from c4oracle.solver.search.kernel.cache import kernel
+from c4oracle.solver.search.kernel.layout import TAG_BITS
+from c4oracle.solver.search.kernel.table import recall, remember
 from tests import naive
 from tests.support import run_python
 
@@ -51,7 +51,7 @@ def test_threads_that_fight_over_a_tiny_table_stay_exact():
         return shuffled[np.argsort(order), -1]
 
     with ThreadPoolExecutor(3) as pool:
-        assert (np.array(list(pool.map(solve, range(3)))) == Solver(threads=1)._scores(keys)).all()
+        assert (np.array(list(pool.map(solve, range(3)))) == Solver(threads=1).score_states(keys)).all()
 
 
 def test_threads_on_one_position_agree_with_one_thread():
@@ -65,7 +65,7 @@ def test_a_stopped_search_leaves_nothing_false_in_the_table():
     jobs, attempts = make_jobs(key), 1
     while not engine.attempt(jobs, 3_000) and jobs[0, -1] == -128:
         attempts += 1
-    assert attempts > 3 and jobs[0, -1] == Solver()._scores(key)[0]
+    assert attempts > 3 and jobs[0, -1] == Solver().score_states(key)[0]
 
 
 def test_time_limit():

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from c4oracle.solver import Board, InputError, Position, PositionError, Solver
-from c4oracle.solver import keys as rules
+from c4oracle.solver.games import bitboards
 from c4oracle.solver.scores import describe
 from c4oracle.solver.validation import checked_keys
 
@@ -94,11 +94,11 @@ def test_exactly_the_reachable_4x4_boards_are_accepted():
     board, keys, reachable = Board(4, 4), np.array([Board(4, 4).bottom]), []
     while len(keys):
         reachable += keys.tolist()
-        after, legal = rules.children(board, keys)
-        keys = rules.distinct(after[legal])
+        after, legal = bitboards.children(board, keys)
+        keys = bitboards.distinct(after[legal])
     stacks = np.array(list(itertools.product(range(1, 32), repeat=4)))
     candidates = np.random.default_rng(6).choice((stacks << np.arange(4) * 5).sum(axis=1), 20_000, replace=False)
-    _, faults = checked_keys(board, rules.to_arrays(board, candidates))
+    _, faults = checked_keys(board, bitboards.to_arrays(board, candidates))
     assert sorted(faults) == np.flatnonzero(~np.isin(candidates, reachable)).tolist()
     assert any("play went on" in fault for fault in faults.values())
 

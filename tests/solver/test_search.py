@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from c4oracle.solver import Board, Position, Solver
-from c4oracle.solver import keys as rules
+from c4oracle.solver.games import bitboards
 from tests import naive
 from tests.support import shared
 
@@ -18,10 +18,10 @@ CASES = [
 def test_every_4x4_position_equals_minimax():
     keys, move_scores = naive.whole_4x4()
     solver = Solver("4x4")
-    assert (solver._scores(keys) == move_scores.max(axis=1)).all()
-    assert (solver._label(keys).move_scores == move_scores).all()
-    assert (Solver("4x4")._scores(keys, -1, 1) == np.sign(move_scores.max(axis=1))).all()
-    assert (Solver("4x4")._best(keys) == (move_scores == move_scores.max(axis=1, keepdims=True))).all()
+    assert (solver.score_states(keys) == move_scores.max(axis=1)).all()
+    assert (solver.label_states(keys).move_scores == move_scores).all()
+    assert (Solver("4x4").score_states(keys, -1, 1) == np.sign(move_scores.max(axis=1))).all()
+    assert (Solver("4x4").best_moves(keys) == (move_scores == move_scores.max(axis=1, keepdims=True))).all()
 
 
 @pytest.mark.parametrize("board", BOARDS, ids=str)
@@ -40,8 +40,8 @@ def test_whole_subtrees_equal_unpruned_minimax(board):
     rng, solver = np.random.default_rng(2), Solver(board, memory="4MB")
     for empty in (14, 15, 15, 16):
         keys, scores = naive.exhaustive(naive.random_position(board, board.cells - empty, rng))
-        assert solver._scores(keys[:1]) == scores[0]  # first with nothing from its subtree in the table
-        assert (solver._scores(keys) == scores).all()
+        assert solver.score_states(keys[:1]) == scores[0]  # first with nothing from its subtree in the table
+        assert (solver.score_states(keys) == scores).all()
 
 
 @pytest.mark.parametrize(("size", "score"), {"4x4": 0, "5x4": 0, "5x5": 0, "7x4": 0, "6x4": -1, "6x6": -1}.items())
@@ -103,5 +103,5 @@ def test_node_count_signature():
     """Changes when the search does. If that was the aim, run the benchmarks and update it."""
     rng, solver = np.random.default_rng(4), Solver(threads=1, memory="16MB")
     keys = np.array([naive.random_position(solver.board, 12, rng).key for _ in range(30)])
-    scores = solver._scores(rules.folded(solver.board, keys))
+    scores = solver.score_states(bitboards.folded(solver.board, keys))
     assert (int(scores.sum()), solver.nodes) == (121, 1_398_005)

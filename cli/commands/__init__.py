@@ -1,0 +1,1 @@
+"""The subcommands. `main` imports a module here only when one of its commands is run."""

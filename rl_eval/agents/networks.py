@@ -1,0 +1,108 @@
+"""The learners' PyTorch networks. A name in NETWORKS means one architecture for good, as checkpoints store it."""
+
+import io
+import warnings
+from typing import ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from c4oracle.rl_eval.agents.checkpoints import Arrays
+from c4oracle.rl_eval.core.encodings import Encoding
+from c4oracle.solver import Board
+from c4oracle.solver.common.checks import require_extra
+
+
+class Network(nn.Module):
+    encoding: ClassVar[str]
+    outputs: ClassVar[tuple[str, ...]]
+
+    def __init__(self, board: Board) -> None:
+        super().__init__()
+        self.board = board
+
+    def arrays(self) -> Arrays:
+        return {name: tensor.contiguous().numpy() for name, tensor in self.state_dict().items()}
+
+    def fill(self, arrays: Arrays) -> None:
+        self.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})
+
+    def to_onnx(self) -> bytes:
+        """With any batch size, and with the encoding and board in its metadata."""
+        onnx, file = require_extra("onnx", "train", "ONNX export"), io.BytesIO()
+        with warnings.catch_warnings(action="ignore"):  # the newer exporter needs onnxscript, and takes seconds
+            torch.onnx.export(
+                self,
+                (torch.zeros(2, *Encoding.parse(self.encoding).shape(self.board)),),
+                file,  # type: ignore[arg-type]
+                input_names=["observations"],
+                output_names=list(self.outputs),
+                dynamic_axes={name: {0: "batch"} for name in ("observations", *self.outputs)},
+                opset_version=17,
+                dynamo=False,
+            )
+        model = onnx.load_from_string(file.getvalue())
+        onnx.helper.set_model_props(model, {"encoding": self.encoding, "board": str(self.board)})
+        return bytes(model.SerializeToString())
+
+
+def _convolution(inputs: int, outputs: int, size: int = 3) -> nn.Module:
+    layers = nn.Sequential(nn.Conv2d(inputs, outputs, size, padding=size // 2, bias=False), nn.BatchNorm2d(outputs))
+    return layers.to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
+
+
+class Shallow(Network):
+    """Q-values from one hidden layer over one-hot cells."""
+
+    encoding, outputs = "mover,opponent,empty", ("q",)
+
+    def __init__(self, board: Board) -> None:
+        super().__init__(board)
+        self.layers = nn.Sequential(
+            nn.Flatten(), nn.Linear(3 * board.cells, 512), nn.ReLU(), nn.Linear(512, board.width), nn.Tanh()
+        )
+
+    def forward(self, planes: Tensor) -> tuple[Tensor]:
+        return (self.layers(planes),)
+
+
+class Convolutional(Network):
+    """Q-values from three convolutions."""
+
+    encoding, outputs = "mover,opponent,empty", ("q",)
+
+    def __init__(self, board: Board) -> None:
+        super().__init__(board)
+        self.layers = nn.Sequential(
+            *(_convolution(3, 32, 5), nn.ReLU(), _convolution(32, 32), nn.ReLU(), _convolution(32, 32), nn.ReLU()),
+            *(nn.Flatten(), nn.Linear(32 * board.cells, 64), nn.ReLU(), nn.Linear(64, board.width), nn.Tanh()),
+        )
+
+    def forward(self, planes: Tensor) -> tuple[Tensor]:
+        return (self.layers(planes),)
+
+
+class Residual(Network):
+    """Policy logits and a value from three residual blocks. The turn is an input, as row parity depends on it."""
+
+    encoding, outputs = "mover,opponent,empty,first-to-move", ("logits", "value")
+
+    def __init__(self, board: Board) -> None:
+        super().__init__(board)
+        self.stem = _convolution(4, 32, 5)
+        self.blocks = nn.ModuleList(
+            nn.Sequential(_convolution(32, 32), nn.ReLU(), _convolution(32, 32)) for _ in range(3)
+        )
+        self.neck = nn.Sequential(_convolution(32, 8, 1), nn.ReLU(), nn.Flatten())
+        self.policy = nn.Linear(8 * board.cells, board.width)
+        self.value = nn.Sequential(nn.Linear(8 * board.cells, 64), nn.ReLU(), nn.Linear(64, 1), nn.Tanh())
+
+    def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.stem(planes).relu()
+        for block in self.blocks:
+            features = (features + block(features)).relu()
+        features = self.neck(features)
+        return self.policy(features), self.value(features)[:, 0]
+
+
+NETWORKS: dict[str, type[Network]] = {"shallow": Shallow, "convolutional": Convolutional, "residual": Residual}

@@ -1,0 +1,216 @@
+"""Observation encodings: how a position is laid out for a network. See docs/encodings.md."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from c4oracle.rl_eval.core.games import Games
+from c4oracle.solver import Board, InputError, Position, game_for
+from c4oracle.solver.board import STANDARD
+from c4oracle.solver.common.arrays import Array, Cells, Mask
+from c4oracle.solver.common.checks import one_of
+from c4oracle.solver.common.text import quoted
+
+NAMED = {
+    "canonical": "signed:squeeze",
+    "planes": "mover,opponent",
+    "pettingzoo": "mover,opponent:last:int8",
+    "pgx": "mover,opponent:last:bool",
+    "openspiel": "first,second,empty:bottom",
+    "openspiel-egocentric": "opponent,mover,empty:bottom",
+    "kaggle": "marks:flat:int64",
+    "lightzero": "mover,opponent,player",
+}
+
+# Each plane from `cells` (mover +1, opponent -1) and `side` (+1 if the first player is to move, or -1).
+PLANES: dict[str, Callable[[Array, Array], Array]] = {
+    "mover": lambda cells, side: cells == 1,
+    "opponent": lambda cells, side: cells == -1,
+    "first": lambda cells, side: cells == side,
+    "second": lambda cells, side: cells == -side,
+    "empty": lambda cells, side: cells == 0,
+    "signed": lambda cells, side: cells,
+    "signed-opponent": lambda cells, side: -cells,
+    "signed-first": lambda cells, side: cells * side,
+    "signed-second": lambda cells, side: -cells * side,
+    "marks": lambda cells, side: (cells * side) % 3,
+    "marks-mover": lambda cells, side: cells % 3,
+    "first-to-move": lambda cells, side: side == 1,
+    "second-to-move": lambda cells, side: side == -1,
+    "player": lambda cells, side: side % 3,
+    "turn": lambda cells, side: side,
+    "ones": lambda cells, side: side != 0,
+    "zeros": lambda cells, side: side == 0,
+}
+LAYOUTS = ("bottom", "transposed", "last", "squeeze", "flat")
+TYPES = ("float32", "float64", "int8", "int32", "int64", "uint8", "bool")
+MAX_PLANES = 128
+
+
+_CELL_CONTENTS = np.array([0, 1, -1], np.int8)
+
+
+class Plane(NamedTuple):
+    name: str
+    plies_ago: int = 0
+    """How far back in the game its board is taken."""
+
+    @classmethod
+    def parse(cls, text: str) -> "Plane":
+        match = re.fullmatch(r"\s*([a-z-]+)(?:@([0-9]{1,2}))?\s*", text)
+        if not match or match[1] not in PLANES:
+            raise InputError(
+                f"no encoding or plane {quoted(text)}. Encodings: {', '.join(NAMED)}. Planes: {', '.join(PLANES)}"
+            )
+        return cls(match[1], int(match[2] or 0))
+
+    def __str__(self) -> str:
+        return f"{self.name}@{self.plies_ago}" if self.plies_ago else self.name
+
+    def values(self, side: int) -> Array:
+        """What it holds on an empty cell, on the mover's stone and on the opponent's."""
+        return np.broadcast_to(PLANES[self.name](_CELL_CONTENTS, np.array(side, np.int8)), 3)
+
+
+@dataclass(frozen=True)
+class Encoding:
+    planes: tuple[Plane, ...]
+    layout: frozenset[str]
+    dtype: str
+
+    @classmethod
+    def parse(cls, text: "str | Encoding") -> "Encoding":
+        """From a name or a list of planes, then options: `planes:bottom`, `mover,opponent,mover@1:last`."""
+        if isinstance(text, Encoding):
+            return text
+        head, *options = (part.strip() for part in str(text).lower().replace("_", "-").split(":"))
+        if head in NAMED:
+            head, *own_options = NAMED[head].split(":")
+            options = own_options + options
+        planes = tuple(Plane.parse(plane) for plane in head.split(","))
+        for option in options:
+            one_of("encoding option", option, (*LAYOUTS, "top", *TYPES))
+        if len(planes) > (1 if "squeeze" in options else MAX_PLANES):
+            raise InputError(f"an encoding has at most {MAX_PLANES} planes, and just one with 'squeeze'")
+
+        layout = set(options) & set(LAYOUTS)
+        if "top" in options:
+            layout.discard("bottom")
+        dtype = [option for option in ("float32", *options) if option in TYPES][-1]
+        encoding = cls(planes, frozenset(layout), dtype)
+        if dtype in ("bool", "uint8") and encoding.bounds[0] < 0:
+            raise InputError(f"the encoding {quoted(text)} has negative cells, which {dtype} cannot hold")
+        return encoding
+
+    def __str__(self) -> str:
+        """The shortest spelling."""
+        for option in ("", ":bottom", ":top"):
+            for name in NAMED:
+                if Encoding.parse(name + option) == self:
+                    return name + option
+        options = [option for option in LAYOUTS if option in self.layout]
+        if self.dtype != "float32":
+            options.append(self.dtype)
+        return ":".join([",".join(map(str, self.planes)), *options])
+
+    @property
+    def needs_history(self) -> bool:
+        return any(plane.plies_ago for plane in self.planes)
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        """Limits on the numbers in an observation, which take in at least 0 and 1."""
+        values = np.concatenate([plane.values(side) for plane in self.planes for side in (1, -1)])
+        return min(int(values.min()), 0), max(int(values.max()), 1)
+
+    def shape(self, board: Board) -> tuple[int, ...]:
+        """Of one observation."""
+        return self._lay_out(np.zeros((1, len(self.planes), board.height, board.width))).shape[1:]
+
+    def encode(self, games: Games) -> Array:
+        """A batch of observations."""
+        sides = games.sides.astype(np.int8)[:, None, None]
+        cells_ago = {plies: _cells_ago(games, plies) for plies in {plane.plies_ago for plane in self.planes}}
+        planes = np.empty((len(games), len(self.planes), games.board.height, games.board.width), self.dtype)
+        for index, plane in enumerate(self.planes):
+            planes[:, index] = PLANES[plane.name](cells_ago[plane.plies_ago], sides)
+        return self._lay_out(planes)
+
+    def decode(self, observations: Array, board: Board) -> tuple[Cells, Mask]:
+        """Boards (mover +1, opponent -1, top row first), and whether each observation fits this encoding."""
+        planes = self._planes_of(observations, board)
+        boards = np.zeros((len(planes), board.height, board.width), np.int8)
+        fits = np.zeros(len(planes), np.bool_)
+        for side in (1, -1):
+            cells, is_explained = self._cells_if(side, planes)
+            second_is_to_move = np.count_nonzero(cells, axis=(1, 2)) % 2 == 1
+            is_right = is_explained & (second_is_to_move == (side == -1))
+            boards[is_right] = cells[is_right]
+            fits |= is_right
+        return boards, fits
+
+    def _lay_out(self, planes: Array) -> Array:
+        """From (N, planes, height, width), top row first."""
+        if "bottom" in self.layout:
+            planes = planes[:, :, ::-1]
+        if "transposed" in self.layout:
+            planes = planes.swapaxes(2, 3)
+        if "squeeze" in self.layout:
+            planes = planes[:, 0]
+        elif "last" in self.layout:
+            planes = np.moveaxis(planes, 1, -1)
+        if "flat" in self.layout:
+            planes = planes.reshape(len(planes), np.prod(planes.shape[1:]))
+        return np.ascontiguousarray(planes)
+
+    def _planes_of(self, observations: Array, board: Board) -> Array:
+        """The inverse of `_lay_out`. An observation may also be flat."""
+        shape = len(self.planes), board.height, board.width
+        origins = self._lay_out(np.arange(np.prod(shape)).reshape(1, *shape))[0]
+        if observations.shape[1:] not in (origins.shape, (origins.size,)):
+            raise InputError(
+                f"'{self}' observations on {board} have shape {origins.shape}, not {observations.shape[1:]}"
+            )
+        flat = observations.reshape(len(observations), origins.size)
+        return flat[:, origins.ravel().argsort()].reshape(-1, *shape)
+
+    def _cells_if(self, side: int, planes: Array) -> tuple[Cells, Mask]:
+        """Supposing that this side is to move: what in each cell explains all the planes, and where something does."""
+        expected = {index: plane.values(side) for index, plane in enumerate(self.planes) if not plane.plies_ago}
+        if len(set(zip(*expected.values(), strict=True))) < len(_CELL_CONTENTS):
+            raise InputError(f"the encoding '{self}' does not say where both players' stones are")
+        explains = np.ones((len(_CELL_CONTENTS), len(planes), *planes.shape[2:]), np.bool_)
+        for index, values in expected.items():
+            explains &= planes[:, index] == values[:, None, None, None]
+        return _CELL_CONTENTS[explains.argmax(axis=0)], np.all(explains.sum(axis=0), axis=(1, 2))
+
+
+def _cells_ago(games: Games, plies: int) -> Cells:
+    """The boards some plies ago, with +1 still for the player who is to move now."""
+    if not plies:
+        return games.cells()
+    earlier = games.until(games.plies - plies)
+    return np.asarray(earlier.cells() * (earlier.sides * games.sides).astype(np.int8)[:, None, None])
+
+
+def encode(positions: Sequence[Position | str], encoding: str = "canonical", board: Board | str | None = None) -> Array:
+    """A batch of observations, as a network takes them. See docs/encodings.md.
+
+    Args:
+        positions: Positions or move strings. Planes of earlier plies need move strings.
+        encoding: A name such as `"planes"`, or a list of planes with options.
+        board: The board size. The default is the first Position's, or 7x6.
+
+    Raises:
+        PositionError: For an illegal move string.
+        InputError: For an unknown encoding, or a Position on another board.
+
+    >>> encode(["4453", ""], "planes").shape
+    (2, 2, 6, 7)
+    """
+    boards = (position.board for position in positions if isinstance(position, Position))
+    game = game_for(Board.parse(board or next(boards, STANDARD)))
+    return Encoding.parse(encoding).encode(Games.of(game, positions))

@@ -1,0 +1,109 @@
+"""The game loop. Many games advance together, so that each agent sees batches."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from c4oracle.rl_eval.core.agent import Agent
+from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.core.probabilities import draw_actions, normalised
+from c4oracle.solver import Game, InputError
+from c4oracle.solver.common.arrays import NO_ACTION, Actions, Integers, Mask
+from c4oracle.solver.common.progress import Stage
+
+Chooser: TypeAlias = Callable[[Integers, Games], Actions]
+"""Takes the rows of the games that go on, and those games. Returns an action for each."""
+
+
+class Played(NamedTuple):
+    games: Games
+    forfeited: Mask
+    """Where the player to move chose an illegal move, which ended the game."""
+
+    @property
+    def winners(self) -> Integers:
+        """1 or 2 for the player who won, by a line or a forfeit; 0 for a draw."""
+        waiting_player = 2 - self.games.seats
+        return np.where(self.forfeited, waiting_player, self.games.winners)
+
+    def results(self, seats: Integers) -> Integers:
+        """+1, 0 or -1 for the player in each game's given seat: 0 is the first player's, and 1 the second's."""
+        winners = self.winners
+        return np.where(winners == 0, 0, np.where(winners == seats + 1, 1, -1))
+
+
+def run_games(
+    start: Games,
+    choose: Chooser,
+    *,
+    until: Integers | None = None,
+    restart_illegal: bool = False,
+    stage: Stage | None = None,
+) -> Played:
+    """Play each game to its end, or to its ply in `until`.
+
+    An illegal move forfeits the game or, with `restart_illegal`, takes it back to its start.
+    `stage` counts the games that have stopped.
+    """
+    last_plies = np.full(len(start), start.game.max_plies) if until is None else until
+    forfeited = np.zeros(len(start), np.bool_)
+    games = start
+    running = len(start)
+    while True:
+        rows = np.flatnonzero(~forfeited & ~games.finished & (games.plies < last_plies))
+        if stage:
+            stage.advance(running - len(rows))
+        running = len(rows)
+        if not running:
+            return Played(games, forfeited)
+        going = games[rows]
+        actions = choose(rows, going)
+        is_legal = going.allows(actions)
+        games = games.replaced(rows[is_legal], going[is_legal].play(actions[is_legal]))
+        if restart_illegal:
+            games = games.replaced(rows[~is_legal], start[rows[~is_legal]])
+        else:
+            forfeited[rows[~is_legal]] = True
+
+
+def turns(seating: Integers, games: Games) -> list[tuple[int, Mask]]:
+    """Each player who is to move in any of the games, and in which. `seating[game]` is its first and second player."""
+    movers = seating[np.arange(len(games)), games.seats]
+    return [(player, movers == player) for player in np.unique(movers).tolist()]
+
+
+def play_out(
+    start: Games,
+    agents: Sequence[Agent],
+    seating: Integers,
+    rng: np.random.Generator,
+    until: Integers | None = None,
+    stage: Stage | None = None,
+) -> Played:
+    """`run_games` between agents. `seating[game]` is the index of its first and of its second player."""
+
+    def choose(rows: Integers, games: Games) -> Actions:
+        actions = np.empty(len(games), np.int64)
+        for player, its_turn in turns(seating[rows], games):
+            actions[its_turn] = agents[player].act(games[its_turn], rng)
+        return actions
+
+    return run_games(start, choose, until=until, stage=stage)
+
+
+def random_games(game: Game, plies: Integers, rng: np.random.Generator) -> Games:
+    """Unfinished games of these lengths, by random moves that do not end the game."""
+    if len(plies) and not 0 <= plies.min() <= plies.max() < game.max_plies:
+        raise InputError(f"an unfinished game on {game.board} has 0 to {game.max_plies - 1} plies, not {plies.max()}")
+
+    def choose(_: Integers, games: Games) -> Actions:
+        children, legal = game.children(games.states)
+        goes_on = legal.copy()
+        goes_on[legal] = ~game.finished(children[legal])
+        can_go_on = goes_on.any(axis=1)
+        actions = np.full(len(games), NO_ACTION)
+        actions[can_go_on] = draw_actions(normalised(goes_on[can_go_on]), rng)
+        return actions
+
+    return run_games(Games.start(game, len(plies)), choose, until=plies, restart_illegal=True).games

@@ -1,0 +1,1 @@
+"""Labelled files, data sets and reviews of games. See docs/data.md."""

@@ -1,0 +1,134 @@
+"""Connect 4 as a Game. A state is a position's int64 key (see `board`)."""
+
+from collections.abc import Iterable
+from operator import index
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from c4oracle.solver.board import Board
+from c4oracle.solver.common.arrays import NO_ACTION, Actions, Cells, Histories, Integers, Mask, States
+from c4oracle.solver.common.errors import PositionError
+from c4oracle.solver.common.text import quoted
+from c4oracle.solver.game import Faults, Game, Outcome, Symmetry, Threats
+from c4oracle.solver.games import bitboards
+from c4oracle.solver.games.histories import find_histories
+from c4oracle.solver.games.packing import pack_boards
+from c4oracle.solver.games.uniform import uniform_keys
+
+_SHORTEST_GAME = 7
+
+
+def key_after(board: Board, key: int, actions: Iterable[int]) -> int:
+    """One key after some actions. Raises PositionError, naming the first that is illegal."""
+    occupied = bitboards.filled(board, key)
+    for action in actions:
+        ply = occupied.bit_count()
+        try:
+            action = index(action)
+        except TypeError:
+            raise PositionError(f"move {ply + 1}: the action {quoted(action)} is not a whole number") from None
+        if not 0 <= action < board.width:
+            raise PositionError(f"move {ply + 1}: no action {action}; actions are 0-{board.width - 1}")
+        if ply == board.cells or (ply >= _SHORTEST_GAME and bitboards.has_four(board, occupied & ~key)):
+            raise PositionError(f"move {ply + 1} follows the end of the game")
+        stone = bitboards.landing_cells(board, occupied, action)
+        if not stone:
+            raise PositionError(f"move {ply + 1}: column {action + 1} is full")
+        key = bitboards.with_stone(board, key, occupied, stone)
+        occupied |= stone
+    return key
+
+
+class ConnectFour(Game):
+    """Stones fall down their column, and four in a row wins. A move is written as its column, from 1."""
+
+    def __init__(self, board: Board) -> None:
+        self.board = board
+        self.action_names = tuple(str(action + 1) for action in range(board.width))
+        self.centre_first = board.centre_first
+        self.symmetries = (Symmetry("mirror", tuple(reversed(range(board.width)))),)
+
+    def start(self, count: int) -> States:
+        return np.full(count, self.board.bottom, np.int64)
+
+    def legal(self, states: States) -> Mask:
+        return bitboards.legal(self.board, states)
+
+    def play(self, states: States, actions: Actions) -> States:
+        return bitboards.play(self.board, states, actions)
+
+    def outcome(self, states: States) -> Integers:
+        plies = self.plies(states)
+        last_player = 2 - plies % 2
+        without_winner = np.where(plies == self.max_plies, Outcome.DRAW, Outcome.UNFINISHED)
+        return np.where(bitboards.lost(self.board, states), last_player, without_winner)
+
+    def cells(self, states: States) -> Cells:
+        return bitboards.to_arrays(self.board, states)
+
+    def transform(self, states: States, symmetry: Symmetry) -> States:
+        return bitboards.mirrored(self.board, states)
+
+    def threats(self, states: States) -> Threats:
+        keys = states[:, None]
+        occupied = bitboards.filled(self.board, keys)
+        moves = bitboards.landing_cells(self.board, occupied, np.arange(self.num_actions))
+        own = bitboards.threats(self.board, occupied & keys, occupied)
+        theirs = bitboards.threats(self.board, occupied & ~keys, occupied)
+        return Threats(wins=(moves & own) != 0, blocks=(moves & theirs) != 0, unders=(moves & (theirs >> 1)) != 0)
+
+    def pack(self, cells: ArrayLike) -> tuple[States, Faults]:
+        return pack_boards(self.board, cells)
+
+    def histories(self, states: States) -> tuple[Histories, Mask]:
+        return find_histories(self.board, states)
+
+    def uniform_states(self, ply: int, count: int, rng: "np.random.Generator") -> States:
+        return uniform_keys(self.board, ply, count, rng)
+
+    def parse_moves(self, text: str, zero_based: bool = False) -> list[int]:
+        if len(text) > 4 * self.max_plies:
+            raise PositionError(f"{len(text):,} characters is too long: a game has at most {self.max_plies} moves")
+        digits = "012345678"[0 if zero_based else 1 :][: self.num_actions]
+        text = text.strip()
+        actions = [digits.find(digit) for digit in text]
+        if -1 in actions:
+            ply = actions.index(-1)
+            hint = "; for 0-based columns use --zero-based (zero_based=True)" if text[ply] == "0" else ""
+            raise PositionError(f"move {ply + 1} is {quoted(text[ply])}: columns are {digits[0]}-{digits[-1]}{hint}")
+        return actions
+
+    def check_moves(self, actions: Iterable[int]) -> None:
+        key_after(self.board, self.board.bottom, actions)
+
+    # Faster forms of what Game derives.
+
+    def format_moves(self, histories: Histories) -> list[str]:
+        """A row of code points, ended by zeros, is a NumPy string."""
+        code_points = np.zeros((len(histories), histories.shape[1] + 1), np.uint32)
+        code_points[:, :-1] = np.where(histories == NO_ACTION, 0, histories + ord("1"))
+        strings: list[str] = code_points.view(f"U{code_points.shape[1]}")[:, 0].tolist()
+        return strings
+
+    def plies(self, states: States) -> Integers:
+        return bitboards.plies(self.board, states)
+
+    def finished(self, states: States) -> Mask:
+        return bitboards.finished(self.board, states)
+
+    def can_win(self, states: States) -> Mask:
+        return bitboards.can_win(self.board, states)
+
+    def allows(self, states: States, actions: Actions) -> Mask:
+        columns = np.clip(actions, 0, self.num_actions - 1).astype(np.int64)
+        occupied = bitboards.filled(self.board, states)
+        has_room = bitboards.landing_cells(self.board, occupied, columns) != 0
+        is_won = bitboards.has_four(self.board, occupied & ~states)
+        return np.asarray((columns == actions) & has_room & ~is_won)
+
+    def children(self, states: States) -> tuple[States, Mask]:
+        return bitboards.children(self.board, states)
+
+    def canonical(self, states: States) -> States:
+        return bitboards.folded(self.board, states)

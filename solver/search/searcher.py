@@ -1,0 +1,68 @@
+"""The search's settings, and its engine once one is needed."""
+
+import math
+import time
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from c4oracle.solver.board import Board
+from c4oracle.solver.common.arrays import Scores
+from c4oracle.solver.common.progress import poll
+from c4oracle.solver.common.resources import MB, memory_bytes, thread_count
+from c4oracle.solver.scores import NO_SCORE
+from c4oracle.solver.search.task import SearchTask
+
+if TYPE_CHECKING:
+    from c4oracle.solver.search.engine import Engine
+
+DEFAULT_MEMORY = "128MB"
+LEAST_MEMORY = 4 * MB
+
+
+class Searcher:
+    """Runs searches on one table. It imports Numba and takes its memory only at the first of them."""
+
+    def __init__(self, board: Board, threads: int | None = None, memory: int | str = DEFAULT_MEMORY) -> None:
+        self.board = board
+        self.threads = thread_count(threads)
+        self.table_bytes = memory_bytes(memory, LEAST_MEMORY)
+        self._engine: Engine | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_engine": None}
+
+    @property
+    def nodes(self) -> int:
+        """Positions that the searches have expanded since the table was made."""
+        return self._engine.nodes if self._engine else 0
+
+    def prepare(self) -> "Engine":
+        """Compile the search and make its table, unless that is done."""
+        from c4oracle.solver.search.engine import Engine
+
+        engine = self._engine
+        if engine is None:  # two threads may both make one; the spare is dropped after its search
+            engine = self._engine = Engine(self.board, self.table_bytes)
+        return engine
+
+    def release(self) -> None:
+        """Free the table. A later search makes a new one."""
+        self._engine = None
+
+    def search(self, task: SearchTask, seconds: float = math.inf) -> Scores:
+        """The clamped scores. Once it has run for `seconds` and solved a position, it leaves the rest as NO_SCORE."""
+        from c4oracle.solver.search.engine import make_jobs
+
+        engine = self.prepare()
+        jobs = make_jobs(*task)
+        results = jobs[:, -1]
+        deadline = time.monotonic() + seconds
+
+        def go_on() -> bool:
+            solved = np.count_nonzero(results != NO_SCORE)
+            poll(solved / len(results))
+            return time.monotonic() < deadline or not solved
+
+        engine.run(jobs, self.threads, go_on)
+        return results.astype(np.int8)
