@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from c4oracle.db.summary import Info, info
     from c4oracle.db.verification import Verification, verify
 else:
-    _HOMES = {"build": "builder", "export": "exporting"}
+    _HOMES = {"build": "building.builder", "export": "exporting"}
     _HOMES |= dict.fromkeys(("Info", "info"), "summary") | dict.fromkeys(("Verification", "verify"), "verification")
 
     def __getattr__(name: str) -> Any:

@@ -10,8 +10,7 @@ from c4oracle.db.locate import database_path
 from c4oracle.solver.common.errors import InputError
 from c4oracle.solver.common.outputs import NpzWriter, PathLike, atomic_output, check_output
 from c4oracle.solver.common.text import quoted
-from c4oracle.solver.games import bitboards
-from c4oracle.solver.history import move_strings
+from c4oracle.solver.games import bitboards, game_for
 from c4oracle.solver.scores import MAX_SCORE
 
 _LINES = {"csv": "{},{},{}\n", "jsonl": '{{"moves": "{}", "ply": {}, "score": {}}}\n'}
@@ -53,7 +52,7 @@ def export(
                         {"boards": bitboards.to_arrays(board, keys), "plies": np.full_like(scores, ply), "scores": scores}
                     )
                 else:
-                    rows = zip(move_strings(board, keys), scores.tolist(), strict=True)
+                    rows = zip(game_for(board).move_strings(keys), scores.tolist(), strict=True)
                     file.write("".join(_LINES[format].format(moves, ply, score) for moves, score in rows).encode())
                 written += len(keys)
                 if progress:

@@ -17,7 +17,7 @@ from c4oracle.db.locate import database_path
 from c4oracle.solver.common.arrays import Mask, Scores
 from c4oracle.solver.common.errors import InputError
 from c4oracle.solver.common.text import quoted
-from c4oracle.solver.games import bitboards
+from c4oracle.solver.games import bitboards, game_for
 from c4oracle.solver.games.bitboards import Keys
 from c4oracle.solver.position import Position
 from c4oracle.solver.scores import MAX_SCORE, NO_SCORE, immediate_scores
@@ -49,7 +49,7 @@ def negamax(table: Table, keys: Keys) -> Scores:
     after, legal = bitboards.children(table.board, keys)
     after = bitboards.folded(table.board, after[legal])
     found, over = table.lookup(after), bitboards.finished(table.board, after)
-    found[over] = immediate_scores(table.board, after[over])
+    found[over] = immediate_scores(game_for(table.board), after[over])
     moves = np.full(legal.shape, NO_SCORE, np.int8)
     moves[legal] = np.where(found == NO_SCORE, 127, -found)
     best = moves.max(axis=1, initial=NO_SCORE)

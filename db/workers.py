@@ -17,7 +17,8 @@ from c4oracle.solver.common.resources import MB
 from c4oracle.solver.common.text import quoted
 from c4oracle.solver.games.bitboards import Keys
 from c4oracle.solver.scores import NO_SCORE
-from c4oracle.solver.solver import Solver
+from c4oracle.solver.search.searcher import Searcher
+from c4oracle.solver.search.task import SearchTask as Task
 
 TASK_SECONDS = 2.0  # a cluster cannot cancel a running task, and repeats a lost one
 LONGEST_TASK = 10.0  # a task that meets harder positions hands in what it has, so that a kill loses little
@@ -26,30 +27,19 @@ _ATTEMPTS = 4
 _CONNECT_SECONDS = 10
 
 
-class Task(NamedTuple):
-    """Folded keys, and the range to which each score is clamped."""
-
-    keys: Keys
-    low: Keys
-    high: Keys
-
-    def part(self, rows: Any) -> "Task":
-        return Task(*(column[rows] for column in self))
-
-
 class ClusterError(C4OracleError):
     """A cluster stopped answering."""
 
 
 @lru_cache(maxsize=1)
-def _process_solver(board: Board, table_bytes: int) -> Solver:
+def _process_solver(board: Board, table_bytes: int) -> Searcher:
     """One table for all the threads of a cluster's worker, kept from task to task."""
-    return Solver(board, threads=1, memory=f"{table_bytes // MB}MB")
+    return Searcher(board, threads=1, memory=f"{table_bytes // MB}MB")
 
 
-def _timed_search(solver: Solver, task: Task) -> tuple[Scores, float]:
+def _timed_search(solver: Searcher, task: Task) -> tuple[Scores, float]:
     began = time.monotonic()
-    return solver._search_some(*task, LONGEST_TASK), time.monotonic() - began
+    return solver.search(task, LONGEST_TASK), time.monotonic() - began
 
 
 def _search_remotely(board: Board, table_bytes: int, task: Task) -> tuple[Scores, float]:
@@ -59,7 +49,7 @@ def _search_remotely(board: Board, table_bytes: int, task: Task) -> tuple[Scores
 class Workers:
     """Runs `solver`'s searches on its own threads, or on the cluster at `scheduler`."""
 
-    def __init__(self, solver: Solver, scheduler: str | None = None) -> None:
+    def __init__(self, solver: Searcher, scheduler: str | None = None) -> None:
         self.solver, self.scheduler = solver, scheduler
         self.remote_seconds = 0.0
         """Time that a cluster's threads spent searching."""
@@ -101,7 +91,7 @@ class Workers:
     def _cut(self, batches: Iterable[Task]) -> Iterator[Task]:
         for batch in batches:
             start = 0
-            while start < len(batch.keys):
+            while start < len(batch.states):
                 run = slice(start, start + self._task_size)
                 yield batch.part(run)
                 start = run.stop
@@ -116,12 +106,12 @@ class Workers:
         """A function that submits a task, and one that says how many to have under way."""
         if self.scheduler is not None:
             with _connect(self.scheduler) as (executor, slots):
-                settings = self.solver.board, self.solver._table_bytes
+                settings = self.solver.board, self.solver.table_bytes
                 yield (lambda task: executor.submit(_search_remotely, *settings, task)), slots
             return
         stop = threading.Event()
 
-        def check() -> None:
+        def check(_: float | None) -> None:
             if stop.is_set():
                 raise CancelledError
 
@@ -129,7 +119,7 @@ class Workers:
             with watching(check):
                 return _timed_search(self.solver, task)
 
-        self.solver.searcher.prepare()  # compile here, where Ctrl-C is heard
+        self.solver.prepare()  # compile here, where Ctrl-C is heard
         with ThreadPoolExecutor(1) as local:  # a task uses all the solver's threads, and the next one waits behind it
             try:
                 yield (lambda task: local.submit(search, task)), lambda: 2

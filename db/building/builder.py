@@ -30,7 +30,7 @@ from c4oracle.solver.common.text import quoted
 from c4oracle.solver.games import bitboards
 from c4oracle.solver.position import Position
 from c4oracle.solver.scores import MAX_SCORE, NO_SCORE
-from c4oracle.solver.solver import Solver
+from c4oracle.solver.search.searcher import Searcher
 
 DEFAULT_MEMORY = "1GB"
 OVERHEAD = 352 * MB  # Python, Numba while it compiles, and the blocks in hand
@@ -75,7 +75,7 @@ def build(
     depth = min(depth, start.board.cells)
     overhead = OVERHEAD + thread_count(threads) * 2 * MB  # each thread has a small table of its own
     spare = memory_bytes(memory, overhead + _LEAST_TABLE) - overhead
-    workers = Workers(Solver(start.board, threads=threads, memory=(spare - spare // _SORTING_SHARE) // MB), scheduler)
+    workers = Workers(Searcher(start.board, threads=threads, memory=(spare - spare // _SORTING_SHARE) // MB), scheduler)
     _check_room(path, start, depth)
     with storage.sole_writer(path, f"building {path}"):
         if not path.exists():
@@ -183,7 +183,7 @@ class _Build:
     def _solve(self, ply: int) -> Iterator[Progress]:
         table = self.table
         if ply + 1 in table.manifest.layers or ply + 1 == table.board.cells:
-            self.workers.solver._engine = None  # its memory goes to the children's blocks
+            self.workers.solver.release()  # its memory goes to the children's blocks
             table.kept_blocks = _BLOCKS_IN_HAND + self.spare // (MB // 2)
             for keys in self._unsolved(ply):
                 scores = negamax(table, keys)
@@ -194,7 +194,7 @@ class _Build:
         if any(entry.solved < entry.positions for entry in table.manifest.layers[ply]):
             with closing(self.workers.run(self._batches(ply))) as results:
                 for result in results:
-                    yield self._record(ply, result and Block(result[0].keys, result[1]))
+                    yield self._record(ply, result and Block(result[0].states, result[1]))
 
     def _unsolved(self, ply: int) -> Iterator[bitboards.Keys]:
         for block in self.table.scan(ply):
