@@ -1,145 +1,159 @@
-"""Labelling a file of positions."""
+"""Labelling a file of positions: one pass to check it, and one to search and write."""
 
-import copy
 import logging
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Unpack
 
-from c4oracle.db import Oracle
-from c4oracle.db.cache import Cache
-from c4oracle.rl_eval.core.games import Games
-from c4oracle.rl_eval.files import arrays
+from c4oracle.db.resuming import resumable
+from c4oracle.rl_eval.agents.loading import truth_for
 from c4oracle.rl_eval.files.labels import label_columns
-from c4oracle.rl_eval.files.reader import Batch, read_positions, reading_of
-from c4oracle.rl_eval.files.records import MAX_COLUMNS
+from c4oracle.rl_eval.files.parquet import arrow_types
+from c4oracle.rl_eval.files.reader import Batch, read_positions
+from c4oracle.rl_eval.files.records import MAX_COLUMNS, Reading, ReadingOptions
 from c4oracle.rl_eval.files.source import Source, open_source
-from c4oracle.solver import InputError, Labels, Solver
+from c4oracle.solver import InputError, Truth
+from c4oracle.solver.common.checks import named_keywords
 from c4oracle.solver.common.outputs import PathLike, check_output
-from c4oracle.solver.common.progress import Progress, Share, portion
+from c4oracle.solver.common.progress import Progress, Stage
 from c4oracle.solver.common.tables import Columns, Kinds, Missing, note_kinds, open_writer, output_format
 from c4oracle.solver.common.text import printable
-from c4oracle.solver.games import bitboards
-from c4oracle.solver.solver import reporting
 
 _log = logging.getLogger("c4oracle")
 
 
 @dataclass(frozen=True)
 class Labelled:
+    """What `label_file` did."""
+
     rows: int
+    """The rows that it wrote."""
     skipped: int
+    """The bad rows that it left out."""
 
 
-def label_games(oracle: Solver, games: Games, report: Share | None, weak: bool = False, moves: bool = True) -> Labels:
-    with reporting(report):
-        return oracle.label_states(games.states, weak, moves)
-
-
-@contextmanager
-def resumable(oracle: Oracle, output: PathLike) -> Iterator[Oracle]:
-    """The oracle with a cache: its own, or one beside the output that is removed when the work is done."""
-    target = Path(output).expanduser()
-    if oracle._cache or str(output) == "-" or sys.platform == "win32" or (target.exists() and not target.is_file()):
-        yield oracle
-        return
-    path = target.with_name(f".{target.name[:200]}.{oracle.board}.resume")
-    if path.exists():
-        _log.info("Resuming from %s.", printable(path))
-    cached = copy.copy(oracle)
-    cached._cache, cached._engine = Cache(path, oracle.board), oracle._engine
-    try:
-        yield cached
-    except BaseException:
-        cached._cache.save()
-        if not cached._cache.table.manifest.positions:
-            path.unlink()
-        raise
-    cached._cache = None
-    path.unlink(missing_ok=True)
-
-
+@named_keywords
 def label_file(
     source: PathLike,
     output: PathLike,
     *,
-    oracle: Oracle | None = None,
+    oracle: Truth | None = None,
     weak: bool = False,
     moves: bool = True,
     format: str | None = None,
     skip_invalid: bool = False,
     progress: Progress | None = None,
-    **reading: Any,
+    **reading: Unpack[ReadingOptions],
 ) -> Labelled:
-    """Write each row of `source` with its labels, in order. `-` is stdin or stdout. See docs/files.md.
+    """Write each row of a file with its labels, in order. See docs/files.md.
 
-    The whole input is checked before any search. A bad row raises PositionError, or with
-    `skip_invalid` is logged and left out. Called again after an interruption, it reuses the searches
-    already made. `reading` takes `column`, `encoding`, `zero_based`, `layout` and `real_zeros`.
+    The whole input is checked before any search, and the output appears whole or not at all.
+    Called again after an interruption, it reuses the searches already made.
+
+    Args:
+        source: The file of positions. `-` is stdin.
+        output: The file to write. `-` is stdout.
+        oracle: What gives the labels, and so the board. The default is `Oracle()`.
+        weak: Find only who wins, and not how soon.
+        moves: Label each move too.
+        format: csv, tsv, jsonl, npz or parquet. The default follows the output's name.
+        skip_invalid: Log each bad row and leave it out.
+        progress: Is told of the stages "checking" and "labelling".
+        column: The column, key or array that holds the positions: a name, or a number from 1.
+        encoding: How its boards are laid out, as in docs/encodings.md.
+        zero_based: Its moves number the columns from 0.
+        layout: For text: "moves" (each line is one game), "table" (it has columns) or "json".
+        real_zeros: Trailing zeros of long 0-based move strings are moves, not a spreadsheet's rounding.
+
+    Raises:
+        PositionError: For a bad row, with its place in the file.
+        InputError: If the file cannot be read or holds no position, or the output cannot be written.
+
+    >>> from pathlib import Path
+    >>> _ = Path("games.txt").write_text("4\\n44\\n")
+    >>> label_file("games.txt", "labelled.csv", moves=False)
+    Labelled(rows=2, skipped=0)
+    >>> Path("labelled.csv").read_text().split()
+    ['moves,score,value,plies_to_end', '4,-1,-1,40', '44,1,1,39']
     """
-    format, oracle = output_format(output, format), oracle or Oracle()
+    format = output_format(output, format)
+    truth = truth_for(oracle)
     check_output(output, source)
-    settings, kinds, total, skipped = reading_of(oracle.board, **reading), Kinds(), 0, 0
-
-    def skip(message: str) -> None:
-        nonlocal skipped
-        skipped += 1
-        _log.warning("Skipped %s", printable(message))
+    how_to_read = Reading.of(truth.game, reading)
 
     with open_source(source) as opened:
-        for batch in read_positions(opened, settings, skip if skip_invalid else None):
-            for name in kinds.keys() ^ batch.columns.keys() if total else ():
-                kinds.setdefault(name, set()).add(type(Missing))
-            note_kinds(kinds, batch.columns)
-            if len(kinds) > MAX_COLUMNS:
-                raise InputError(f"{opened.name} has more than the limit of {MAX_COLUMNS:,} columns")
-            total += len(batch.games)
-            if progress:
-                progress("checking", total, None)
-        if not total:
-            raise InputError(f"{opened.name} holds no {'valid ' if skipped else ''}position")
+        survey = _survey(opened, how_to_read, skip_invalid, Stage(progress, "checking"))
+        no_labels = truth.label_states(truth.game.start(0), weak=weak, moves=moves)
+        output_names = _output_names(survey.kinds, label_columns(no_labels, moves, format))
+        kinds = {output_names[name]: met for name, met in survey.kinds.items()}
+        types = {output_names[name]: arrow_type for name, arrow_type in arrow_types(opened).items()}
 
-        ours = label_columns(oracle.label_states(Games.start(oracle.board, 0).states, weak, moves), moves, format)
-        names, done = _output_names(kinds, ours), 0
-        types = {names[name]: kind for name, kind in _arrow_types(opened).items()}
-        renamed = {names[name]: met for name, met in kinds.items()}
-        with resumable(oracle, output) as cached, open_writer(output, format, renamed, types) as write:
-            for batch in read_positions(opened, settings, lambda _: None, quiet=True):
-                report = portion(progress, "labelling", done, len(batch.games), total)
-                labels = label_games(cached, batch.games, report, weak, moves)
-                write(_own_columns(batch, names, format) | label_columns(labels, moves, format))
-                done += len(labels)
-                if progress:
-                    progress("labelling", done, total)
-    return Labelled(total, skipped)
+        stage = Stage(progress, "labelling", survey.rows)
+        with resumable(truth, output) as cached, open_writer(output, format, kinds, types) as write:
+            for batch in read_positions(opened, how_to_read, skip=lambda _: None, quiet=True):
+                with stage.batch(len(batch.games)):
+                    labels = cached.label_states(batch.games.states, weak=weak, moves=moves)
+                    write(_own_columns(batch, output_names, format) | label_columns(labels, moves, format))
+    return Labelled(survey.rows, survey.skipped)
 
 
-def _output_names(kinds: Kinds, ours: Columns) -> dict[str, str]:
-    """A user's column that has the name of a label is kept as `input_NAME`."""
-    names: dict[str, str] = {}
-    for name in kinds:
-        free = name
-        while free in ours or (free != name and (free in kinds or free in names.values())):
-            free = f"input_{free}"
-        names[name] = free
-    return names
+@dataclass
+class _Survey:
+    """What the first pass over a file finds."""
+
+    rows: int = 0
+    skipped: int = 0
+    kinds: Kinds = field(default_factory=dict)
+
+    def add(self, batch: Batch) -> None:
+        if self.rows:
+            names_with_gaps = self.kinds.keys() ^ batch.columns.keys()
+            for name in names_with_gaps:
+                self.kinds.setdefault(name, set()).add(type(Missing))
+        note_kinds(self.kinds, batch.columns)
+        self.rows += len(batch.games)
+
+    def skip(self, message: str) -> None:
+        self.skipped += 1
+        _log.warning("Skipped %s", printable(message))
 
 
-def _arrow_types(source: Source) -> dict[str, Any]:
-    if source.start(4) != arrays.PARQUET:
-        return {}
-    return {field.name: field.type for field in arrays.parquet().read_schema(source.path)}
+def _survey(source: Source, reading: Reading, skip_invalid: bool, stage: Stage) -> _Survey:
+    survey = _Survey()
+    for batch in read_positions(source, reading, survey.skip if skip_invalid else None):
+        survey.add(batch)
+        if len(survey.kinds) > MAX_COLUMNS:
+            raise InputError(f"{source.name} has more than the limit of {MAX_COLUMNS:,} columns")
+        stage.reach(survey.rows)
+    if not survey.rows:
+        wanted = "valid position" if survey.skipped else "position"
+        raise InputError(f"{source.name} holds no {wanted}")
+    return survey
 
 
-def _own_columns(batch: Batch, names: dict[str, str], format: str) -> Columns:
+def _output_names(own_columns: Kinds, labels: Columns) -> dict[str, str]:
+    """The name in the output of each of the user's columns. One with the name of a label is kept as `input_NAME`."""
+    taken = {*own_columns, *labels}
+    output_names = {}
+    for name in own_columns:
+        output_name = name
+        if name in labels:
+            while output_name in taken:
+                output_name = f"input_{output_name}"
+            taken.add(output_name)
+        output_names[name] = output_name
+    return output_names
+
+
+def _own_columns(batch: Batch, output_names: dict[str, str], format: str) -> Columns:
     """The user's columns, after one that shows the position if none of them does."""
-    games, columns = batch.games, Columns()
-    if batch.name not in names:
-        if format == "npz" and not games.has_history and "boards" not in names:
-            columns["boards"] = bitboards.to_arrays(games.board, games.states)
-        elif "moves" not in names:
+    games = batch.games
+    columns: Columns = {}
+    if batch.position_column not in output_names:
+        keeps_boards = format == "npz" and not games.has_history
+        if keeps_boards and "boards" not in output_names:
+            columns["boards"] = games.cells()
+        elif "moves" not in output_names:
             columns["moves"] = games.moves()
-    return columns | {new: batch.columns.get(old, [Missing] * len(games)) for old, new in names.items()}
+    for name, output_name in output_names.items():
+        columns[output_name] = batch.columns.get(name, [Missing] * len(games))
+    return columns

@@ -1,4 +1,4 @@
-"""NPY, NPZ and Parquet files, streamed. Nothing is ever unpickled."""
+"""NPY and NPZ files, streamed. Nothing is ever unpickled."""
 
 import logging
 import math
@@ -7,59 +7,89 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
-from numpy.typing import NDArray
 
-from c4oracle.rl_eval.files.records import BATCH_CHARACTERS, BATCH_ROWS, Reading, Records, require_column
-from c4oracle.rl_eval.files.source import Source, size_limit
+from c4oracle.rl_eval.files.columns import require_column
+from c4oracle.rl_eval.files.compression import GIGABYTE, MEGABYTE, check_unpacked_size, damaged
+from c4oracle.rl_eval.files.records import BATCH_BYTES, BATCH_ROWS, Reading, Records
+from c4oracle.rl_eval.files.source import Source
 from c4oracle.solver import InputError
-from c4oracle.solver.common.checks import require_extra
-from c4oracle.solver.common.tables import parquet
+from c4oracle.solver.common.arrays import Array
 from c4oracle.solver.common.text import quoted
 
-NPY, NPZ, PARQUET = b"\x93NUMPY", b"PK\x03\x04", b"PAR1"
-MAX_ROW_BYTES = 1 << 20
-MAX_FORTRAN_BYTES = 2 << 30  # such an array is stored column by column, so it is read whole
+MAX_ROW_BYTES = MEGABYTE
+MAX_FORTRAN_BYTES = 2 * GIGABYTE
+"""Such an array is stored column by column, so it is read whole."""
+NUMBER_KINDS = "biuf"
+"""NumPy's letters for booleans, integers and floats."""
+
+_STRING_KINDS = "US"
+_NPY_MAGIC = b"\x93NUMPY"
+_ZIP_MAGIC = b"PK\x03\x04"
 _log = logging.getLogger("c4oracle")
 
 
 class ArrayStream:
-    """The rows of one array, in order."""
+    """The rows of one array, in order. Raises InputError unless it holds numbers or strings."""
 
     def __init__(self, name: str, file: IO[bytes]) -> None:
-        self.name, self.file = name, file
+        self.name = name
+        self._file = file
         try:
-            old = np.lib.format.read_magic(file) == (1, 0)
-            read = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
-            self.shape, fortran, self.dtype = read(file)
+            if np.lib.format.read_magic(file) == (1, 0):
+                header = np.lib.format.read_array_header_1_0(file)
+            else:
+                header = np.lib.format.read_array_header_2_0(file)
         except (ValueError, SyntaxError, TypeError, tokenize.TokenError) as error:
             raise InputError(f"{name} is not a sound NumPy array: {error}") from None
-        if self.dtype.hasobject:
-            raise InputError(f"{name} holds Python objects, which are never loaded; save numbers or strings")
-        self.rows = self.shape[0] if self.shape else None
-        self.row_bytes = self.dtype.itemsize * math.prod(self.shape[1:])
-        if min(self.shape, default=0) < 0 or not 0 < self.row_bytes <= MAX_ROW_BYTES or self.dtype.kind not in "biufUS":
-            raise InputError(f"{name} must hold numbers or strings, in rows of 1 to {MAX_ROW_BYTES:,} bytes")
-        self._whole: NDArray[Any] | None = None
-        if fortran and len(self.shape) > 1:
-            if self.row_bytes * self.shape[0] > MAX_FORTRAN_BYTES:
-                raise InputError(f"{name} is in Fortran order and over 2 GB; save np.ascontiguousarray of it")
-            self._whole = self._read(self.shape[0]).reshape(self.shape, order="F")
+        self._shape, is_fortran, self._dtype = header
+        self._check_contents()
+        self._unread = self._read_fortran() if is_fortran and len(self._shape) > 1 else None
 
-    def _read(self, rows: int) -> NDArray[Any]:
-        data = self.file.read(rows * self.row_bytes)
-        if len(data) < rows * self.row_bytes:
-            raise InputError(f"{self.name} is cut short")
-        return np.frombuffer(data, self.dtype)
+    @property
+    def row_count(self) -> int | None:
+        """None if it is one value."""
+        return self._shape[0] if self._shape else None
 
-    def take(self, rows: int) -> NDArray[Any]:
-        if self._whole is None:
-            part = self._read(rows).reshape(rows, *self.shape[1:])
+    @property
+    def row_bytes(self) -> int:
+        return self._dtype.itemsize * math.prod(self._shape[1:])
+
+    def take(self, count: int) -> Array:
+        """The next rows."""
+        if self._unread is None:
+            rows = self._read(count).reshape(count, *self._shape[1:])
         else:
-            part, self._whole = self._whole[:rows], self._whole[rows:]
-        return np.char.decode(part, "latin-1") if self.dtype.kind == "S" else part
+            rows = self._unread[:count]
+            self._unread = self._unread[count:]
+        return np.char.decode(rows, "latin-1") if self._dtype.kind == "S" else rows
+
+    def _check_contents(self) -> None:
+        if self._dtype.hasobject:
+            raise InputError(f"{self.name} holds Python objects, which are never loaded; save numbers or strings")
+        has_sound_shape = all(size >= 0 for size in self._shape) and 0 < self.row_bytes <= MAX_ROW_BYTES
+        if not has_sound_shape or self._dtype.kind not in NUMBER_KINDS + _STRING_KINDS:
+            raise InputError(f"{self.name} must hold numbers or strings, in rows of 1 to {MAX_ROW_BYTES:,} bytes")
+
+    def _read_fortran(self) -> Array:
+        if self.row_bytes * self._shape[0] > MAX_FORTRAN_BYTES:
+            limit = f"{MAX_FORTRAN_BYTES // GIGABYTE} GB"
+            raise InputError(f"{self.name} is in Fortran order and over {limit}; save np.ascontiguousarray of it")
+        return self._read(self._shape[0]).reshape(self._shape, order="F")
+
+    def _read(self, count: int) -> Array:
+        size = count * self.row_bytes
+        data = self._file.read(size)
+        if len(data) < size:
+            raise InputError(f"{self.name} is cut short")
+        return np.frombuffer(data, self._dtype)
+
+
+def is_numpy(source: Source) -> bool:
+    """Whether it starts as an NPY or an NPZ file does."""
+    return source.starts_with(_NPY_MAGIC) or source.starts_with(_ZIP_MAGIC)
 
 
 @contextmanager
@@ -67,54 +97,45 @@ def array_streams(source: Source) -> Iterator[dict[str, ArrayStream]]:
     """The arrays of an NPZ file by name, or that of an NPY file under ""."""
     try:
         with ExitStack() as stack:
-            if source.start(len(NPY)) == NPY:
+            if source.starts_with(_NPY_MAGIC):
                 yield {"": ArrayStream(source.name, stack.enter_context(source.binary()))}
-                return
-            archive = stack.enter_context(zipfile.ZipFile(source.path))
-            members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
-            if not members:
-                raise InputError(f"{source.name} is a zip file with no NumPy array; save a spreadsheet as CSV")
-            if sum(member.file_size for member in members) > (limit := size_limit(source.path.stat().st_size)):
-                raise InputError(f"{source.name} unpacks to more than {limit >> 20:,} MB, the limit for its size")
-            names = [member.filename.removesuffix(".npy") for member in members]
-            yield {
-                name: ArrayStream(f"{source.name}, array {quoted(name)}", stack.enter_context(archive.open(member)))
-                for name, member in zip(names, members, strict=True)
-            }
+            else:
+                yield _archived_streams(source, stack)
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
-        raise InputError(f"{source.name} is cut short or damaged: {error}") from None
+        raise damaged(source.name, error) from None
+
+
+def _archived_streams(source: Source, stack: ExitStack) -> dict[str, ArrayStream]:
+    archive = stack.enter_context(zipfile.ZipFile(source.path))
+    members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
+    if not members:
+        raise InputError(f"{source.name} is a zip file with no NumPy array; save a spreadsheet as CSV")
+    check_unpacked_size(source.name, source.size, sum(member.file_size for member in members))
+    streams = {}
+    for member in members:
+        name = member.filename.removesuffix(".npy")
+        file = stack.enter_context(archive.open(member))
+        streams[name] = ArrayStream(f"{source.name}, array {quoted(name)}", file)
+    return streams
 
 
 def read_arrays(source: Source, reading: Reading, quiet: bool) -> Iterator[Records]:
+    """The arrays that are as long as that of the positions are the file's columns."""
     with array_streams(source) as streams:
-        name = require_column(list(streams), reading.column, source.name)
-        count = streams[name].rows
-        if count is None:
-            raise InputError(f"{streams[name].name} is one value, not a batch of positions")
-        kept = {key: stream for key, stream in streams.items() if stream.rows == count}
-        if len(kept) < len(streams) and not quiet:
-            left = ", ".join(quoted(key) for key in streams.keys() - kept.keys())
-            _log.warning("%s: leaving out %s, without a row for each position.", source.name, left)
-        step = min(BATCH_ROWS, max(BATCH_CHARACTERS // sum(stream.row_bytes for stream in kept.values()), 1))
-        for start in range(0, count, step):
-            columns = {key: stream.take(min(step, count - start)) for key, stream in kept.items()}
-            numbers = range(start + 1, start + 1 + len(columns[name]))
-            yield Records("row", numbers, columns[name], name, columns if name else {})
+        position_name = require_column(list(streams), reading.column, source.name)
+        row_count = streams[position_name].row_count
+        if row_count is None:
+            raise InputError(f"{streams[position_name].name} is one value, not a batch of positions")
+        kept = {name: stream for name, stream in streams.items() if stream.row_count == row_count}
+        left_out = [quoted(name) for name in streams if name not in kept]
+        if left_out and not quiet:
+            _log.warning("%s: leaving out %s, without a row for each position.", source.name, ", ".join(left_out))
 
-
-def read_parquet(source: Source, reading: Reading) -> Iterator[Records]:
-    library, arrow, done = parquet(), require_extra("pyarrow", "parquet", "a Parquet file"), 0
-    try:
-        with library.ParquetFile(source.path) as file:
-            groups = (file.metadata.row_group(index) for index in range(file.metadata.num_row_groups))
-            if sum(group.total_byte_size for group in groups) > (limit := size_limit(source.path.stat().st_size)):
-                raise InputError(f"{source.name} unpacks to more than {limit >> 20:,} MB, the limit for its size")
-            name = require_column(file.schema_arrow.names, reading.column, source.name)
-            for batch in file.iter_batches(BATCH_ROWS):
-                numbers, columns = range(done + 1, done + 1 + len(batch)), batch.to_pydict()
-                yield Records("row", numbers, columns[name], name, columns)
-                done += len(batch)
-    except InputError:
-        raise
-    except (arrow.ArrowException, OSError, ValueError) as error:
-        raise InputError(f"{source.name} is not a sound Parquet file: {error}") from None
+        row_bytes = sum(stream.row_bytes for stream in kept.values())
+        batch_rows = min(BATCH_ROWS, max(BATCH_BYTES // row_bytes, 1))
+        for done in range(0, row_count, batch_rows):
+            count = min(batch_rows, row_count - done)
+            arrays = {name: stream.take(count) for name, stream in kept.items()}
+            numbers = range(done + 1, done + count + 1)
+            columns = arrays if position_name else {}
+            yield Records(source.name, "row", numbers, arrays[position_name], position_name, columns)

@@ -1,47 +1,122 @@
-"""JSON and JSON Lines, streamed."""
+"""The values in a JSON file. JSON Lines are streamed; any other JSON is read as one text, an item at a time.
+
+Comments, a comma after the last item of a top-level list, NaN and Infinity are all accepted.
+"""
 
 import json
 import re
-from collections.abc import Iterator
-from itertools import islice
-from typing import IO, Any
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
 
-from c4oracle.rl_eval.files.records import (
-    BATCH_CHARACTERS,
-    BATCH_ROWS,
-    BOARD_NAMES,
-    MAX_COLUMNS,
-    Fault,
-    Reading,
-    Records,
-    find_column,
-    plain_name,
-    require_column,
+from c4oracle.rl_eval.files.compression import GIGABYTE, MEGABYTE
+from c4oracle.rl_eval.files.records import Fault
+from c4oracle.rl_eval.files.source import (
+    BYTE_ORDER_MARK,
+    DOS_END_OF_FILE,
+    MAX_LINE,
+    MAX_WHOLE_TEXT,
+    Source,
+    open_source,
 )
-from c4oracle.rl_eval.files.source import MAX_LINE, Source
 from c4oracle.solver import InputError
-from c4oracle.solver.common.tables import Missing
+from c4oracle.solver.common.outputs import PathLike
 
 MAX_NESTING = 32
-MAX_VALUE = 64 << 20
+MAX_VALUE = 64 * MEGABYTE
 """Characters in one JSON value. The items of a top-level list count one by one."""
-_GAP = re.compile(r"(?:[\s\x1a\ufeff]+|(?:#|//)[^\n]*(?:\n|$))*")
+
+_LINES_SUFFIXES = (".jsonl", ".ndjson")
+_SNIFFED_CHARACTERS = 1 << 16
+_GAP = re.compile(rf"(?:[\s{DOS_END_OF_FILE}{BYTE_ORDER_MARK}]+|(?:#|//)[^\n]*)*+")
+"""Spaces and comments."""
+_JSON_START = re.compile(r'\{|\[\s*([-0-9"\[\]{]|$)')
 _TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
+_TOO_LONG = f"one JSON value is longer than the limit of {MAX_VALUE // MEGABYTE} MB; use JSON Lines"
+_NUMBER_TOO_LONG = "a number is too long"
+_DECODER = json.JSONDecoder()
 
-Value = tuple[int, Any, int]
-"""A line number, the value or a Fault, and its length in characters."""
+
+class JsonItem(NamedTuple):
+    number: int
+    """The line on which it starts; or its row, if it was taken out of a larger value."""
+    value: Any
+    """A Fault for a line of JSON Lines that cannot be read."""
+    length: int
+    """In characters."""
 
 
-def _too_deep(value: Any, text: str) -> bool:
+def is_json(source: Source) -> bool:
+    """Whether its name or its first line says that a text file is JSON or JSON Lines."""
+    if source.suffix in (".json", *_LINES_SUFFIXES):
+        return True
+    with source.text() as text:
+        lines = text.read(_SNIFFED_CHARACTERS).splitlines()
+    for line in map(str.strip, lines):
+        if line and not line.startswith(("#", "//")):
+            return bool(_JSON_START.match(line))
+    return False
+
+
+def json_items(source: Source) -> Iterator[JsonItem]:
+    """Each line of JSON Lines, each item of a top-level list, or each of several documents.
+
+    Raises InputError, with the line, for a fault in anything but JSON Lines.
+    """
+    if _is_json_lines(source):
+        return _line_items(source)
+    return _document_items(source)
+
+
+def first_json_value(path: PathLike) -> Any:
+    """The value of the first of a file's `json_items`, or None if it has none that can be read."""
+    with open_source(path) as source:
+        first = next(json_items(source), None)
+    if first is None or isinstance(first.value, Fault):
+        return None
+    return first.value
+
+
+def _is_too_deep(value: Any, text: str) -> bool:
     if text.count("[") + text.count("{") <= MAX_NESTING:
         return False
     level = [value]
     for _ in range(MAX_NESTING + 1):
-        level = [item for item in level if isinstance(item, list | dict)]
-        if not level:
+        containers = [item for item in level if isinstance(item, list | dict)]
+        if not containers:
             return False
-        level = [inner for item in level for inner in (item.values() if isinstance(item, dict) else item)]
+        level = []
+        for container in containers:
+            level += container.values() if isinstance(container, dict) else container
     return True
+
+
+# JSON Lines.
+
+
+def _is_json_lines(source: Source) -> bool:
+    with source.text() as text:
+        start = text.read(MAX_LINE)
+    lines = start.split("\n")
+    if len(start) == MAX_LINE:
+        lines.pop()  # it may have been cut
+    lines = [line for line in lines if not _GAP.fullmatch(line)]
+    if not lines:
+        return False
+    first = lines[0].strip()
+    first_is_whole = not isinstance(_parse_line(lines[0]), Fault)
+    if source.suffix not in _LINES_SUFFIXES:
+        return first_is_whole and len(lines) > 1
+    # The name is believed, unless the file is an indented document or one list.
+    if len(lines) > 1:
+        return first not in ("[", "{")
+    return first_is_whole and not first.startswith("[")
+
+
+def _line_items(source: Source) -> Iterator[JsonItem]:
+    for number, line in source.lines():
+        if not _GAP.fullmatch(line):
+            yield JsonItem(number, _parse_line(line), len(line))
 
 
 def _parse_line(line: str) -> Any:
@@ -49,164 +124,108 @@ def _parse_line(line: str) -> Any:
         value = json.loads(line)
     except RecursionError:
         return Fault(_TOO_DEEP)
-    except ValueError as error:
-        return Fault(f"not valid JSON: {getattr(error, 'msg', 'a number is too long')}")
-    return Fault(_TOO_DEEP) if _too_deep(value, line) else value
+    except json.JSONDecodeError as error:
+        return Fault(f"not valid JSON: {error.msg}")
+    except ValueError:
+        return Fault(f"not valid JSON: {_NUMBER_TOO_LONG}")
+    return Fault(_TOO_DEEP) if _is_too_deep(value, line) else value
 
 
-class _Scanner:
-    """Reads values one after another from a sliding window of text."""
-
-    def __init__(self, name: str, file: IO[str]) -> None:
-        self.name, self.file = name, file
-        self.text, self.at, self.line, self.ended = "", 0, 1, False
-
-    def error(self, fault: str, offset: int = 0) -> InputError:
-        return InputError(f"{self.name}, line {self.line + self.text.count(chr(10), self.at, offset)}: {fault}")
-
-    def _advance(self, to: int) -> None:
-        self.line, self.at = self.line + self.text.count("\n", self.at, to), to
-
-    def _read_more(self) -> None:
-        if len(self.text) - self.at > MAX_VALUE:
-            raise self.error(f"one JSON value is longer than the limit of {MAX_VALUE >> 20} MB; use JSON Lines")
-        more = self.file.read(max(1 << 18, len(self.text) - self.at))
-        self.text, self.at, self.ended = self.text[self.at :] + more, 0, not more
-
-    def _gap_end(self) -> int:
-        gap = _GAP.match(self.text, self.at)
-        return gap.end() if gap else self.at
-
-    def peek(self) -> str:
-        """The next character that is not a space or comment; empty at the end."""
-        while (end := self._gap_end()) == len(self.text) and not self.ended:
-            self._advance(max(self.text.rfind("\n") + 1, self.at))
-            self._read_more()
-        self._advance(end)
-        return self.text[end : end + 1]
-
-    def take(self, character: str) -> bool:
-        found = self.peek() == character
-        self.at += found
-        return found
-
-    def value(self) -> Value:
-        self.peek()
-        while True:
-            try:
-                value, end = json.JSONDecoder().raw_decode(self.text, self.at)
-                if end < len(self.text) - 32 or self.ended:  # a number near the edge may go on
-                    break
-            except RecursionError:
-                raise self.error(_TOO_DEEP) from None
-            except json.JSONDecodeError as error:
-                if self.ended or (error.pos < len(self.text) - 32 and "Unterminated" not in error.msg):
-                    raise self.error(f"not valid JSON: {error.msg}", error.pos) from None
-            except ValueError:
-                raise self.error("a number is too long") from None
-            self._read_more()
-        if _too_deep(value, self.text[self.at : end]):
-            raise self.error(_TOO_DEEP)
-        found = self.line, value, end - self.at
-        self._advance(end)
-        return found
+# Any other JSON.
 
 
-def _is_json_lines(source: Source) -> bool:
-    with source.text() as text:
-        start = text.read(MAX_LINE)
-    lines = [line for line in start.split("\n")[: -1 if len(start) == MAX_LINE else None] if not _GAP.fullmatch(line)]
-    whole = [not isinstance(_parse_line(line), Fault) for line in lines[:20]]
-    if source.suffix in (".jsonl", ".ndjson"):
-        return (len(lines) > 1 and lines[0].strip() not in ("[", "{")) or (
-            whole == [True] and lines[0].lstrip()[0] != "["
-        )
-    return len(whole) > 1 and whole[0]
+class _Decoded(NamedTuple):
+    value: Any
+    start: int
+    end: int
 
 
-def json_values(source: Source) -> Iterator[Value]:
-    """Each line of JSON Lines, each item of a top-level list, or each of several documents."""
-    if _is_json_lines(source):
-        yield from (
-            (number, _parse_line(line), len(line)) for number, line in source.lines() if not _GAP.fullmatch(line)
-        )
-        return
-    with source.text() as text:
-        scanner = _Scanner(source.name, text)
-        while scanner.peek():
-            if not scanner.take("["):
-                yield scanner.value()
-                continue
-            while not scanner.take("]"):
-                yield scanner.value()
-                if not scanner.take(",") and scanner.peek() != "]":
-                    raise scanner.error("not valid JSON: expected ',' or ']'")
+class _DocumentError(Exception):
+    def __init__(self, reason: str, offset: int) -> None:
+        super().__init__(reason)
+        self.offset = offset
 
 
-def _is_small(item: Value) -> bool:
-    return type(item[1]) is int and -1 <= item[1] <= 9
+def _document_items(source: Source) -> Iterator[JsonItem]:
+    text = source.whole_text
+    if text is None:
+        limit = f"{MAX_WHOLE_TEXT // GIGABYTE} GB"
+        raise InputError(f"{source.name} is longer than the limit of {limit} for one JSON text; use JSON Lines")
+    line = 1
+    counted_to = 0
+    try:
+        for value, start, end in _top_level_values(text):
+            line += text.count("\n", counted_to, start)
+            counted_to = start
+            yield JsonItem(line, value, end - start)
+    except _DocumentError as error:
+        line += text.count("\n", counted_to, error.offset)
+        raise InputError(f"{source.name}, line {line}: {error}") from None
 
 
-def _unwrapped(source: Source, reading: Reading) -> Iterator[Value]:
-    """A file that is one object may wrap its rows, or hold them as columns; a list of small numbers is one row."""
-    values = json_values(source)
-    first = list(islice(values, 2))
-    if len(first) == 2 and all(map(_is_small, first)):
-        first += islice(values, reading.board.cells)
-        if len(first) <= reading.board.cells and all(map(_is_small, first)):
-            yield first[0][0], [value for _, value, _ in first], len(first)
-            return
-    if len(first) == 1 and isinstance(first[0][1], dict):
-        _, only, size = first[0]
-        lists = {key: rows for key, rows in only.items() if isinstance(rows, list) and _holds_rows(key, rows, reading)}
-        key = next(iter(lists)) if len(lists) == 1 else None
-        index = find_column(list(only), reading.column if reading.column in only else None, source.name)
-        if index is not None:
-            key = list(only)[index] if list(only)[index] in lists else None
-        if key is not None:
-            rows = lists[key]
-            if not isinstance(rows[0], dict):
-                same = {
-                    name: cells for name, cells in only.items() if isinstance(cells, list) and len(cells) == len(rows)
-                }
-                rows = [dict(zip(same, cells, strict=True)) for cells in zip(*same.values(), strict=True)]
-            yield from ((-number, row, size // len(rows)) for number, row in enumerate(rows, 1))
-            return
-    yield from first
-    yield from values
+def _top_level_values(text: str) -> Iterator[_Decoded]:
+    """The documents in a text, with each that is a list taken apart."""
+    decode = _decoder_of(text)
+    offset = _past_gap(text, 0)
+    while offset < len(text):
+        if not text.startswith("[", offset):
+            document = decode(offset)
+            yield document
+            offset = _past_gap(text, document.end)
+            continue
+        offset = _past_gap(text, offset + 1)
+        while not text.startswith("]", offset):
+            item = decode(offset)
+            yield item
+            offset = _past_comma(text, item.end)
+        offset = _past_gap(text, offset + 1)
 
 
-def _holds_rows(key: str, rows: list[Any], reading: Reading) -> bool:
-    if not rows or all(isinstance(row, int | float | str) and len(str(row)) <= 1 + (row == -1) for row in rows):
-        return False
-    if plain_name(key) in BOARD_NAMES and not plain_name(key).endswith("s"):
-        return isinstance(rows[0], dict)
-    return not isinstance(rows[0], float)
+def _past_gap(text: str, offset: int) -> int:
+    gap = _GAP.match(text, offset)
+    return gap.end() if gap else offset
 
 
-def read_json(source: Source, reading: Reading) -> Iterator[Records]:
-    batch: list[Value] = []
-    size, name = 0, None
-    for value in _unwrapped(source, reading):
-        if name is None and isinstance(value[1], dict):
-            name = require_column(list(value[1]), reading.column, f"{source.name}, line {abs(value[0])}")
-        batch.append(value)
-        size += value[2]
-        if len(batch) == BATCH_ROWS or size > BATCH_CHARACTERS // 4:
-            yield _records(source, batch, name or "")
-            batch, size = [], 0
-    if batch:
-        yield _records(source, batch, name or "")
+def _past_comma(text: str, offset: int) -> int:
+    """From the end of a list's item to the next one, or to the closing bracket."""
+    offset = _past_gap(text, offset)
+    if text.startswith(",", offset):
+        return _past_gap(text, offset + 1)
+    if not text.startswith("]", offset):
+        raise _DocumentError("not valid JSON: expected ',' or ']'", offset)
+    return offset
 
 
-def _records(source: Source, batch: list[Value], name: str) -> Records:
-    rows = [value if isinstance(value, dict) else {} for _, value, _ in batch]
-    keys = dict.fromkeys(key for row in rows for key in row)
-    if len(keys) > MAX_COLUMNS:
-        raise InputError(f"{source.name} has more than the limit of {MAX_COLUMNS:,} different keys")
-    positions = [
-        value.get(name, Fault(f"it has no key '{name}'")) if isinstance(value, dict) else value for _, value, _ in batch
-    ]
-    columns = {key: [row.get(key, Missing) for row in rows] for key in keys}
-    numbers = [abs(number) for number, _, _ in batch]
-    return Records("row" if batch[0][0] < 0 else "line", numbers, positions, name, columns)
+def _decoder_of(text: str) -> Callable[[int], _Decoded]:
+    """A function that decodes the value at an offset.
+
+    The decoder is shown only a part of the text, with room for the longest value allowed. So one that
+    is far too long is refused before its objects fill the memory.
+    """
+
+    @lru_cache(maxsize=1)
+    def part_from(base: int) -> str:
+        return text[base : base + 2 * MAX_VALUE]
+
+    def decode(start: int) -> _Decoded:
+        base = start - start % MAX_VALUE
+        part = part_from(base)
+        try:
+            value, end_in_part = _DECODER.raw_decode(part, start - base)
+        except RecursionError:
+            raise _DocumentError(_TOO_DEEP, start) from None
+        except json.JSONDecodeError as error:
+            reached = base + (len(part) if error.msg.startswith("Unterminated") else error.pos)
+            if reached - start > MAX_VALUE:
+                raise _DocumentError(_TOO_LONG, start) from None
+            raise _DocumentError(f"not valid JSON: {error.msg}", base + error.pos) from None
+        except ValueError:
+            raise _DocumentError(_NUMBER_TOO_LONG, start) from None
+        end = base + end_in_part
+        if end - start > MAX_VALUE:
+            raise _DocumentError(_TOO_LONG, start)
+        if _is_too_deep(value, text[start:end]):
+            raise _DocumentError(_TOO_DEEP, start)
+        return _Decoded(value, start, end)
+
+    return decode

@@ -1,40 +1,72 @@
 """What the readers of each format hand on, and the options that steer them."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
-
-from numpy.typing import NDArray
+from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict, TypeVar
 
 from c4oracle.rl_eval.core.encodings import Encoding
-from c4oracle.solver import Board, InputError
-from c4oracle.solver.common.text import quoted
+from c4oracle.solver import Board, Game
+from c4oracle.solver.common.arrays import Array
+from c4oracle.solver.common.checks import one_of
+from c4oracle.solver.common.tables import Columns
 
 BATCH_ROWS = 8192
-BATCH_CHARACTERS = 8 << 20
+BATCH_BYTES = 8 << 20
+"""Roughly how much memory a batch of wide rows may take."""
 MAX_COLUMNS = 2000
 LAYOUTS = ("moves", "table", "json")
-MOVE_NAMES = ("moves", "move_string", "movestring", "move_sequence", "sequence", "actions")
-BOARD_NAMES = ("board", "boards", "observation", "observations", "obs", "cells", "grid")
-VAGUE_NAMES = ("position", "positions", "pos", "state", "states", "history", "game", "move", "line")
+
+Unit: TypeAlias = Literal["line", "row"]
+"""What the places in a file are counted in."""
+AnyRow = TypeVar("AnyRow")
+
+
+class ReadingOptions(TypedDict, total=False):
+    """The keywords of a function that reads a file of positions. None stands for the default."""
+
+    column: str | int | None
+    """The column, key or array that holds the positions: a name, or a number from 1. By default, a known name."""
+    encoding: str | None
+    """How its boards are laid out, as in docs/encodings.md. By default, their shape and numbers tell."""
+    zero_based: bool | None
+    """Its moves number the columns from 0, and not from 1."""
+    layout: str | None
+    """For text: "moves" (each line is one game), "table" (it has columns) or "json". By default, its lines tell."""
+    real_zeros: bool | None
+    """Trailing zeros of long 0-based move strings are moves, not a spreadsheet's rounding."""
 
 
 @dataclass(frozen=True)
 class Reading:
-    """How to read a file of positions."""
+    """How to read a file of positions: a game, and `ReadingOptions` that have been checked."""
 
-    board: Board
+    game: Game
     column: str | None = None
-    """The column, key or array that holds the positions: a name, or a number from 1."""
     encoding: Encoding | None = None
     zero_based: bool = False
     layout: str | None = None
-    """For text: "moves" (each line is one game), "table" (it has columns) or "json"."""
     real_zeros: bool = False
-    """Trailing zeros of long 0-based move strings are moves, not a spreadsheet's rounding."""
     first_word: bool = False
     """Where a line can be read either way, its first word is the moves."""
+
+    @classmethod
+    def of(cls, game: Game, options: ReadingOptions) -> "Reading":
+        """From a caller's keywords. Raises InputError for an unknown layout or encoding."""
+        column = options.get("column")
+        encoding = options.get("encoding")
+        layout = options.get("layout")
+        return cls(
+            game,
+            column=None if column is None else str(column),
+            encoding=None if encoding is None else Encoding.parse(encoding),
+            zero_based=bool(options.get("zero_based")),
+            layout=None if layout is None else one_of("layout", layout, LAYOUTS),
+            real_zeros=bool(options.get("real_zeros")),
+        )
+
+    @property
+    def board(self) -> Board:
+        return self.game.board
 
 
 class Fault(NamedTuple):
@@ -47,49 +79,36 @@ class Fault(NamedTuple):
 class Records:
     """Rows of a file, before their positions are checked."""
 
-    unit: str
-    """"line" or "row"."""
+    source_name: str
+    unit: Unit
     numbers: Sequence[int]
-    positions: Sequence[Any] | NDArray[Any]
+    """For each row: its place in the file, from 1. The items of a JSON list may share a line."""
+    positions: Sequence[Any] | Array
     """For each row: a move string, a list of moves, a board, or a Fault."""
-    name: str
-    """Of the column that holds the positions, or "" if it has none."""
-    columns: dict[str, Any] = field(default_factory=dict)
+    position_column: str
+    """The name of the column that holds the positions, or "" if it has none."""
+    columns: Columns = field(default_factory=dict)
     """The file's own columns, as lists or arrays."""
 
-
-def plain_name(name: Any) -> str:
-    return re.sub(r"[\s_-]+", "_", str(name).strip().lower())
-
-
-def find_column(names: Sequence[str], wanted: str | None, where: str) -> int | None:
-    """The index of the column of positions. None if no name says so and none was asked for."""
-    plain = [plain_name(name) for name in names]
-    if wanted is None:
-        for known in (MOVE_NAMES, BOARD_NAMES, VAGUE_NAMES):
-            found = [index for index, name in enumerate(plain) if name in known]
-            first = [index for index in found if plain[index] == known[0] and known is not VAGUE_NAMES]
-            if len(first or found) > 1:
-                choices = " and ".join(quoted(names[index]) for index in first or found)
-                raise InputError(f"{where}: {choices} could each hold the positions; choose one with --column")
-            if found:
-                return (first or found)[0]
-        return None
-    if wanted in names:
-        return names.index(wanted)
-    if plain_name(wanted) in plain:
-        return plain.index(plain_name(wanted))
-    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
-        return int(wanted) - 1
-    raise InputError(f"{where}: no column {quoted(wanted)}; there are {listed(names)}")
+    def place(self, row: int) -> str:
+        """Where a row is, for a message."""
+        number = self.numbers[row]
+        place = f"{self.source_name}, {self.unit} {number}"
+        if self.unit == "line" and self.numbers.count(number) > 1:
+            return f"{place}, item {row - self.numbers.index(number) + 1}"
+        return place
 
 
-def require_column(names: Sequence[str], wanted: str | None, where: str) -> str:
-    index = 0 if len(names) == 1 and wanted is None else find_column(names, wanted, where)
-    if index is None:
-        raise InputError(f"{where}: which of {listed(names)} holds the positions? Choose one with --column")
-    return names[index]
-
-
-def listed(names: Sequence[str]) -> str:
-    return ", ".join(quoted(name, 30) for name in names[:12]) + (", ..." if len(names) > 12 else "")
+def batches(rows: Iterable[AnyRow], size_of: Callable[[AnyRow], int]) -> Iterator[list[AnyRow]]:
+    """The rows in runs of `BATCH_ROWS`, or of fewer if they come to `BATCH_BYTES` first."""
+    batch = []
+    size = 0
+    for row in rows:
+        batch.append(row)
+        size += size_of(row)
+        if len(batch) == BATCH_ROWS or size > BATCH_BYTES:
+            yield batch
+            batch = []
+            size = 0
+    if batch:
+        yield batch

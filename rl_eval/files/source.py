@@ -1,141 +1,128 @@
-"""Bytes and lines from a file or stdin, however it was compressed and encoded."""
+"""Bytes, lines and text from a file or stdin, however it was compressed and encoded."""
 
-import codecs
-import gzip
 import io
 import shutil
 import sys
 import tempfile
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
-import zstandard
-
+from c4oracle.rl_eval.files import charsets, compression
+from c4oracle.rl_eval.files.compression import GIGABYTE, MAX_BYTES
 from c4oracle.solver import InputError
 from c4oracle.solver.common.outputs import PathLike
 
 MAX_LINE = 1 << 20
-MAX_BYTES = 64 << 30
-MAX_EXPANSION = 2000  # ordinary position files compress 3 to 30 times
-_ALWAYS_ALLOWED = 256 << 20
-_ZSTD, _GZIP = b"\x28\xb5\x2f\xfd", b"\x1f\x8b"
-_BOMS = [(codecs.BOM_UTF32_LE, "utf-32"), (codecs.BOM_UTF32_BE, "utf-32"), (codecs.BOM_UTF8, "utf-8-sig")]
-_BOMS += [(codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16")]
+"""Characters in a line, without its ending."""
+MAX_WHOLE_TEXT = 2 * GIGABYTE
+"""Characters in a file that is read in one piece."""
+BYTE_ORDER_MARK = "\ufeff"
+"""Joining files leaves one at the start of a line."""
+DOS_END_OF_FILE = "\x1a"
 
-
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("c4oracle-1252", _as_windows_1252)
-
-
-def size_limit(compressed: int) -> int:
-    """The most bytes that this many may unpack to."""
-    return min(MAX_BYTES, max(_ALWAYS_ALLOWED, MAX_EXPANSION * compressed))
-
-
-class _Unpacked(io.RawIOBase):
-    """Decompressed bytes, with a limit on their number and clear errors."""
-
-    def __init__(self, name: str, chunks: Iterator[bytes], limit: int) -> None:
-        self.name, self.chunks, self.limit = name, chunks, limit
-        self.pending, self.count = memoryview(b""), 0
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        while not self.pending:
-            try:
-                self.pending = memoryview(next(self.chunks))
-            except StopIteration:
-                return 0
-            except (EOFError, gzip.BadGzipFile, zlib.error, zstandard.ZstdError) as error:
-                raise InputError(f"{self.name} is cut short or damaged: {error}") from None
-            self.count += len(self.pending)
-            if self.count > self.limit:
-                raise InputError(f"{self.name} unpacks to more than {self.limit >> 20:,} MB, the limit for its size")
-        size = min(len(buffer), len(self.pending))
-        buffer[:size], self.pending = self.pending[:size], self.pending[size:]
-        return size
-
-
-def _zstd_chunks(file: IO[bytes]) -> Iterator[bytes]:
-    """zstandard's stream reader takes a truncated file for a shorter one, so frames are followed here."""
-    frame = None
-    while data := file.read(256):  # at most 8 MB when unpacked
-        while data:
-            frame = frame or zstandard.ZstdDecompressor().decompressobj()
-            yield frame.decompress(data)
-            data, frame = (frame.unused_data, None) if frame.eof else (b"", frame)
-    if frame is not None:
-        raise EOFError("the last frame does not end")
+_START_BYTES = 4096
+_BLOCK_SIZE = 1 << 16
 
 
 class Source:
-    """A file that can be read more than once. Stdin and pipes are copied to a temporary one."""
+    """A file that can be read more than once. `open_source` makes one."""
 
     def __init__(self, name: str, path: Path) -> None:
-        self.name, self.path = name, path
-        suffixes = [suffix.lower() for suffix in Path(name).suffixes if suffix.lower() not in (".gz", ".zst", ".zstd")]
-        self.suffix = suffixes[-1] if suffixes else ""
+        self.name = name
+        self.path = path
+
+    @property
+    def suffix(self) -> str:
+        """That of its contents, in lower case: `.csv` for `games.CSV.gz`."""
+        suffixes = [suffix for suffix in Path(self.name.lower()).suffixes if suffix not in compression.SUFFIXES]
+        return suffixes[-1] if suffixes else ""
+
+    @property
+    def size(self) -> int:
+        """Its bytes on disk."""
+        return self.path.stat().st_size
 
     @contextmanager
     def binary(self) -> Iterator[io.BufferedReader]:
+        """Its contents, unpacked."""
         with self.path.open("rb") as file:
-            start, limit = file.peek(4), size_limit(self.path.stat().st_size)
-            if start.startswith(_GZIP):
-                with gzip.open(file) as unpacked:
-                    yield io.BufferedReader(_Unpacked(self.name, iter(lambda: unpacked.read(1 << 16), b""), limit))
-            elif start.startswith(_ZSTD):
-                yield io.BufferedReader(_Unpacked(self.name, _zstd_chunks(file), limit))
-            else:
-                yield file
+            yield compression.unpacked(self.name, file, self.size)
 
-    def start(self, count: int) -> bytes:
+    def starts_with(self, magic: bytes) -> bool:
+        """Whether its contents do."""
         with self.binary() as file:
-            return file.read(count)
+            return file.read(len(magic)) == magic
 
     @contextmanager
     def text(self) -> Iterator[IO[str]]:
-        """UTF-8 or UTF-16, with bytes that are not UTF-8 read as Windows-1252. Any line ending reads as `\\n`."""
-        start = self.start(4096)
-        encoding = next((name for bom, name in _BOMS if start.startswith(bom)), "utf-8")
-        if encoding == "utf-8" and b"\0" in start:
-            even, odd = start[::2].count(0), start[1::2].count(0)
-            if max(even, odd) < len(start) / 3 or min(even, odd) > len(start) / 20:
-                raise InputError(f"{self.name} is not a text file, nor NPY, NPZ or Parquet")
-            encoding = "utf-16-le" if odd > even else "utf-16-be"
+        """Its contents, decoded. Any line ending reads as `\\n`. Raises InputError if they are not text."""
         with self.binary() as file:
-            yield io.TextIOWrapper(file, encoding, "c4oracle-1252" if encoding.startswith("utf-8") else "replace")
+            yield io.TextIOWrapper(file, self._encoding, errors="replace")
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """Each line, with its number and its ending."""
+        """Each line's number, and its text with its ending. Raises InputError at one that is too long."""
+        longest = MAX_LINE + len("\n")
         with self.text() as text:
-            for number, line in enumerate(iter(lambda: text.readline(MAX_LINE + 2), ""), 1):
-                if len(line) > MAX_LINE + 1:
+            for number, line in enumerate(iter(lambda: text.readline(longest + 1), ""), 1):
+                if len(line) > longest:
                     raise InputError(f"{self.name}, line {number}: longer than the limit of {MAX_LINE:,} characters")
-                yield number, line.lstrip("\ufeff").rstrip("\x1a")
+                yield number, line.lstrip(BYTE_ORDER_MARK).rstrip(DOS_END_OF_FILE)
+
+    @cached_property
+    def whole_text(self) -> str | None:
+        """All its text, kept for the next pass over it. None if there is more than `MAX_WHOLE_TEXT`."""
+        blocks = []
+        length = 0
+        with self.text() as text:
+            while block := text.read(_BLOCK_SIZE):
+                blocks.append(block)
+                length += len(block)
+                if length > MAX_WHOLE_TEXT:
+                    return None
+        return "".join(blocks)
+
+    @cached_property
+    def _encoding(self) -> str:
+        with self.binary() as file:
+            start = file.read(_START_BYTES)
+        encoding = charsets.unicode_form(start)
+        if "\0" in start.decode(encoding, "replace"):
+            raise InputError(f"{self.name} is not a text file, nor NPY, NPZ or Parquet")
+        if encoding != "utf-8":
+            return encoding
+        with self.binary() as file:
+            return charsets.narrow_encoding(iter(lambda: file.read(_BLOCK_SIZE), b""))
 
 
 @contextmanager
 def open_source(path: PathLike) -> Iterator[Source]:
-    """`-` is stdin."""
-    name, found = "stdin" if str(path) == "-" else str(path), Path(path).expanduser()
+    """Open a file for any number of passes. Stdin, which is `-`, and pipes are copied to a temporary file.
+
+    Raises InputError if it cannot be read, or is too large.
+    """
+    is_stdin = str(path) == "-"
+    name = "stdin" if is_stdin else str(path)
+    location = Path(path).expanduser()
     with ExitStack() as stack:
         try:
-            stream = sys.stdin.buffer if str(path) == "-" else stack.enter_context(found.open("rb"))
+            stream = sys.stdin.buffer if is_stdin else stack.enter_context(location.open("rb"))
         except OSError as error:
             raise InputError(f"cannot read {name}: {error.strerror}") from None
-        if str(path) == "-" or not found.is_file():
-            found = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "input"
-            with found.open("wb") as copy:
-                shutil.copyfileobj(stream, copy)
-        if found.stat().st_size > MAX_BYTES:
-            raise InputError(f"{name} is larger than the limit of {MAX_BYTES >> 30} GB")
-        yield Source(name, found)
+        if is_stdin or not location.is_file():
+            location = stack.enter_context(_temporary_copy(stream))
+        source = Source(name, location)
+        if source.size > MAX_BYTES:
+            raise InputError(f"{name} is larger than the limit of {MAX_BYTES // GIGABYTE} GB")
+        yield source
+
+
+@contextmanager
+def _temporary_copy(stream: IO[bytes]) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "input"
+        with path.open("wb") as copy:
+            shutil.copyfileobj(stream, copy)
+        yield path
