@@ -1,33 +1,49 @@
 """Grading, labelling and playing against agents."""
 
+from c4oracle.rl_eval import render  # noqa: F401  (gives the results their text and pages)
 from c4oracle.rl_eval.agents.adapters import kaggle_agent, openspiel_bot, pettingzoo_policy
 from c4oracle.rl_eval.agents.loading import load_agent
-from c4oracle.rl_eval.arena.exploiting import exploit
-from c4oracle.rl_eval.arena.matches import match
-from c4oracle.rl_eval.arena.ratings import ladder
+from c4oracle.rl_eval.arena.exploiting import Exploits, exploit
+from c4oracle.rl_eval.arena.matches import Match, match
+from c4oracle.rl_eval.arena.ratings import Ladder, ladder
 from c4oracle.rl_eval.core.agent import Agent, AgentError
 from c4oracle.rl_eval.core.encodings import encode
-from c4oracle.rl_eval.data.labelling import label_file
-from c4oracle.rl_eval.data.reviewing import review
+from c4oracle.rl_eval.core.intervals import Estimate
+from c4oracle.rl_eval.data.labelling import Labelled, label_file
+from c4oracle.rl_eval.data.reviewing import Review, review
 from c4oracle.rl_eval.data.sampling import sample
-from c4oracle.rl_eval.grading.grader import compare, grade
+from c4oracle.rl_eval.grading.calls import compare, grade
 from c4oracle.rl_eval.grading.report import Comparison, Report, load_report
 from c4oracle.rl_eval.learning.training import train
+from c4oracle.rl_eval.suites.exporting import export_suite
+from c4oracle.rl_eval.suites.loading import load_suite
+from c4oracle.rl_eval.suites.making import make_suite
+from c4oracle.rl_eval.suites.suite import Suite
 
 __all__ = [
     "Agent",
     "AgentError",
     "Comparison",
+    "Estimate",
+    "Exploits",
+    "Labelled",
+    "Ladder",
+    "Match",
     "Report",
+    "Review",
+    "Suite",
     "compare",
     "encode",
     "exploit",
+    "export_suite",
     "grade",
     "kaggle_agent",
     "label_file",
     "ladder",
     "load_agent",
     "load_report",
+    "load_suite",
+    "make_suite",
     "match",
     "openspiel_bot",
     "pettingzoo_policy",

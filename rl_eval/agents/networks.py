@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from c4oracle.rl_eval.agents.checkpoints import Arrays
 from c4oracle.rl_eval.core.encodings import Encoding
-from c4oracle.solver import Board
+from c4oracle.solver import Game
 from c4oracle.solver.common.checks import require_extra
 
 
@@ -17,9 +17,9 @@ class Network(nn.Module):
     encoding: ClassVar[str]
     outputs: ClassVar[tuple[str, ...]]
 
-    def __init__(self, board: Board) -> None:
+    def __init__(self, game: Game) -> None:
         super().__init__()
-        self.board = board
+        self.board = game.board
 
     def arrays(self) -> Arrays:
         return {name: tensor.contiguous().numpy() for name, tensor in self.state_dict().items()}
@@ -29,7 +29,8 @@ class Network(nn.Module):
 
     def to_onnx(self) -> bytes:
         """With any batch size, and with the encoding and board in its metadata."""
-        onnx, file = require_extra("onnx", "train", "ONNX export"), io.BytesIO()
+        onnx = require_extra("onnx", "train", "ONNX export")
+        file = io.BytesIO()
         with warnings.catch_warnings(action="ignore"):  # the newer exporter needs onnxscript, and takes seconds
             torch.onnx.export(
                 self,
@@ -54,12 +55,13 @@ def _convolution(inputs: int, outputs: int, size: int = 3) -> nn.Module:
 class Shallow(Network):
     """Q-values from one hidden layer over one-hot cells."""
 
-    encoding, outputs = "mover,opponent,empty", ("q",)
+    encoding = "mover,opponent,empty"
+    outputs = ("q",)
 
-    def __init__(self, board: Board) -> None:
-        super().__init__(board)
+    def __init__(self, game: Game) -> None:
+        super().__init__(game)
         self.layers = nn.Sequential(
-            nn.Flatten(), nn.Linear(3 * board.cells, 512), nn.ReLU(), nn.Linear(512, board.width), nn.Tanh()
+            nn.Flatten(), nn.Linear(3 * game.board.cells, 512), nn.ReLU(), nn.Linear(512, game.num_actions), nn.Tanh()
         )
 
     def forward(self, planes: Tensor) -> tuple[Tensor]:
@@ -69,13 +71,23 @@ class Shallow(Network):
 class Convolutional(Network):
     """Q-values from three convolutions."""
 
-    encoding, outputs = "mover,opponent,empty", ("q",)
+    encoding = "mover,opponent,empty"
+    outputs = ("q",)
 
-    def __init__(self, board: Board) -> None:
-        super().__init__(board)
+    def __init__(self, game: Game) -> None:
+        super().__init__(game)
         self.layers = nn.Sequential(
-            *(_convolution(3, 32, 5), nn.ReLU(), _convolution(32, 32), nn.ReLU(), _convolution(32, 32), nn.ReLU()),
-            *(nn.Flatten(), nn.Linear(32 * board.cells, 64), nn.ReLU(), nn.Linear(64, board.width), nn.Tanh()),
+            _convolution(3, 32, 5),
+            nn.ReLU(),
+            _convolution(32, 32),
+            nn.ReLU(),
+            _convolution(32, 32),
+            nn.ReLU(),
+            nn.Flatten(),
+            nn.Linear(32 * game.board.cells, 64),
+            nn.ReLU(),
+            nn.Linear(64, game.num_actions),
+            nn.Tanh(),
         )
 
     def forward(self, planes: Tensor) -> tuple[Tensor]:
@@ -85,17 +97,18 @@ class Convolutional(Network):
 class Residual(Network):
     """Policy logits and a value from three residual blocks. The turn is an input, as row parity depends on it."""
 
-    encoding, outputs = "mover,opponent,empty,first-to-move", ("logits", "value")
+    encoding = "mover,opponent,empty,first-to-move"
+    outputs = ("logits", "value")
 
-    def __init__(self, board: Board) -> None:
-        super().__init__(board)
+    def __init__(self, game: Game) -> None:
+        super().__init__(game)
         self.stem = _convolution(4, 32, 5)
         self.blocks = nn.ModuleList(
             nn.Sequential(_convolution(32, 32), nn.ReLU(), _convolution(32, 32)) for _ in range(3)
         )
         self.neck = nn.Sequential(_convolution(32, 8, 1), nn.ReLU(), nn.Flatten())
-        self.policy = nn.Linear(8 * board.cells, board.width)
-        self.value = nn.Sequential(nn.Linear(8 * board.cells, 64), nn.ReLU(), nn.Linear(64, 1), nn.Tanh())
+        self.policy = nn.Linear(8 * game.board.cells, game.num_actions)
+        self.value = nn.Sequential(nn.Linear(8 * game.board.cells, 64), nn.ReLU(), nn.Linear(64, 1), nn.Tanh())
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         features = self.stem(planes).relu()

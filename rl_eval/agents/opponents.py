@@ -1,53 +1,56 @@
-"""The built-in opponents that the solver drives: `random`, `lookahead:D` and `perfect`."""
+"""The built-in opponents that the truth drives: `random`, `lookahead:D` and `perfect`."""
 
 import numpy as np
 
 from c4oracle.rl_eval.core.agent import Agent, Reply
 from c4oracle.rl_eval.core.games import Games
-from c4oracle.rl_eval.core.probabilities import draw_actions, legal_first, normalised, softmax
-from c4oracle.solver import Solver
-from c4oracle.solver.common.arrays import Floats, Integers, Mask, Scores
-from c4oracle.solver.games import bitboards
-from c4oracle.solver.scores import MAX_SCORE, NO_SCORE, plies_to_end
+from c4oracle.rl_eval.core.probabilities import best_legal, draw_actions, legal_first, normalised, softmax
+from c4oracle.solver import Truth
+from c4oracle.solver.common.arrays import Floats, Integers, Scores
+from c4oracle.solver.scores import MAX_SCORE, plies_to_end
 
 TIES = ("random", "centre", "value")
 
 
-def _best(legal: Mask, move_scores: Scores) -> Mask:
-    best: Mask = legal & (move_scores == legal_first(legal, move_scores).max(axis=1, keepdims=True))
-    return best
-
-
-def _signs(legal: Mask, move_scores: Scores) -> Floats:
-    return np.where(legal, np.sign(move_scores), -np.inf)
+def _reply_from_scores(games: Games, move_scores: Scores, mixed_strategy: Floats) -> Reply:
+    q = np.where(games.legal, np.sign(move_scores), -np.inf)
+    return Reply(value=q.max(axis=1), q=q, mixed_strategy=mixed_strategy)
 
 
 def lookahead_reply(games: Games, move_scores: Scores, depth: int) -> Reply:
     """What a minimax search of `depth` plies makes of the moves: results beyond its sight count as 0."""
-    seen = np.where(plies_to_end(games.board, games.plies[:, None], move_scores) <= depth, move_scores, np.int8(0))
-    q = _signs(games.legal, seen)
-    return Reply(value=q.max(axis=1), q=q, mixed_strategy=normalised(_best(games.legal, seen)))
+    is_in_sight = plies_to_end(games.board, games.plies[:, None], move_scores) <= depth
+    seen_scores = np.where(is_in_sight, move_scores, np.int8(0))
+    return _reply_from_scores(games, seen_scores, normalised(best_legal(seen_scores, games.legal)))
+
+
+def scores_within(truth: Truth, games: Games, depth: int) -> Scores:
+    """The scores of the moves that win or lose within `depth` plies, and 0 for the others."""
+    move_scores = np.zeros(games.legal.shape, np.int8)
+    if not depth:
+        return move_scores
+    children = games.game.children(games.states)[0][games.legal]
+    empty = games.game.max_plies - games.plies[np.nonzero(games.legal)[0]]
+    # The scores just out of sight. Searches that are bounded by them stop at the depth.
+    too_slow_win = np.maximum((empty + 1) // 2 - (depth + 1) // 2, 0)
+    too_slow_loss = np.maximum(empty // 2 - depth // 2, 0)
+    wins = -truth.score_states(children, -MAX_SCORE, -too_slow_win)
+    losses = truth.score_states(children, too_slow_loss, MAX_SCORE)
+    move_scores[games.legal] = np.select([wins > too_slow_win, losses > too_slow_loss], [wins, -losses], 0)
+    return move_scores
 
 
 class Lookahead(Agent):
     """Minimax to a fixed depth: the fastest win or slowest loss that it sees, ties at random. Depth 0 is `random`."""
 
-    def __init__(self, solver: Solver, depth: int) -> None:
-        self.solver, self.depth, self.board = solver, depth, solver.board
+    def __init__(self, truth: Truth, depth: int) -> None:
         self.name = f"lookahead:{depth}" if depth else "random"
+        self.board = truth.board
+        self.truth = truth
+        self.depth = depth
 
     def reply(self, games: Games, rng: np.random.Generator) -> Reply:
-        scores = np.zeros(games.legal.shape, np.int8)
-        if self.depth:
-            after = bitboards.children(self.board, games.states)[0][games.legal]
-            empty = self.board.cells - bitboards.plies(self.board, after) + 1
-            # The scores just out of sight. Searches bounded by them stop at the depth.
-            too_slow_win = np.maximum((empty + 1) // 2 - (self.depth + 1) // 2, 0)
-            too_slow_loss = np.maximum(empty // 2 - self.depth // 2, 0)
-            wins = -self.solver.score_states(after, -MAX_SCORE, -too_slow_win)
-            losses = self.solver.score_states(after, too_slow_loss, MAX_SCORE)
-            scores[games.legal] = np.where(wins > too_slow_win, wins, np.where(losses > too_slow_loss, -losses, 0))
-        return lookahead_reply(games, scores, self.depth)
+        return lookahead_reply(games, scores_within(self.truth, games, self.depth), self.depth)
 
 
 class Perfect(Agent):
@@ -57,37 +60,45 @@ class Perfect(Agent):
     `epsilon` it moves at random. A `temperature` draws from the softmax of the move scores.
     """
 
-    def __init__(self, solver: Solver, ties: str = "random", epsilon: float = 0.0, temperature: float = 0.0) -> None:
-        self.solver, self.ties, self.epsilon, self.temperature = solver, ties, epsilon, temperature
-        self.name, self.board = "perfect", solver.board
+    def __init__(self, truth: Truth, ties: str = "random", epsilon: float = 0.0, temperature: float = 0.0) -> None:
+        self.name = "perfect"
+        self.board = truth.board
+        self.truth = truth
+        self.ties = ties
+        self.epsilon = epsilon
+        self.temperature = temperature
 
     def reply(self, games: Games, rng: np.random.Generator) -> Reply:
-        legal = games.legal
-        scores = self.solver.label_states(games.states, weak=self.ties == "value" and not self.temperature).move_scores
+        needs_only_values = self.ties == "value" and not self.temperature
+        move_scores = self.truth.label_states(games.states, weak=needs_only_values).move_scores
+        careful = self._careful_strategy(games, move_scores)
+        careless = normalised(games.legal)
+        return _reply_from_scores(games, move_scores, (1 - self.epsilon) * careful + self.epsilon * careless)
+
+    def _careful_strategy(self, games: Games, move_scores: Scores) -> Floats:
         if self.temperature:
-            mixed = softmax((legal_first(legal, scores) - scores.max(axis=1, keepdims=True)) / self.temperature)
-        elif self.ties == "centre":
-            order = np.array(self.board.centre_first)
-            mixed = np.eye(self.board.width)[order[_best(legal, scores)[:, order].argmax(axis=1)]]
-        else:
-            mixed = normalised(_best(legal, scores))
-        q = _signs(legal, np.where(legal, scores, NO_SCORE))
-        return Reply(value=q.max(axis=1), q=q, mixed_strategy=(1 - self.epsilon) * mixed + self.epsilon * normalised(legal))
+            shortfalls = legal_first(move_scores, games.legal) - move_scores.max(axis=1, keepdims=True)
+            return softmax(shortfalls / self.temperature)
+        best = best_legal(move_scores, games.legal)
+        if self.ties == "centre":
+            distance_ranks = np.argsort(games.game.centre_first)
+            best = best_legal(np.broadcast_to(-distance_ranks, best.shape), best)
+        return normalised(best)
 
     def act(self, games: Games, rng: np.random.Generator) -> Integers:
         """The same odds as `reply`, for far less search: the first good enough move in a random order."""
         if self.temperature:
             return super().act(games, rng)
         actions = draw_actions(normalised(games.legal), rng)
-        careful = rng.random(len(games)) >= self.epsilon
-        order = np.tile(self.board.centre_first, (int(careful.sum()), 1))
+        is_careful = rng.random(len(games)) >= self.epsilon
+        states = games.states[is_careful]
+        order = np.tile(games.game.centre_first, (len(states), 1))
         if self.ties != "centre":
             order = rng.permuted(order, axis=1)
-        keys = games.states[careful]
         if self.ties == "value":
-            wanted = self.solver.score_states(keys, -1, 1)
-            wanted[wanted < 0] = -MAX_SCORE
+            good_enough = self.truth.value_states(states)
+            good_enough[good_enough < 0] = -MAX_SCORE
         else:
-            wanted = self.solver.score_states(keys)
-        actions[careful] = self.solver.first_reaching(keys, wanted, order)
+            good_enough = self.truth.score_states(states)
+        actions[is_careful] = self.truth.first_reaching(states, good_enough, order)
         return actions

@@ -1,24 +1,28 @@
 """AlphaZero's tree search on top of a network, for many positions at once."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from c4oracle.rl_eval.agents.callables import CallableAgent
 from c4oracle.rl_eval.core.agent import AgentError, Reply, Wrapper
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.probabilities import legal_first, normalised
-from c4oracle.solver.common.arrays import Floats, Integers
+from c4oracle.solver.common.arrays import Floats, Integers, slices
 
 EXPLORATION = 2.0
 NOISE_CONCENTRATION = 1.0
 _NODES_AT_ONCE = 1 << 19
+_NO_CHILD = 0  # node 0 is a root, so it is nobody's child
 
 
 def puct_scores(priors: Floats, visits: Floats, totals: Floats, values: Floats) -> Floats:
     """Each move's mean result plus its bonus. A move with no visit yet takes its node's mean, `values` included."""
-    count = 1 + visits.sum(axis=1, keepdims=True)
-    node_mean = (values[:, None] + totals.sum(axis=1, keepdims=True)) / count
+    node_visits = 1 + visits.sum(axis=1, keepdims=True)
+    node_mean = (values[:, None] + totals.sum(axis=1, keepdims=True)) / node_visits
     means = np.where(visits > 0, totals / np.maximum(visits, 1), node_mean)
-    return means + EXPLORATION * priors * np.sqrt(count) / (1 + visits)  # type: ignore[no-any-return]
+    bonuses = EXPLORATION * priors * np.sqrt(node_visits) / (1 + visits)
+    return np.asarray(means + bonuses)
 
 
 class Searching(Wrapper):
@@ -31,68 +35,109 @@ class Searching(Wrapper):
 
     def __init__(self, inner: CallableAgent, simulations: int, noise: float = 0.0) -> None:
         super().__init__(inner)
-        self.simulations, self.noise = simulations, noise
+        self.simulations = simulations
+        self.noise = noise
 
     def reply(self, games: Games, rng: np.random.Generator) -> Reply:
-        size = max(_NODES_AT_ONCE // self.simulations, 1)
-        return Reply.join([self._search(games[start : start + size], rng) for start in range(0, len(games), size)])
+        trees_at_once = max(_NODES_AT_ONCE // self.simulations, 1)
+        return Reply.join([self._search(games[rows], rng) for rows in slices(len(games), trees_at_once)])
 
     def _search(self, games: Games, rng: np.random.Generator) -> Reply:
-        trees = _Trees(self.inner, games, self.simulations)
+        forest = _Forest(self.inner, games, self.simulations)
+        roots = forest.roots
         if self.noise:
-            noise = normalised(rng.gamma(NOISE_CONCENTRATION, size=games.legal.shape) * games.legal)
-            trees.priors[: len(games)] += self.noise * (noise - trees.priors[: len(games)])
+            dirichlet = normalised(rng.gamma(NOISE_CONCENTRATION, size=games.legal.shape) * games.legal)
+            forest.priors[roots] += self.noise * (dirichlet - forest.priors[roots])
         for _ in range(self.simulations):
-            trees.simulate()
-        visits, totals = trees.visits[: len(games)], trees.totals[: len(games)]
-        action = legal_first(games.legal, visits + totals / np.maximum(visits, 1) / 4).argmax(axis=1)
+            forest.simulate()
+        visits = forest.visits[roots]
+        totals = forest.totals[roots]
+        means = totals / np.maximum(visits, 1)
+        action = legal_first(visits + means / 4, games.legal).argmax(axis=1)  # the means only break ties
         with np.errstate(divide="ignore"):
-            return Reply(value=totals.sum(axis=1) / self.simulations, logits=np.log(visits), action=action)
+            logits = np.log(visits)
+        return Reply(value=totals.sum(axis=1) / self.simulations, logits=logits, action=action)
 
 
-class _Trees:
+class _Level(NamedTuple):
+    """One step of a walk: the trees that reach this depth, their nodes there, and the moves that they take."""
+
+    trees: Integers
+    nodes: Integers
+    actions: Integers
+
+
+class _Forest:
     """A tree for each position. Nodes are rows, the roots first; a value or total is for the node's mover."""
 
     def __init__(self, network: CallableAgent, roots: Games, simulations: int) -> None:
-        self.network, self.board, self.roots, self.size = network, roots.board, np.arange(len(roots)), 0
-        shape = len(roots) * (simulations + 1), self.board.width
-        self.states, self.values = np.zeros(shape[0], np.int64), np.zeros(shape[0])
-        self.history = np.zeros((shape[0], self.board.cells), np.int8) if network.encoding.needs_history else None
-        self.priors, self.visits, self.totals = np.zeros((3, *shape))
-        self.legal, self.children = np.zeros(shape, np.bool_), np.zeros(shape, np.int64)
-        self._add(Games(self.board, roots.states, None if self.history is None else roots.histories))
-
-    def _add(self, games: Games) -> Integers:
-        nodes, going = self.size + np.arange(len(games)), ~games.finished
-        self.size += len(games)
-        self.states[nodes], self.legal[nodes], self.values[nodes] = games.states, games.legal, -np.sign(games.winners)
-        if self.history is not None:
-            self.history[nodes] = games.histories
-        if going.any():
-            reply = self.network.outputs(games[going])
-            if reply.value is None:
-                raise AgentError(f"{self.network.name} gives no value or Q-values, so it cannot guide a search")
-            policy = reply.policy(games.legal[going])
-            self.values[nodes[going]] = reply.value
-            self.priors[nodes[going]] = normalised(games.legal[going]) if policy is None else policy
-        return nodes
+        capacity = len(roots) * (simulations + 1)
+        by_move = capacity, roots.game.num_actions
+        self.network = network
+        self.game = roots.game
+        self.size = 0
+        self.states = self.game.start(capacity)
+        self.histories = np.zeros((capacity, self.game.max_plies), np.int8) if network.encoding.needs_history else None
+        self.values = np.zeros(capacity)
+        self.legal = np.zeros(by_move, np.bool_)
+        self.priors = np.zeros(by_move)
+        self.visits = np.zeros(by_move)
+        self.totals = np.zeros(by_move)
+        self.children = np.full(by_move, _NO_CHILD)
+        self.roots = self._add(roots if self.histories is not None else Games(self.game, roots.states))
 
     def simulate(self) -> None:
         """Walk down every tree to a new node or a finished game, and count its value along the way."""
-        path, trees, nodes = [], self.roots, self.roots
-        parents, moves = np.zeros((2, len(trees)), np.int64)
+        path = self._walk()
+        last_nodes = np.zeros_like(self.roots)
+        last_actions = np.zeros_like(self.roots)
+        for level in path:
+            last_nodes[level.trees] = level.nodes
+            last_actions[level.trees] = level.actions
+        results = self.values[self._leaves(last_nodes, last_actions)]
+        for level in reversed(path):
+            results[level.trees] *= -1
+            self.visits[level.nodes, level.actions] += 1
+            self.totals[level.nodes, level.actions] += results[level.trees]
+
+    def _walk(self) -> list[_Level]:
+        path = []
+        trees = nodes = self.roots
         while len(trees):
             scores = puct_scores(self.priors[nodes], self.visits[nodes], self.totals[nodes], self.values[nodes])
             actions = np.where(self.legal[nodes], scores, -np.inf).argmax(axis=1)
-            path.append((trees, nodes, actions))
-            parents[trees], moves[trees], below = nodes, actions, self.children[nodes, actions]
-            onward = (below > 0) & self.legal[below].any(axis=1)
-            trees, nodes = trees[onward], below[onward]
-        new = self.children[parents, moves] == 0
-        before = Games(self.board, self.states[parents], None if self.history is None else self.history[parents])
-        self.children[parents[new], moves[new]] = self._add(before[new].play(moves[new]))
-        results = self.values[self.children[parents, moves]]
-        for trees, nodes, actions in reversed(path):
-            results[trees] *= -1
-            self.visits[nodes, actions] += 1
-            self.totals[nodes, actions] += results[trees]
+            path.append(_Level(trees, nodes, actions))
+            children = self.children[nodes, actions]
+            goes_on = (children != _NO_CHILD) & self.legal[children].any(axis=1)
+            trees = trees[goes_on]
+            nodes = children[goes_on]
+        return path
+
+    def _leaves(self, parents: Integers, actions: Integers) -> Integers:
+        """The nodes after these moves, which are made where they are missing."""
+        is_new = self.children[parents, actions] == _NO_CHILD
+        growing = parents[is_new]
+        histories = None if self.histories is None else self.histories[growing]
+        grown = Games(self.game, self.states[growing], histories).play(actions[is_new])
+        self.children[growing, actions[is_new]] = self._add(grown)
+        return np.asarray(self.children[parents, actions])
+
+    def _add(self, games: Games) -> Integers:
+        nodes = self.size + np.arange(len(games))
+        self.size += len(games)
+        self.states[nodes] = games.states
+        self.legal[nodes] = games.legal
+        self.values[nodes] = -np.sign(games.winners)
+        if self.histories is not None:
+            self.histories[nodes] = games.histories
+        if not games.finished.all():
+            self._evaluate(nodes[~games.finished], games[~games.finished])
+        return nodes
+
+    def _evaluate(self, nodes: Integers, games: Games) -> None:
+        reply = self.network.outputs(games)
+        if reply.value is None:
+            raise AgentError(f"{self.network.name} gives no value or Q-values, so it cannot guide a search")
+        policy = reply.policy(games.legal)
+        self.values[nodes] = reply.value
+        self.priors[nodes] = normalised(games.legal) if policy is None else policy

@@ -3,36 +3,46 @@
 from pathlib import Path
 
 from c4oracle.rl_eval.agents.callables import CallableAgent
-from c4oracle.rl_eval.agents.checkpoints import MISFITS, Checkpoint, damaged, part
-from c4oracle.rl_eval.agents.models import TorchFunction
+from c4oracle.rl_eval.agents.checkpoints import MISFITS, Checkpoint, damaged, under_prefix
+from c4oracle.rl_eval.agents.torch_models import TorchFunction
 from c4oracle.rl_eval.agents.value_table import ValueTable
 from c4oracle.rl_eval.agents.wiring import Wiring
-from c4oracle.rl_eval.core.agent import Agent, AgentError
+from c4oracle.rl_eval.core.agent import Agent, AgentError, Training
 from c4oracle.rl_eval.core.encodings import Encoding
-from c4oracle.solver import Board
+from c4oracle.solver import Board, game_for
 from c4oracle.solver.common.checks import require_extra
 
 
 def checkpoint_agent(path: Path, name: str, board: Board, wiring: Wiring) -> Agent:
     """The checkpoint says how it is wired, whatever options were given for other agents."""
-    facts, arrays = Checkpoint.load(path)
+    checkpoint = Checkpoint.load(path)
+    facts = checkpoint.facts
     if facts["board"] != str(board):
         raise AgentError(f"{path} plays on {facts['board']}, not {board}; give --board {facts['board']}")
     if facts["model"] != "table":
         require_extra("torch", "train", "a network's checkpoint")
-    agent: Agent
     try:
-        if facts["model"] == "table":
-            agent = ValueTable(board, part("weights", arrays))
-        else:
-            from c4oracle.rl_eval.agents.networks import NETWORKS
-
-            network = NETWORKS[facts["model"]](board)
-            network.fill(part("weights", arrays))
-            own = Wiring(Encoding.parse(facts["encoding"]), network.outputs)
-            agent = CallableAgent(TorchFunction(network), name, board, own.with_use_of(wiring))
+        agent = _model_as_agent(checkpoint, name, board, wiring)
     except MISFITS as error:
         raise damaged(path, error) from None
     agent.name = name
-    agent.training = {key: facts[key] for key in ("learner", "seed", "games", "minutes", "status")}
+    agent.training = Training(
+        learner=facts["learner"],
+        seed=facts["seed"],
+        games=facts["games"],
+        minutes=facts["minutes"],
+        status=facts["status"],
+    )
     return agent
+
+
+def _model_as_agent(checkpoint: Checkpoint, name: str, board: Board, wiring: Wiring) -> Agent:
+    weights = under_prefix("weights", checkpoint.arrays)
+    if checkpoint.facts["model"] == "table":
+        return ValueTable(game_for(board), weights)
+    from c4oracle.rl_eval.agents.networks import NETWORKS
+
+    network = NETWORKS[checkpoint.facts["model"]](game_for(board))
+    network.fill(weights)
+    own_wiring = Wiring(Encoding.parse(checkpoint.facts["encoding"]), network.outputs)
+    return CallableAgent(TorchFunction(network), name, board, own_wiring.with_use_of(wiring))

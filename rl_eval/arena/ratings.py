@@ -2,25 +2,26 @@
 
 import itertools
 import math
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Unpack
 
 import numpy as np
-from numpy.typing import NDArray
 
-from c4oracle.db import Oracle
-from c4oracle.rl_eval.agents.loading import AgentLike, board_of, load_agent
-from c4oracle.rl_eval.arena.matches import MAX_GAMES, percent, plain, play_games, results_of
+from c4oracle.rl_eval.agents.loading import load_agent, truth_for
+from c4oracle.rl_eval.agents.names import AgentLike
+from c4oracle.rl_eval.agents.wiring import AgentSettings
+from c4oracle.rl_eval.arena.duels import MAX_GAMES, Tally, alternating_seats, forfeits_of, play_duel
 from c4oracle.rl_eval.core import intervals
 from c4oracle.rl_eval.core.agent import Agent
+from c4oracle.rl_eval.core.documents import Document
 from c4oracle.rl_eval.core.intervals import Estimate
-from c4oracle.rl_eval.grading.report import Document
-from c4oracle.rl_eval.render.grades import table
-from c4oracle.solver import Solver
-from c4oracle.solver.common.checks import number
-from c4oracle.solver.common.progress import Progress
-from c4oracle.solver.common.text import printable
+from c4oracle.solver import Game, Truth
+from c4oracle.solver.common.arrays import Array, Floats
+from c4oracle.solver.common.checks import named_keywords, whole_number
+from c4oracle.solver.common.progress import Progress, Stage
 
-FORMAT, SCALE = 1, 1
+SCALE = 1
 RUNGS = (
     "random",
     "lookahead:1",
@@ -31,97 +32,126 @@ RUNGS = (
     "perfect:epsilon=0.1",
     "perfect",
 )
-OPENINGS = 2  # gives a deterministic agent 49 different starts, some of which even perfect play loses
-FIXED: dict[str, tuple[int, ...]] = {"7x6": (0, 174, 522, 715, 835, 1114, 1121, 1520)}
+OPENING_PLIES = 2  # gives a deterministic agent 49 different starts, some of which even perfect play loses
+FIXED_RATINGS: dict[str, tuple[int, ...]] = {"7x6": (0, 174, 522, 715, 835, 1114, 1121, 1520)}
 """Each rung's rating by board, from `calibrate` with 1,000 games a pair. Changing one makes a new SCALE."""
-_PER_LOGIT = 400 / math.log(10)
-_LIMITS = np.arange(-1000.0, 4001.0)
+_ELO_PER_LOGIT = 400 / math.log(10)
+_CANDIDATE_RATINGS = np.arange(-1000.0, 4001.0)
 _CALIBRATION_GAMES = 200
+_FITTING_STEPS = 5000
 
 
+@dataclass(frozen=True)
+class Rung:
+    """The games against one opponent. Counts and the score are for the rated agent."""
+
+    opponent: str
+    elo: int
+    wins: int
+    draws: int
+    losses: int
+    forfeits: int
+    score: Estimate
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Ladder(Document):
-    @property
-    def elo(self) -> Estimate:
-        return Estimate(**self.data["elo"])
+    """The result of `ladder`: an agent's `elo`, where random play is 0, and its games on each of the `rungs`."""
 
-    def __str__(self) -> str:
-        rows = [["opponent", "Elo", "won", "drawn", "lost", "score"]]
-        for rung in self.data["rungs"]:
-            counts = (f"{rung[key]:,}" for key in ("elo", "wins", "draws", "losses"))
-            rows.append([rung["opponent"], *counts, percent(rung["score"])])
-        elo, forfeits = self.elo, sum(rung["forfeits"] for rung in self.data["rungs"])
-        title = printable(self.data["agent"])
-        title += f": Elo {elo.estimate:.0f} ({elo.low:.0f} to {elo.high:.0f}), where random is 0."
-        return "\n".join([title + (f" It forfeited {forfeits:,} games." if forfeits else ""), "", *table(rows)])
+    KIND: ClassVar[str] = "ladder"
+
+    scale: int
+    """Ratings compare when this and the board are equal."""
+    agent: str
+    board: str
+    seed: int
+    elo: Estimate
+    rungs: list[Rung]
+
+    def __repr__(self) -> str:
+        return f"<Ladder of {self.agent!r}: Elo {self.elo.estimate:.0f} ({self.elo.low:.0f} to {self.elo.high:.0f})>"
 
 
-def rating(opponents: NDArray[Any], points: NDArray[Any], games: NDArray[Any]) -> Estimate:
+def rating(opponents: Array, points: Array, games: Array) -> Estimate:
     """The most likely rating, to the point, and its likelihood-ratio interval. A draw is half a point."""
-    odds = (_LIMITS[:, None] - opponents) / _PER_LOGIT
-    likelihood = -(points * np.logaddexp(0, -odds) + (games - points) * np.logaddexp(0, odds)).sum(axis=1)
-    plausible = _LIMITS[likelihood >= likelihood.max() - intervals.Z**2 / 2]
-    return Estimate(float(_LIMITS[likelihood.argmax()]), float(plausible[0]), float(plausible[-1]), int(games.sum()))
+    logits = (_CANDIDATE_RATINGS[:, None] - opponents) / _ELO_PER_LOGIT
+    surprise = points * np.logaddexp(0, -logits) + (games - points) * np.logaddexp(0, logits)
+    log_likelihood = -surprise.sum(axis=1)
+    plausible = _CANDIDATE_RATINGS[log_likelihood >= log_likelihood.max() - intervals.Z**2 / 2]
+    most_likely = _CANDIDATE_RATINGS[log_likelihood.argmax()]
+    return Estimate(float(most_likely), float(plausible[0]), float(plausible[-1]), int(games.sum()))
 
 
-def _play(a: Agent, b: Agent, games: int, rng: np.random.Generator) -> tuple[NDArray[Any], int]:
-    a_first = np.arange(games) % 2 == 0
-    played = play_games(a, b, a_first, OPENINGS, rng)
-    results = results_of(played, a_first)
-    return results, int((played.forfeited & (results < 0)).sum())
-
-
-def calibrate(oracle: Solver, games: int, progress: Progress | None = None) -> tuple[int, ...]:
-    """The rungs' ratings from a seeded round robin: a Bradley-Terry fit, with random at 0."""
-    agents, rng = [load_agent(name, oracle) for name in RUNGS], np.random.default_rng(SCALE)
-    points, pairs = np.zeros((len(RUNGS),) * 2), list(itertools.combinations(range(len(RUNGS)), 2))
-    for done, (a, b) in enumerate(pairs, 1):
-        points[a, b] = (_play(agents[a], agents[b], games, rng)[0] + 1).sum() / 2
+def round_robin(
+    game: Game, agents: Sequence[Agent], games: int, opening_plies: int, rng: np.random.Generator, stage: Stage
+) -> Floats:
+    """The points that each agent took from each other, in `games` games a pair."""
+    points = np.zeros((len(agents), len(agents)))
+    seats = alternating_seats(games)
+    for a, b in itertools.combinations(range(len(agents)), 2):
+        played = play_duel(game, (agents[a], agents[b]), seats, opening_plies, rng, stage)
+        points[a, b] = Tally.of(played.results(seats)).points
         points[b, a] = games - points[a, b]
-        if progress:
-            progress("rating the opponents", done * games, len(pairs) * games)
-    strengths = np.ones(len(RUNGS))
-    for _ in range(5000):
-        strengths = points.sum(axis=1) / ((points + points.T) / (strengths[:, None] + strengths)).sum(axis=1)
-    return tuple(round(_PER_LOGIT * math.log(strength / strengths[0])) for strength in strengths)
+    return points
 
 
+def bradley_terry(points: Floats) -> tuple[int, ...]:
+    """The Elo ratings that best explain a round robin, with the first agent's at 0."""
+    games = points + points.T
+    strengths = np.ones(len(points))
+    for _ in range(_FITTING_STEPS):
+        strengths = points.sum(axis=1) / (games / (strengths[:, None] + strengths)).sum(axis=1)
+    return tuple(round(_ELO_PER_LOGIT * math.log(strength / strengths[0])) for strength in strengths)
+
+
+def calibrate(truth: Truth, games: int, progress: Progress | None = None) -> tuple[int, ...]:
+    """The rungs' ratings, from a seeded round robin."""
+    agents = [load_agent(name, truth) for name in RUNGS]
+    stage = Stage(progress, "rating the opponents", math.comb(len(RUNGS), 2) * games)
+    return bradley_terry(round_robin(truth.game, agents, games, OPENING_PLIES, np.random.default_rng(SCALE), stage))
+
+
+@named_keywords
 def ladder(
     agent: AgentLike,
     games: int = 100,
     *,
     seed: int = 0,
-    oracle: Solver | None = None,
+    oracle: Truth | None = None,
     progress: Progress | None = None,
-    **settings: Any,
+    **settings: Unpack[AgentSettings],
 ) -> Ladder:
-    """Play `games` against each built-in rung, from both seats, and rate the agent. See docs/matches.md."""
-    oracle = oracle or Oracle(board=board_of([agent]))
-    games, player = int(number("number of games", games, 2, MAX_GAMES, True)), load_agent(agent, oracle, **settings)
-    ratings = FIXED.get(str(oracle.board)) or calibrate(oracle, _CALIBRATION_GAMES, progress)
-    rng, rungs = np.random.default_rng(seed), list[dict[str, Any]]()
-    for name, elo in zip(RUNGS, ratings, strict=True):
-        results, forfeits = _play(player, load_agent(name, oracle), games, rng)
-        counts = {key: int((results == result).sum()) for key, result in (("wins", 1), ("draws", 0), ("losses", -1))}
-        rungs.append(
-            {
-                "opponent": name,
-                "elo": elo,
-                **counts,
-                "forfeits": forfeits,
-                "score": plain(intervals.rate((results + 1) / 2)),
-            }
-        )
-        if progress:
-            progress("playing", len(rungs) * games, len(RUNGS) * games)
-    points = np.array([rung["wins"] + rung["draws"] / 2 for rung in rungs])
-    data = {
-        "format": FORMAT,
-        "kind": "ladder",
-        "scale": SCALE,
-        "agent": player.name,
-        "board": str(oracle.board),
-        "seed": seed,
-    }
-    return Ladder(
-        data | {"elo": rating(np.array(ratings), points, np.full(len(RUNGS), games)).to_dict(), "rungs": rungs}
-    )
+    """Rate an agent by its games against the built-in opponents, from both seats. See docs/matches.md.
+
+    Args:
+        agent: Anything that `load_agent` takes.
+        games: Against each opponent.
+        seed: Seeds all chance.
+        oracle: Sets the board, and is what the opponents search with. The default is as in `load_agent`.
+        progress: Called with the stage, the games done, and their total. It may raise to cancel.
+        **settings: As in `load_agent`.
+
+    Raises:
+        AgentError: If the agent cannot be loaded, or fails.
+        InputError: For a bad argument.
+    """
+    truth = truth_for(oracle, [agent])
+    games = whole_number("number of games", games, 2, MAX_GAMES)
+    player = load_agent(agent, truth, **settings)
+    ratings = FIXED_RATINGS.get(str(truth.board)) or calibrate(truth, _CALIBRATION_GAMES, progress)
+
+    rng = np.random.default_rng(seed)
+    seats = alternating_seats(games)
+    stage = Stage(progress, "playing", len(RUNGS) * games)
+    rungs = []
+    points = []
+    for name, opponents_elo in zip(RUNGS, ratings, strict=True):
+        played = play_duel(truth.game, (player, load_agent(name, truth)), seats, OPENING_PLIES, rng, stage)
+        results = played.results(seats)
+        tally = Tally.of(results)
+        score = intervals.rate((results + 1) / 2)
+        assert score is not None
+        rungs.append(Rung(name, opponents_elo, *tally, forfeits_of(played, seats), score))
+        points.append(tally.points)
+    elo = rating(np.array(ratings), np.array(points), np.full(len(RUNGS), games))
+    return Ladder(scale=SCALE, agent=player.name, board=str(truth.board), seed=seed, elo=elo, rungs=rungs)

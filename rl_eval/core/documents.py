@@ -5,10 +5,13 @@ A result is a dataclass, and its JSON is its fields. How it reads as text or as 
 """
 
 import json
-from dataclasses import Field, field, fields, is_dataclass
+from dataclasses import MISSING, Field, field, fields, is_dataclass
 from functools import cached_property, singledispatch
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar, get_args
 
+import msgspec
+
+from c4oracle.solver import InputError
 from c4oracle.solver.common.outputs import PathLike, write_text
 
 
@@ -49,11 +52,11 @@ def _fields_to_json(result: Any) -> dict[str, Any]:
         if member.metadata.get("merged"):
             data.update(to_json(value))
         else:
-            data[key_of(member)] = to_json(value)
+            data[_key_of(member)] = to_json(value)
     return data
 
 
-def key_of(member: Field[Any]) -> str:
+def _key_of(member: Field[Any]) -> str:
     """A field's name in the JSON."""
     return str(member.metadata.get("key", member.name))
 
@@ -111,3 +114,46 @@ class IllustratedDocument(Document):
             InputError: If the path cannot be written.
         """
         write_text(path, as_page(self))
+
+
+Kind = TypeVar("Kind", bound=type[Document])
+
+
+def opens_from_data(kind: Kind) -> Kind:
+    """Let a dataclass be made from its JSON, as `Kind(data)`, as well as from its fields by name.
+
+    That JSON becomes its `data`, so keys that it has no field for are kept.
+    """
+    from_fields: Any = kind.__init__
+
+    def initialise(self: Any, data: dict[str, Any] | None = None, **values: Any) -> None:
+        if data is None:
+            from_fields(self, **values)
+        else:
+            from_fields(self, **_fields_from_json(kind, data))
+            vars(self)["data"] = data
+
+    kind.__init__ = initialise  # type: ignore[method-assign]
+    return kind
+
+
+def _fields_from_json(kind: Any, data: dict[str, Any]) -> dict[str, Any]:
+    values = {}
+    for member in fields(kind):
+        key = _key_of(member)
+        if key in data:
+            values[member.name] = _field_from_json(member, data[key])
+        elif member.default is MISSING and member.default_factory is MISSING:
+            raise InputError(f"it lacks the key '{key}'")
+    return values
+
+
+def _field_from_json(member: Field[Any], value: Any) -> Any:
+    item_type: Any = next(iter(get_args(member.type)), None)
+    holds_documents = hasattr(item_type, "KIND")
+    try:
+        if holds_documents:
+            return [item_type(item) for item in msgspec.convert(value, list[dict[str, Any]])]
+        return msgspec.convert(value, member.type)
+    except msgspec.ValidationError as error:
+        raise InputError(f"its '{_key_of(member)}' is malformed: {error}") from None

@@ -1,19 +1,16 @@
-"""The tables of a report, as plain JSON data."""
-
-from typing import Any
+"""The tables of a report: its metrics by group, its predictions by result, and its worst positions."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from c4oracle.rl_eval.agents.opponents import lookahead_reply
 from c4oracle.rl_eval.core import intervals
 from c4oracle.rl_eval.core.agent import Reply
-from c4oracle.rl_eval.grading.metrics import Measures, band_scale, finite_q, measure, targets, verdicts
+from c4oracle.rl_eval.grading.metrics import HEADLINE, Measures, verdicts
+from c4oracle.rl_eval.grading.report import CalibrationBin, GroupGrade, PredictionTables, WorstPosition
 from c4oracle.rl_eval.suites.suite import Suite
-from c4oracle.solver.common.arrays import Floats
-from c4oracle.solver.scores import describe, plies_to_end
+from c4oracle.solver.common.arrays import Array, Floats, Integers, first_occurrences
+from c4oracle.solver.scores import NO_SCORE, describe, plies_to_end
 
-GROUPED = (
+GROUPED_METRICS = (
     "decisive_good_move_rate",
     "good_move_rate",
     "perfect_move_rate",
@@ -23,114 +20,114 @@ GROUPED = (
     "value_accuracy",
     "q_mse",
 )
-BASELINES = {"random": 0, "lookahead:2": 2, "lookahead:4": 4}
 RESULTS = {"win": 1, "draw": 0, "loss": -1}
-WORST = 12
-_HISTOGRAM_BINS, _CALIBRATION_BINS = 20, 10
+WORST_SHOWN = 12
+SIGHT_RATE = 0.9
+_ENOUGH_FOR_SIGHT = 20
+_HISTOGRAM_BINS = 20
+_CALIBRATION_BINS = 10
 
 
-def baseline_measures(suite: Suite, discount: float) -> dict[str, Measures]:
-    """What the lookahead players would do follows from the labels, so nothing is searched."""
-    replies = {name: lookahead_reply(suite.games, suite.labels.move_scores, depth) for name, depth in BASELINES.items()}
-    value, moves = targets(suite, discount)
-    shares = suite.labels.legal / suite.labels.legal.sum(axis=1, keepdims=True)
-    constant = Reply(
-        value=np.full_like(value, value.mean()), q=np.full_like(moves, (moves * shares).sum(axis=1).mean())
-    )
-    measures = {name: measure(suite, reply, discount) for name, reply in (replies | {"constant": constant}).items()}
-    measures["constant"].cases = {
-        name: cases for name, cases in measures["constant"].cases.items() if name.startswith(("value_", "q_"))
-    }
-    return measures
-
-
-def distances(suite: Suite) -> NDArray[Any]:
+def distances(suite: Suite) -> Integers:
     """How far ahead one must see to choose well: the plies to a win, or to the slowest loss that a draw must avoid.
 
     In a lost position it is the plies to the end, and in a draw that no move can spoil, 0.
     """
     labels = suite.labels
-    losing = labels.legal & (labels.move_scores < 0)
-    lengths = plies_to_end(labels.board, labels.plies[:, None], np.where(losing, labels.move_scores, 0))
-    return np.where(labels.scores == 0, np.where(losing, lengths, 0).max(axis=1), labels.plies_to_end)
+    loses = labels.legal & (labels.move_scores < 0)
+    lengths = plies_to_end(labels.board, labels.plies[:, None], np.where(loses, labels.move_scores, 0))
+    slowest_loss = np.where(loses, lengths, 0).max(axis=1)
+    return np.where(labels.scores == 0, slowest_loss, labels.plies_to_end)
 
 
-def grouped(
-    measures: Measures, chance: Measures, name: str, groups: NDArray[Any], skip: Any = None
-) -> list[dict[str, Any]]:
-    """A row for each distinct value of `groups`, with random play's headline rate beside the agent's."""
-    rows = []
+def sight(suite: Suite, measures: Measures) -> int | None:
+    """The plies up to which it finds a good move 90% of the time at every distance; None without a measure of it."""
+    if HEADLINE not in measures.cases:
+        return None
+    is_decisive = ~np.isnan(measures.cases[HEADLINE])
+    cases = measures.cases[HEADLINE][is_decisive]
+    depths = distances(suite)[is_decisive]
+    reach = None
+    for depth in np.unique(depths).tolist():
+        pooled = cases[(depths > (reach or 0)) & (depths <= depth)]
+        if len(pooled) < _ENOUGH_FOR_SIGHT:  # a thin distance is judged together with the next
+            continue
+        if pooled.mean() < SIGHT_RATE:
+            return reach or 0
+        reach = depth
+    return reach
+
+
+def group_grades(measures: Measures, random_play: Measures, key: str, groups: Array) -> list[GroupGrade]:
+    """A grade for each distinct value of `groups`, which is put in the field named `key`."""
+    grades = []
     for group in np.unique(groups).tolist():
-        members = np.flatnonzero(groups == group)
-        if group != skip:
-            rows.append(
-                {
-                    name: group,
-                    "n": len(members),
-                    "metrics": measures.estimates(members, GROUPED),
-                    "random": chance.estimates(members, GROUPED[:1]),
-                }
-            )
-    return rows
+        rows = np.flatnonzero(groups == group)
+        metrics = measures.estimates(rows, GROUPED_METRICS)
+        chance = random_play.estimates(rows, [HEADLINE])
+        grades.append(GroupGrade(**{key: group}, n=len(rows), metrics=metrics, random=chance))
+    return grades
 
 
-def prediction_tables(suite: Suite, reply: Reply, discount: float) -> dict[str, Any]:
-    value, moves = targets(suite, discount)
-    legal, tables = suite.labels.legal, {}
-    if reply.value is not None:
-        tables["value"] = _tables(reply.value, value)
-    if reply.q is not None:
-        tables["q"] = _tables(finite_q(reply.q)[legal], moves[legal])
-    return tables
-
-
-def _tables(predicted: Floats, true: Floats) -> dict[str, Any]:
-    said, clipped = verdicts(predicted, band_scale(true)), np.clip(predicted, -1, 1)
+def prediction_tables(predicted: Floats, true: Floats) -> PredictionTables:
+    said = verdicts(predicted, true)
+    clipped = np.clip(predicted, -1, 1)
     edges = np.linspace(-1, 1, _HISTOGRAM_BINS + 1)
-    bins = np.minimum((clipped + 1) * _CALIBRATION_BINS // 2, _CALIBRATION_BINS - 1)
+    confusion = {}
+    histograms = {"edges": edges.round(6).tolist()}
+    for name, result in RESULTS.items():
+        rows = np.sign(true) == result
+        confusion[name] = {guess: int((said[rows] == value).sum()) for guess, value in RESULTS.items()}
+        histograms[name] = np.histogram(clipped[rows], edges)[0].tolist()
+    return PredictionTables(confusion, _calibration(clipped, true), histograms)
+
+
+def _calibration(predicted: Floats, true: Floats) -> list[CalibrationBin]:
+    bins = np.minimum((predicted + 1) * _CALIBRATION_BINS // 2, _CALIBRATION_BINS - 1)
     calibration = []
     for index in np.unique(bins):
         truth = intervals.mean(true[bins == index], -1, 1)
-        calibration.append({"predicted": float(clipped[bins == index].mean()), "true": truth and truth.to_dict()})
-    rows = {name: np.sign(true) == result for name, result in RESULTS.items()}
-    return {
-        "confusion": {
-            name: {guess: int((said[members] == result).sum()) for guess, result in RESULTS.items()}
-            for name, members in rows.items()
-        },
-        "calibration": calibration,
-        "histograms": {"edges": edges.round(6).tolist()}
-        | {name: np.histogram(clipped[members], edges)[0].tolist() for name, members in rows.items()},
-    }
+        assert truth is not None
+        calibration.append(CalibrationBin(float(predicted[bins == index].mean()), truth))
+    return calibration
 
 
-def worst_positions(suite: Suite, reply: Reply, measures: Measures) -> list[dict[str, Any]]:
+def worst_positions(suite: Suite, reply: Reply, measures: Measures) -> list[WorstPosition]:
     """The moves that gave away most, or for an agent that does not move, the values farthest out."""
-    labels, choice = suite.labels, reply.action_probabilities(suite.labels.legal)
-    if choice is None:
-        harm = measures.cases["value_mae"] - 1e-6
-    else:
-        lost = labels.values - (choice * np.sign(labels.move_scores)).sum(axis=1) + 2 * (choice.sum(axis=1) == 0)
-        harm = np.where(lost > 1e-9, 100 * lost + measures.cases["score_regret"], 0)
-    rows = np.argsort(-harm, kind="stable")[: 50 * WORST]
-    rows = rows[np.sort(np.unique(suite.games.canonical[rows], return_index=True)[1])][:WORST]
-    worst = []
-    for row in rows[harm[rows] > 0].tolist():
-        ply, scores, legal = int(labels.plies[row]), labels.move_scores[row], labels.legal[row]
-        entry = {
-            "moves": suite.games[[row]].moves()[0],
-            "score": int(labels.scores[row]),
-            "result": describe(labels.board, ply, labels.scores[row]),
-            "move_scores": [int(score) if allowed else None for score, allowed in zip(scores, legal, strict=True)],
-            "best_columns": (np.flatnonzero(labels.best[row]) + 1).tolist(),
-            "value": None if reply.value is None else float(reply.value[row]),
-            "column": None,
-            "column_result": None,
-        }
-        if choice is not None and choice[row].any():
-            action = int((choice[row] * (100.0 - scores) * (np.sign(scores) < labels.values[row])).argmax())
-            entry |= {"column": action + 1, "column_result": describe(labels.board, ply, scores[action])}
-        elif choice is not None:
-            entry["column_result"] = "illegal"
-        worst.append(entry)
-    return worst
+    played = reply.action_probabilities(suite.labels.legal)
+    harm = measures.cases["value_mae"] - 1e-6 if played is None else _harm_of_moves(suite, played, measures)
+    candidates = np.argsort(-harm, kind="stable")[: 50 * WORST_SHOWN]
+    rows = candidates[first_occurrences(suite.games[candidates].canonical)][:WORST_SHOWN]
+    return [_worst_position(suite, reply, played, row) for row in rows[harm[rows] > 0].tolist()]
+
+
+def _harm_of_moves(suite: Suite, played: Floats, measures: Measures) -> Floats:
+    """The value given away comes first, and the regret breaks ties. An illegal move is worse than any other."""
+    kept = (played * np.sign(suite.labels.move_scores)).sum(axis=1)
+    forfeits = played.sum(axis=1) == 0
+    given_away = suite.labels.values - kept + 2 * forfeits
+    return np.where(given_away > 1e-9, 100 * given_away + measures.cases["score_regret"], 0)
+
+
+def _worst_position(suite: Suite, reply: Reply, played: Floats | None, row: int) -> WorstPosition:
+    labels = suite.labels
+    ply = int(labels.plies[row])
+    score = int(labels.scores[row])
+    move_scores = labels.move_scores[row]
+    column = None
+    column_result = None if played is None else "illegal"
+    if played is not None and played[row].any():
+        is_blunder = np.sign(move_scores) < np.sign(score)
+        action = int((played[row] * (100.0 - move_scores) * is_blunder).argmax())
+        column = action + 1
+        column_result = describe(labels.board, ply, move_scores[action])
+    return WorstPosition(
+        moves=suite.games.moves_at(row),
+        score=score,
+        result=describe(labels.board, ply, score),
+        move_scores=[None if each == NO_SCORE else each for each in move_scores.tolist()],
+        best_columns=(np.flatnonzero(move_scores == score) + 1).tolist(),
+        value=None if reply.value is None else float(reply.value[row]),
+        column=column,
+        column_result=column_result,
+    )

@@ -1,70 +1,104 @@
 """The measures. Each is a number for each position, so it can be cut by ply or paired between agents."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from c4oracle.rl_eval.core import intervals
 from c4oracle.rl_eval.core.agent import Reply
 from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.suites.suite import Suite
-from c4oracle.rl_eval.suites.tactics import threats_in
-from c4oracle.solver.common.arrays import Floats, Mask
+from c4oracle.solver import Symmetry
+from c4oracle.solver.common.arrays import Array, Floats, Mask
 from c4oracle.solver.scores import MAX_SCORE, plies_to_end
 
+HEADLINE = "decisive_good_move_rate"
 DRAW_BAND = 1 / 3  # a predicted value nearer to 0 than this reads as a draw
+HIGHER, LOWER, NEAR_ZERO = 1, -1, 0
+_UNBOUNDED = 1e30
+
+Metrics: TypeAlias = dict[str, Estimate]
+Rows: TypeAlias = slice | Array
+ALL_ROWS = slice(None)
 
 
 class Metric(NamedTuple):
     title: str
     better: int
-    """+1 if higher is better, -1 if lower is, 0 if nearer to 0 is."""
-    is_rate: bool = True
-    least: float = 0.0
-    most: float = 1.0
+    """HIGHER, LOWER or NEAR_ZERO."""
+    bounds: tuple[float, float] | None = None
+    """The range of a metric that is not a rate."""
+
+    @property
+    def is_rate(self) -> bool:
+        return self.bounds is None
+
+    @property
+    def span(self) -> float:
+        """The most by which two cases can differ."""
+        least, most = self.bounds or (0.0, 1.0)
+        return most - least
 
 
 METRICS = {
-    "decisive_good_move_rate": Metric("Good moves where it matters", 1),
-    "good_move_rate": Metric("Good moves", 1),
-    "perfect_move_rate": Metric("Perfect moves", 1),
-    "good_move_probability": Metric("Probability on good moves", 1),
-    "score_regret": Metric("Score regret", -1, False, 0, 2 * MAX_SCORE),
-    "illegal_move_rate": Metric("Illegal moves", -1),
-    "missed_win_rate": Metric("Wins in one missed", -1),
-    "missed_block_rate": Metric("Blocks missed", -1),
-    "under_threat_rate": Metric("Moves under a threat", -1),
-    "win_to_draw_rate": Metric("Wins turned to draws", -1),
-    "win_to_loss_rate": Metric("Wins turned to losses", -1),
-    "draw_to_loss_rate": Metric("Draws turned to losses", -1),
-    "value_mse": Metric("Value MSE", -1, False, 0, 4),
-    "value_mae": Metric("Value MAE", -1, False, 0, 2),
-    "value_correlation": Metric("Value correlation", 1, False, -1, 1),
-    "value_accuracy": Metric("Win, draw or loss read right", 1),
-    "value_bias": Metric("Value bias", 0, False, -2, 2),
-    "q_mse": Metric("Q MSE", -1, False, 0, 1e30),
-    "q_mae": Metric("Q MAE", -1, False, 0, 1e30),
-    "q_correlation": Metric("Q correlation", 1, False, -1, 1),
-    "q_accuracy": Metric("Moves' results read right", 1),
-    "q_bias": Metric("Q bias", 0, False, -1e30, 1e30),
-    "mirror_move_gap": Metric("Moves that change in the mirror", -1),
-    "mirror_value_gap": Metric("Value gap in the mirror", -1, False, 0, 2),
+    "decisive_good_move_rate": Metric("Good moves where it matters", HIGHER),
+    "good_move_rate": Metric("Good moves", HIGHER),
+    "perfect_move_rate": Metric("Perfect moves", HIGHER),
+    "good_move_probability": Metric("Probability on good moves", HIGHER),
+    "score_regret": Metric("Score regret", LOWER, (0, 2 * MAX_SCORE)),
+    "illegal_move_rate": Metric("Illegal moves", LOWER),
+    "missed_win_rate": Metric("Wins in one missed", LOWER),
+    "missed_block_rate": Metric("Blocks missed", LOWER),
+    "under_threat_rate": Metric("Moves under a threat", LOWER),
+    "win_to_draw_rate": Metric("Wins turned to draws", LOWER),
+    "win_to_loss_rate": Metric("Wins turned to losses", LOWER),
+    "draw_to_loss_rate": Metric("Draws turned to losses", LOWER),
+    "value_mse": Metric("Value MSE", LOWER, (0, 4)),
+    "value_mae": Metric("Value MAE", LOWER, (0, 2)),
+    "value_correlation": Metric("Value correlation", HIGHER, (-1, 1)),
+    "value_accuracy": Metric("Win, draw or loss read right", HIGHER),
+    "value_bias": Metric("Value bias", NEAR_ZERO, (-2, 2)),
+    "q_mse": Metric("Q MSE", LOWER, (0, _UNBOUNDED)),
+    "q_mae": Metric("Q MAE", LOWER, (0, _UNBOUNDED)),
+    "q_correlation": Metric("Q correlation", HIGHER, (-1, 1)),
+    "q_accuracy": Metric("Moves' results read right", HIGHER),
+    "q_bias": Metric("Q bias", NEAR_ZERO, (-_UNBOUNDED, _UNBOUNDED)),
+    "mirror_move_gap": Metric("Moves that change in the mirror", LOWER),
+    "mirror_value_gap": Metric("Value gap in the mirror", LOWER, (0, 2)),
 }
 
 
-def targets(suite: Suite, discount: float) -> tuple[Floats, Floats]:
+class Targets(NamedTuple):
     """The true value of each position and of each move, discounted by the plies to the end."""
-    labels, board = suite.labels, suite.games.board
-    move_scores = np.where(labels.legal, labels.move_scores, 0)
-    moves = np.sign(move_scores) * discount ** (plies_to_end(board, labels.plies[:, None], move_scores) - 1.0)
-    return labels.values.astype(np.float64) * discount ** (labels.plies_to_end - 1.0), moves
+
+    value: Floats
+    q: Floats
+
+    @classmethod
+    def of(cls, suite: Suite, discount: float) -> "Targets":
+        labels = suite.labels
+        move_scores = np.where(labels.legal, labels.move_scores, 0)
+        move_lengths = plies_to_end(labels.board, labels.plies[:, None], move_scores)
+        return cls(
+            value=labels.values * discount ** (labels.plies_to_end - 1.0),
+            q=np.sign(move_scores) * discount ** (move_lengths - 1.0),
+        )
 
 
-def verdicts(values: Floats, scale: Any = 1.0) -> NDArray[Any]:
+class Predictions(NamedTuple):
+    """Predicted and true values, (N, k), and which of them count."""
+
+    predicted: Floats
+    true: Floats
+    counted: Mask
+
+
+def verdicts(predicted: Floats, true: Floats) -> Floats:
     """Predicted values as +1, 0 or -1. Under a discount the draw band shrinks with the target."""
-    return np.sign(values) * (np.abs(values) > DRAW_BAND * scale)  # type: ignore[no-any-return]
+    band = DRAW_BAND * np.where(true == 0, 1.0, np.abs(true))
+    return np.asarray(np.sign(predicted) * (np.abs(predicted) > band))
 
 
 def finite_q(q: Floats) -> Floats:
@@ -72,91 +106,146 @@ def finite_q(q: Floats) -> Floats:
     return np.where(np.isfinite(q), np.clip(q, -1e12, 1e12), -1.0)
 
 
-def band_scale(true: Floats) -> Floats:
-    return np.where(true == 0, 1.0, np.abs(true))
+def applicable(cases: Floats) -> Floats:
+    """Without the positions where the metric does not apply."""
+    return cases[~np.isnan(cases)]
 
 
 @dataclass
 class Measures:
-    """For each metric, its number at each position, and NaN where it does not apply."""
+    """One agent's numbers at each position of a suite."""
 
-    cases: dict[str, Floats]
-    pairs: dict[str, tuple[Floats, Floats, Mask]]
-    """For each correlation: predictions, truths, and which of them count. The first axis is positions."""
+    cases: dict[str, Floats] = field(default_factory=dict)
+    """For each metric that is a mean: its number at each position, and NaN where it does not apply."""
+    correlated: dict[str, Predictions] = field(default_factory=dict)
+    """For each metric that is a correlation: what it is between."""
 
-    def estimate(self, name: str, rows: Any = slice(None)) -> Estimate | None:
-        if name in self.pairs:
-            predicted, true, counted = (array[rows] for array in self.pairs[name])
+    def estimate(self, name: str, rows: Rows = ALL_ROWS) -> Estimate | None:
+        """None if the metric applies to none of these rows."""
+        if name in self.correlated:
+            predicted, true, counted = (array[rows] for array in self.correlated[name])
             return intervals.correlation(predicted[counted], true[counted], len(counted))
-        cases, metric = self.cases[name][rows], METRICS[name]
-        cases = cases[~np.isnan(cases)]
-        return intervals.rate(cases) if metric.is_rate else intervals.mean(cases, metric.least, metric.most)
+        if name not in self.cases:
+            return None
+        cases = applicable(self.cases[name][rows])
+        bounds = METRICS[name].bounds
+        return intervals.rate(cases) if bounds is None else intervals.mean(cases, *bounds)
 
-    def estimates(self, rows: Any = slice(None), names: Any = METRICS) -> dict[str, dict[str, Any]]:
-        found = {name: self.estimate(name, rows) for name in names if name in self.cases or name in self.pairs}
-        return {name: estimate.to_dict() for name, estimate in found.items() if estimate}
+    def estimates(self, rows: Rows = ALL_ROWS, names: Iterable[str] = METRICS) -> Metrics:
+        """Those of the named metrics that apply."""
+        found = {name: self.estimate(name, rows) for name in names}
+        return {name: estimate for name, estimate in found.items() if estimate is not None}
+
+    def minus(self, other: "Measures") -> Metrics:
+        """Differences position by position, which gives far narrower intervals than two grades do."""
+        differences = {}
+        for name, metric in METRICS.items():
+            if name in self.cases and name in other.cases:
+                gaps = applicable(self.cases[name] - other.cases[name])
+                differences[name] = intervals.mean(gaps, -metric.span, metric.span)
+        return {name: estimate for name, estimate in differences.items() if estimate is not None}
+
+    def add_predictions(self, kind: str, predictions: Predictions) -> None:
+        """The metrics `KIND_mse` and so on. A position counts once, as the mean over its counted values."""
+        predicted, true, counted = predictions
+        errors = predicted - true
+        by_name = {
+            "mse": errors**2,
+            "mae": np.abs(errors),
+            "accuracy": verdicts(predicted, true) == np.sign(true),
+            "bias": errors,
+        }
+        for name, cases in by_name.items():
+            self.cases[f"{kind}_{name}"] = np.where(counted, cases, 0).sum(axis=1) / counted.sum(axis=1)
+        self.correlated[f"{kind}_correlation"] = predictions
 
 
-def _where(applies: Any, cases: Any) -> Floats:
-    return np.where(applies, cases, np.nan)
-
-
-def measure(suite: Suite, reply: Reply, discount: float = 1.0, mirrored: Reply | None = None) -> Measures:
-    """`mirrored` is the reply to the mirror images of the positions."""
-    legal, measures = suite.labels.legal, Measures({}, {})
-    if (choice := reply.action_probabilities(legal)) is not None:
-        measures.cases |= _move_cases(suite, reply, choice)
-    value, moves = targets(suite, discount)
-    if reply.value is not None:
-        _add_values(measures, "value", reply.value[:, None], value[:, None], np.ones((len(legal), 1), np.bool_))
-    if reply.q is not None:
-        _add_values(measures, "q", finite_q(reply.q), moves, legal)
-    if mirrored is not None:
-        # A position that is its own mirror image cannot tell the two apart.
-        distinct = suite.games.states != suite.games.mirror().states
-        if choice is not None and (image := mirrored.action_probabilities(legal[:, ::-1])) is not None:
-            measures.cases["mirror_move_gap"] = _where(distinct, np.abs(choice - image[:, ::-1]).sum(axis=1) / 2)
-        if reply.value is not None and mirrored.value is not None:
-            measures.cases["mirror_value_gap"] = _where(distinct, np.abs(reply.value - mirrored.value))
+def measure(
+    suite: Suite, reply: Reply, discount: float = 1.0, images: Mapping[Symmetry, Reply] | None = None
+) -> Measures:
+    """All that a reply shows. `images` holds the replies to the positions' images."""
+    measures = measure_values(suite, reply, discount)
+    measures.cases |= move_cases(suite, reply)
+    if images:
+        measures.cases |= _symmetry_cases(suite, reply, images)
     return measures
 
 
-def _add_values(measures: Measures, kind: str, predicted: Floats, true: Floats, counted: Mask) -> None:
-    """A position counts once, as the mean over its legal moves."""
-    error, right = predicted - true, verdicts(predicted, band_scale(true)) == np.sign(true)
-    for name, cases in {"mse": error**2, "mae": np.abs(error), "accuracy": right, "bias": error}.items():
-        measures.cases[f"{kind}_{name}"] = np.where(counted, cases, 0).sum(axis=1) / counted.sum(axis=1)
-    measures.pairs[f"{kind}_correlation"] = predicted, true, counted
+def measure_values(suite: Suite, reply: Reply, discount: float) -> Measures:
+    """The metrics of values and Q-values alone."""
+    measures = Measures()
+    targets = Targets.of(suite, discount)
+    if reply.value is not None:
+        every_row = np.ones((len(suite), 1), np.bool_)
+        measures.add_predictions("value", Predictions(reply.value[:, None], targets.value[:, None], every_row))
+    if reply.q is not None:
+        measures.add_predictions("q", Predictions(finite_q(reply.q), targets.q, suite.labels.legal))
+    return measures
 
 
-def _move_cases(suite: Suite, reply: Reply, choice: Floats) -> dict[str, Floats]:
-    labels, legal, threats = suite.labels, suite.labels.legal, threats_in(suite.games)
-    results, value = np.sign(labels.move_scores), labels.values
-    good = legal & (results == value[:, None])
+def _only_where(applies: Mask, cases: Floats) -> Floats:
+    return np.where(applies, cases, np.nan)
+
+
+def move_cases(suite: Suite, reply: Reply) -> dict[str, Floats]:
+    """The metrics of moves. An illegal action is never good, and as costly as the worst move."""
+    labels = suite.labels
+    legal = labels.legal
+    played = reply.action_probabilities(legal)
+    if played is None:
+        return {}
 
     def chance(moves: Mask) -> Floats:
-        return (choice * moves).sum(axis=1)  # type: ignore[no-any-return]
+        return np.asarray((played * moves).sum(axis=1))
 
-    forfeit = choice.sum(axis=1) == 0  # an illegal action: never good, and as costly as the worst move
-    worst = np.where(legal, labels.move_scores, MAX_SCORE).min(axis=1)
+    results = np.sign(labels.move_scores)
+    is_good = legal & (results == labels.values[:, None])
+    is_decisive = (is_good != legal).any(axis=1)
+    forfeits = played.sum(axis=1) == 0
     regrets = labels.scores[:, None] - np.where(legal, labels.move_scores, 0).astype(np.float64)
-    can_win, must_block = threats.wins.any(axis=1), threats.blocks.any(axis=1)
-    safe = legal & ~threats.unders
+    worst_regret = np.where(legal, regrets, 0).max(axis=1)
+
+    threats = suite.games.threats()
+    can_win = threats.wins.any(axis=1)
+    is_threatened = ~can_win & threats.blocks.any(axis=1)
+    block_helps = is_threatened & (labels.plies_to_end > 2)
+    has_safe_move = (legal & ~threats.unders).any(axis=1)
+    can_avoid_under = ~can_win & ~is_threatened & threats.unders.any(axis=1) & has_safe_move
+
     cases = {
-        "decisive_good_move_rate": _where((good != legal).any(axis=1), chance(good)),
-        "good_move_rate": chance(good),
+        "decisive_good_move_rate": _only_where(is_decisive, chance(is_good)),
+        "good_move_rate": chance(is_good),
         "perfect_move_rate": chance(labels.best),
-        "score_regret": (choice * regrets).sum(axis=1) + forfeit * (labels.scores - worst),
-        "illegal_move_rate": reply.illegal(legal).astype(np.float64),
-        "missed_win_rate": _where(can_win, 1 - chance(threats.wins)),
-        "missed_block_rate": _where(~can_win & must_block & (labels.plies_to_end > 2), 1 - chance(threats.blocks)),
-        "under_threat_rate": _where(
-            ~can_win & ~must_block & threats.unders.any(axis=1) & safe.any(axis=1), chance(threats.unders)
-        ),
-        "win_to_draw_rate": _where(value == 1, chance(results == 0)),
-        "win_to_loss_rate": _where(value == 1, chance(results == -1) + forfeit),
-        "draw_to_loss_rate": _where(value == 0, chance(results == -1) + forfeit),
+        "score_regret": (played * regrets).sum(axis=1) + forfeits * worst_regret,
+        "illegal_move_rate": reply.prefers_illegal(legal).astype(np.float64),
+        "missed_win_rate": _only_where(can_win, 1 - chance(threats.wins)),
+        "missed_block_rate": _only_where(block_helps, 1 - chance(threats.blocks)),
+        "under_threat_rate": _only_where(can_avoid_under, chance(threats.unders)),
+        "win_to_draw_rate": _only_where(labels.values == 1, chance(results == 0)),
+        "win_to_loss_rate": _only_where(labels.values == 1, chance(results == -1) + forfeits),
+        "draw_to_loss_rate": _only_where(labels.values == 0, chance(results == -1) + forfeits),
     }
-    if (policy := reply.policy(legal)) is not None:
-        cases["good_move_probability"] = (policy * good).sum(axis=1)
+    policy = reply.policy(legal)
+    if policy is not None:
+        cases["good_move_probability"] = (policy * is_good).sum(axis=1)
     return cases
+
+
+def _symmetry_cases(suite: Suite, reply: Reply, images: Mapping[Symmetry, Reply]) -> dict[str, Floats]:
+    """The mean gap to each image. A position that is its own image cannot tell the two apart, so it is left out."""
+    games = suite.games
+    played = reply.action_probabilities(games.legal)
+    gaps: dict[str, list[Floats]] = {}
+    differs = []
+    for symmetry, image_reply in images.items():
+        image = games.transformed(symmetry)
+        differs.append(image.states != games.states)
+        played_in_image = image_reply.action_probabilities(image.legal)
+        if played is not None and played_in_image is not None:
+            shifts = np.abs(played - played_in_image[:, symmetry.actions])
+            gaps.setdefault("mirror_move_gap", []).append(shifts.sum(axis=1) / 2)
+        if reply.value is not None and image_reply.value is not None:
+            gaps.setdefault("mirror_value_gap", []).append(np.abs(reply.value - image_reply.value))
+    counts = np.sum(differs, axis=0)
+    totals = {name: np.sum(np.multiply(by_image, differs), axis=0) for name, by_image in gaps.items()}
+    return {name: _only_where(counts > 0, total / np.maximum(counts, 1)) for name, total in totals.items()}

@@ -1,127 +1,201 @@
-"""Reports: plain JSON data, with ways to read, check and save it."""
+"""What a grade returns. docs/grading.md describes each field under its key in the JSON."""
 
-import json
-import math
-import operator
-import re
-from typing import Any
+from dataclasses import dataclass
+from typing import ClassVar
 
+from c4oracle.rl_eval.core.agent import Training
+from c4oracle.rl_eval.core.documents import IllustratedDocument, absent_if_none, json_key, opens_from_data
 from c4oracle.rl_eval.core.intervals import Estimate
-from c4oracle.rl_eval.files.jsons import json_values
-from c4oracle.rl_eval.files.source import open_source
-from c4oracle.rl_eval.grading.metrics import METRICS
+from c4oracle.rl_eval.files.jsons import first_json_value
+from c4oracle.rl_eval.grading.metrics import HEADLINE, Metrics
+from c4oracle.rl_eval.grading.requirements import Requirement
 from c4oracle.solver import InputError
-from c4oracle.solver.common.outputs import PathLike, write_text
-from c4oracle.solver.common.text import quoted
-
-FORMAT = 1
-_COMPARISONS = {">=": operator.ge, "<=": operator.le, "==": operator.eq, ">": operator.gt, "<": operator.lt}
+from c4oracle.solver.common.outputs import PathLike
 
 
-def parse_requirement(text: str) -> tuple[str, str, str, float]:
-    """The metric, the part of its estimate, the comparison and the limit."""
-    match = re.fullmatch(r"\s*(\w+)(?:\.(low|high|estimate))?\s*(>=|<=|==|>|<)\s*([-+0-9.e]+)\s*(%?)\s*", text)
-    try:
-        limit = float(match[4]) / (100 if match[5] else 1) if match else math.nan
-    except ValueError:
-        limit = math.nan
-    if not match or not math.isfinite(limit):
-        raise InputError(
-            f"{quoted(text)} is not a requirement: write it like 'decisive_good_move_rate>=0.9', in quotes"
-        )
-    if match[1] not in METRICS:
-        raise InputError(f"no metric {quoted(match[1])}: choose {', '.join(METRICS)}")
-    return match[1], match[2] or "estimate", match[3], limit
+@dataclass(frozen=True)
+class SuiteSummary:
+    name: str
+    board: str
+    positions: int
+    digest: str
+    """Grades compare when this is equal."""
 
 
-class Document:
-    """A result that is saved as versioned JSON."""
+@dataclass(frozen=True)
+class GradeSettings:
+    """The fields after `seed` are a user's agent's, and None for a built-in."""
 
-    def __init__(self, data: dict[str, Any]) -> None:
-        self.data = data
-        """Everything, as it is in the JSON file."""
-
-    def save_json(self, path: PathLike) -> None:
-        """`-` is stdout."""
-        write_text(path, json.dumps(self.data, indent=1, allow_nan=False) + "\n")
-
-
-class _Graded(Document):
-    def save_html(self, path: PathLike) -> None:
-        """One self-contained page, with plots and boards."""
-        from c4oracle.rl_eval.render.pages import grade_page
-
-        write_text(path, grade_page(self.data))
-
-    def __str__(self) -> str:
-        """The summary that the `grade` command prints."""
-        from c4oracle.rl_eval.render.grades import summarise
-
-        return summarise(self.data)
+    discount: float
+    seed: int
+    value_range: tuple[float, float] | None = absent_if_none()
+    value_side: str | None = absent_if_none()
+    temperature: float | None = absent_if_none()
+    simulations: int | None = absent_if_none()
+    encoding: str | None = absent_if_none()
 
 
-class Report(_Graded):
-    """One agent's grade."""
+@dataclass(frozen=True)
+class WiringWarning:
+    option: str
+    """What to give instead."""
+    message: str
 
-    @property
-    def agent(self) -> str:
-        return str(self.data["agent"])
 
-    @property
-    def metrics(self) -> dict[str, Estimate]:
-        """By name. One that does not apply to this agent or suite is absent."""
-        return {name: Estimate(**fields) for name, fields in self.data["metrics"].items()}
+@dataclass(frozen=True, kw_only=True)
+class GroupGrade:
+    """The main metrics on the positions of one ply, one distance or one kind."""
 
-    @property
-    def findings(self) -> list[str]:
-        return list(self.data["findings"])
+    ply: int | None = absent_if_none()
+    distance: int | None = absent_if_none()
+    kind: str | None = absent_if_none()
+    n: int
+    metrics: Metrics
+    random: Metrics
+    """Random play's headline rate on the same positions."""
+
+
+@dataclass(frozen=True)
+class CalibrationBin:
+    predicted: float
+    true: Estimate
+
+
+@dataclass(frozen=True)
+class PredictionTables:
+    confusion: dict[str, dict[str, int]]
+    """By the true result, then by the predicted one."""
+    calibration: list[CalibrationBin]
+    histograms: dict[str, list[int | float]]
+    """The `edges` of the bins, and for each true result the count of predictions in each."""
+
+
+@dataclass(frozen=True)
+class WorstPosition:
+    moves: str
+    score: int
+    result: str
+    move_scores: list[int | None]
+    best_columns: list[int]
+    value: float | None
+    """The agent's."""
+    column: int | None
+    """The agent's move, if it was legal."""
+    column_result: str | None
+
+
+@opens_from_data
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Report(IllustratedDocument):
+    """One agent's grade, from `grade` or `load_report`. `Report(data)` opens one from its JSON `data`.
+
+    >>> from c4oracle.rl_eval import grade
+    >>> report = grade("lookahead:2", "tactics")
+    >>> report.metrics["missed_block_rate"].estimate
+    0.0
+    """
+
+    KIND: ClassVar[str] = "grade"
+
+    agent: str
+    suite: SuiteSummary
+    settings: GradeSettings
+    findings: list[str]
+    """What the numbers mean, the most useful first."""
+    wiring_warnings: list[WiringWarning] = json_key("warnings")
+    notes: list[str]
+    metrics: Metrics
+    """By name. One that does not apply to this agent or suite is absent."""
+    sight: int | None
+    """The distance up to which it finds a good move 90% of the time."""
+    baselines: dict[str, Metrics]
+    by_ply: list[GroupGrade]
+    by_distance: list[GroupGrade]
+    by_kind: list[GroupGrade]
+    value: PredictionTables | None = absent_if_none()
+    q: PredictionTables | None = absent_if_none()
+    worst: list[WorstPosition]
+    training: Training | None = absent_if_none()
+
+    def __repr__(self) -> str:
+        shown = [name for name in (HEADLINE, "score_regret", "value_mse") if name in self.metrics]
+        figures = ", ".join(f"{name}={self.metrics[name].estimate:.3f}" for name in shown)
+        return f"<Report of {self.agent!r} on {self.suite.name!r}: {figures}>"
 
     @property
     def warnings(self) -> list[str]:
-        """From the wiring check."""
-        return [warning["message"] for warning in self.data["warnings"]]
+        """The messages of the wiring check."""
+        return [warning.message for warning in self.wiring_warnings]
 
     def to_dict(self) -> dict[str, float]:
         """Flat numbers for TensorBoard or W&B: `NAME`, `NAME_low` and `NAME_high` for each metric, and `sight`."""
-        flat = {} if self.data["sight"] is None else {"sight": float(self.data["sight"])}
-        for name, found in self.metrics.items():
-            flat |= {name: found.estimate, f"{name}_low": found.low, f"{name}_high": found.high}
+        flat = {} if self.sight is None else {"sight": float(self.sight)}
+        for name, metric in self.metrics.items():
+            flat |= {name: metric.estimate, f"{name}_low": metric.low, f"{name}_high": metric.high}
         return flat
 
     def unmet(self, *requirements: str) -> list[str]:
-        """A message for each requirement, such as `"value_mse<0.5"`, that fails or cannot be measured."""
-        failures = []
-        for text in requirements:
-            name, part, comparison, limit = parse_requirement(text)
-            if name not in self.data["metrics"]:
-                failures.append(f"{self.agent} fails {text}: it has no {name} on this suite")
-            elif not _COMPARISONS[comparison](found := self.data["metrics"][name][part], limit):
-                failures.append(f"{self.agent} fails {text}: it has {found:.6g}")
-        return failures
+        """A message for each requirement that fails or cannot be measured.
+
+        Args:
+            *requirements: Such as `"value_mse<0.5"` or `"good_move_rate.low>=90%"`.
+
+        Raises:
+            InputError: For one that is not of that form, or names no metric.
+        """
+        failures = [(text, Requirement.parse(text).failure(self.metrics)) for text in requirements]
+        return [f"{self.agent} fails {text}: {failure}" for text, failure in failures if failure]
 
 
-class Comparison(_Graded):
-    """Several agents' grades on the same positions, with their paired differences."""
+@dataclass(frozen=True)
+class Difference:
+    """The metrics of the agent at index `a` minus those of the agent at index `b`, paired by position."""
 
-    @property
-    def reports(self) -> list[Report]:
-        return [Report(data) for data in self.data["agents"]]
+    a: int
+    b: int
+    metrics: Metrics
+
+
+@opens_from_data
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Comparison(IllustratedDocument):
+    """Several agents' grades on the same positions. `Comparison(data)` opens one from its JSON `data`."""
+
+    KIND: ClassVar[str] = "comparison"
+
+    suite: SuiteSummary
+    findings: list[str]
+    reports: list[Report] = json_key("agents")
+    differences: list[Difference]
+    """Each agent against the first, and against the one before it."""
+
+    def __repr__(self) -> str:
+        return f"<Comparison of {[report.agent for report in self.reports]} on {self.suite.name!r}>"
 
     def unmet(self, *requirements: str) -> list[str]:
-        """As `Report.unmet`, for every agent."""
+        """As `Report.unmet`, with the `requirements` held against every agent."""
         return [failure for report in self.reports for failure in report.unmet(*requirements)]
 
 
 def load_report(path: PathLike) -> Report | Comparison:
-    """Open the JSON of a grade."""
-    with open_source(path) as source:
-        data = next(json_values(source), (0, None, 0))[1]
-    if (
-        not isinstance(data, dict)
-        or data.get("kind") not in ("grade", "comparison")
-        or type(data.get("format")) is not int
-    ):
+    """Open the JSON of a grade.
+
+    Args:
+        path: A file from `save_json` or `grade --json`.
+
+    Raises:
+        InputError: If it is no grade, is malformed, or has a newer format.
+    """
+    data = first_json_value(path)
+    kinds = {Report.KIND: Report, Comparison.KIND: Comparison}
+    if not isinstance(data, dict) or data.get("kind") not in tuple(kinds) or type(data.get("format")) is not int:
         raise InputError(f"{path} is not a c4oracle grade report")
-    if data["format"] > FORMAT:
-        raise InputError(f"{path} has format {data['format']}, and this c4oracle reads up to {FORMAT}; upgrade it")
-    return Report(data) if data["kind"] == "grade" else Comparison(data)
+    if data["format"] > Report.FORMAT:
+        raise InputError(
+            f"{path} has format {data['format']}, and this c4oracle reads up to {Report.FORMAT}; upgrade it"
+        )
+    try:
+        report: Report | Comparison = kinds[data["kind"]](data)
+    except InputError as error:
+        raise InputError(f"{path} is a damaged grade report: {error}") from None
+    return report

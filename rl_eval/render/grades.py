@@ -1,13 +1,16 @@
-"""A report as one screen of plain text."""
+"""A report or a comparison as one screen of plain text."""
 
 import textwrap
-from typing import Any
 
-from c4oracle.rl_eval.grading.metrics import HEADLINE, METRICS
-from c4oracle.solver.common.text import printable
+from c4oracle.rl_eval.core.documents import as_text
+from c4oracle.rl_eval.core.intervals import Estimate
+from c4oracle.rl_eval.grading.metrics import HEADLINE, Metrics
+from c4oracle.rl_eval.grading.report import Comparison, Report, SuiteSummary
+from c4oracle.rl_eval.render.figures import either, figure, interval, short_names
+from c4oracle.solver.common.text import printable, text_table
 
 WIDTH = 100
-_SHOWN = (
+_SHOWN_METRICS = (
     HEADLINE,
     "good_move_rate",
     "perfect_move_rate",
@@ -18,76 +21,88 @@ _SHOWN = (
     "value_correlation",
     "q_mse",
 )
-_MOST_FINDINGS, _MOST_AGENTS = 6, 16
-
-
-def figure(name: str, found: dict[str, Any] | None, part: str = "estimate", sign: str = "") -> str:
-    if found is None:
-        return "-"
-    return f"{found[part]:{sign}.1%}" if METRICS[name].is_rate else f"{found[part]:{sign}.3f}"
-
-
-def interval(name: str, found: dict[str, Any] | None, sign: str = "") -> str:
-    return "" if found is None else f"{figure(name, found, 'low', sign)} to {figure(name, found, 'high', sign)}"
-
-
-def table(rows: list[list[str]]) -> list[str]:
-    """The first column is set to the left and the others to the right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    cells = ([row[0].ljust(widths[0]), *(c.rjust(w) for c, w in zip(row[1:], widths[1:], strict=True))] for row in rows)
-    return ["  ".join(row).rstrip() for row in cells]
+_MOST_FINDINGS = 6
+_MOST_WARNINGS = 3
+_MOST_AGENTS = 16
 
 
 def _bullets(mark: str, texts: list[str]) -> list[str]:
-    indents = {"initial_indent": f"{mark} ", "subsequent_indent": "  "}
-    wrapper = textwrap.TextWrapper(WIDTH, break_on_hyphens=False, break_long_words=False, **indents)  # type: ignore[arg-type]
+    wrapper = textwrap.TextWrapper(
+        WIDTH, initial_indent=f"{mark} ", subsequent_indent="  ", break_on_hyphens=False, break_long_words=False
+    )
     return [line for text in texts for line in wrapper.wrap(printable(text))]
 
 
-def _title(who: str, suite: dict[str, Any]) -> str:
-    return printable(f"{who} on {suite['name']} ({suite['positions']:,} positions, {suite['board']})")
+def _title(who: str, suite: SuiteSummary) -> str:
+    return printable(f"{who} on {suite.name} ({suite.positions:,} positions, {suite.board})")
 
 
-def summarise(data: dict[str, Any]) -> str:
-    return "\n".join(_one(data) if data["kind"] == "grade" else _several(data))
+@as_text.register
+def report_text(report: Report) -> str:
+    lines = [
+        _title(report.agent, report.suite),
+        "",
+        *_bullets("!", [f"Check the wiring. {warning}" for warning in report.warnings]),
+        *_bullets("-", report.findings[:_MOST_FINDINGS]),
+        "",
+        *_metrics_table(report),
+        *_worst_move(report),
+        *_bullets("Note:", report.notes),
+    ]
+    return "\n".join(lines)
 
 
-def _one(data: dict[str, Any]) -> list[str]:
-    rows = [["", "agent", "95% interval", *data["baselines"]]]
-    for name in (name for name in _SHOWN if name in data["metrics"]):
-        own, others = data["metrics"][name], (baseline.get(name) for baseline in data["baselines"].values())
-        rows.append([name, figure(name, own), interval(name, own), *(figure(name, other) for other in others)])
-    lines = [_title(data["agent"], data["suite"]), ""]
-    lines += _bullets("!", [f"Check the wiring. {warning['message']}" for warning in data["warnings"]])
-    lines += [*_bullets("-", data["findings"][:_MOST_FINDINGS]), "", *table(rows)]
-    for worst in (entry for entry in data["worst"][:1] if entry["column"]):
-        best = " or ".join(map(str, worst["best_columns"]))
-        played = f"it plays {worst['column']} ({worst['column_result']}), not {best} ({worst['result']})"
-        lines += ["", f"Worst move: after '{worst['moves']}' {played}."]
-    return lines + _bullets("Note:", data["notes"])
+def _metrics_table(report: Report) -> list[str]:
+    rows = [["", "agent", "95% interval", *report.baselines]]
+    for name in _SHOWN_METRICS:
+        if name in report.metrics:
+            own = report.metrics[name]
+            baselines = [figure(name, baseline.get(name)) for baseline in report.baselines.values()]
+            rows.append([name, figure(name, own), interval(name, own), *baselines])
+    return text_table(rows)
 
 
-def short_names(names: list[str]) -> list[str]:
-    """Without the folder that they share."""
-    folders = {name.rpartition("/")[0] for name in names}
-    return [name.rpartition("/")[2] for name in names] if len(folders) == 1 else names
+def _worst_move(report: Report) -> list[str]:
+    if not report.worst or report.worst[0].column is None:
+        return []
+    worst = report.worst[0]
+    played = f"{worst.column} ({worst.column_result})"
+    best = f"{either(worst.best_columns)} ({worst.result})"
+    return ["", f"Worst move: after '{worst.moves}' it plays {played}, not {best}."]
 
 
-def _several(data: dict[str, Any]) -> list[str]:
-    agents = data["agents"]
-    names = short_names([agent["agent"] for agent in agents])
-    changes = [None, *(entry["metrics"].get(HEADLINE) for entry in data["differences"] if entry["b"] == 0)]
+@as_text.register
+def comparison_text(comparison: Comparison) -> str:
+    reports = comparison.reports
+    warnings = [f"Check the wiring of {report.agent}. {warning}" for report in reports for warning in report.warnings]
+    lines = [
+        _title(f"{len(reports)} agents", comparison.suite),
+        "",
+        *_bullets("!", warnings[:_MOST_WARNINGS]),
+        *_bullets("-", comparison.findings),
+        "",
+        *_agents_table(comparison),
+    ]
+    return "\n".join(lines)
+
+
+def _agents_table(comparison: Comparison) -> list[str]:
+    reports = comparison.reports
+    names = short_names([report.agent for report in reports])
+    against_first = {pair.a: pair.metrics.get(HEADLINE) for pair in comparison.differences if pair.b == 0}
+    evenly_spread = sorted({round(step * (len(reports) - 1) / (_MOST_AGENTS - 1)) for step in range(_MOST_AGENTS)})
     rows = [["", "decisive good", "against the first", "95% interval", "perfect", "value MSE"]]
-    shown = sorted({round(step * (len(agents) - 1) / (_MOST_AGENTS - 1)) for step in range(_MOST_AGENTS)})
-    for index in shown:
-        own = [
-            figure(name, agents[index]["metrics"].get(name)) for name in (HEADLINE, "perfect_move_rate", "value_mse")
-        ]
-        change = [figure(HEADLINE, changes[index], sign="+"), interval(HEADLINE, changes[index], "+")]
-        rows.append([printable(names[index]), own[0], *change, *own[1:]])
-    for name, baseline in agents[0]["baselines"].items():
-        own = [figure(metric, baseline.get(metric)) for metric in (HEADLINE, "perfect_move_rate", "value_mse")]
-        rows.append([f"({name})", own[0], "", "", *own[1:]])
-    warnings = [f"Check the wiring of {agent['agent']}. {w['message']}" for agent in agents for w in agent["warnings"]]
-    lines = [_title(f"{len(agents)} agents", data["suite"]), "", *_bullets("!", warnings[:3])]
-    return [*lines, *_bullets("-", data["findings"]), "", *table(rows)]
+    for index in evenly_spread:
+        rows.append(_agent_row(printable(names[index]), reports[index].metrics, _change(against_first.get(index))))
+    for name, baseline in reports[0].baselines.items():
+        rows.append(_agent_row(f"({name})", baseline, ["", ""]))
+    return text_table(rows)
+
+
+def _change(difference: Estimate | None) -> list[str]:
+    return [figure(HEADLINE, difference, signed=True), interval(HEADLINE, difference, signed=True)]
+
+
+def _agent_row(name: str, metrics: Metrics, change: list[str]) -> list[str]:
+    others = [figure(metric, metrics.get(metric)) for metric in ("perfect_move_rate", "value_mse")]
+    return [name, figure(HEADLINE, metrics.get(HEADLINE)), *change, *others]

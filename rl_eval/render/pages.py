@@ -1,53 +1,69 @@
-"""Fills the templates beside this file. Everything is escaped, so a user's names stay text."""
+"""Fills the templates beside this file. Everything is escaped, so a user's names stay text.
+
+Jinja and Matplotlib are slow to import, so they wait until a page is asked for.
+"""
 
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
+from c4oracle.rl_eval.core.documents import as_page
+from c4oracle.rl_eval.data.reviewing import Review
 from c4oracle.rl_eval.grading.metrics import METRICS
-from c4oracle.rl_eval.render.figures import figure
-from c4oracle.rl_eval.render.grades import interval, short_names
+from c4oracle.rl_eval.grading.report import Comparison, Report
+from c4oracle.rl_eval.render.figures import figure, interval, short_names
+from c4oracle.rl_eval.render.reviews import MARKS
 from c4oracle.solver import Position
 
+_MOST_GAMES = 500
 
-def _cells(moves: str, board: str) -> list[list[int]]:
-    """Rows from the top, with 1 and 2 for the players' stones."""
-    position = Position.from_moves(moves, board)
-    cells: list[list[int]] = (position.to_array() * (3 - 2 * position.player) % 3).tolist()
-    return cells
+
+def _marks(moves: str, board: str) -> list[list[int]]:
+    return list(Position.from_moves(moves, board).to_marks().tolist())
 
 
 def _render(template: str, **values: Any) -> str:
+    import jinja2
+
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"figure": figure, "interval": interval, "cells": _cells, "METRICS": METRICS}
+    environment.globals |= {"figure": figure, "interval": interval, "marks": _marks, "METRICS": METRICS, "MARKS": MARKS}
     environment.filters["count"] = "{:,}".format
     return environment.get_template(template).render(**values)
 
 
-def grade_page(data: dict[str, Any]) -> str:
+def _grade_page(report: Report, **comparison_values: Any) -> str:
     from c4oracle.rl_eval.render import plots
 
-    report = data if data["kind"] == "grade" else data["agents"][-1]
+    prediction_plots = {}
+    if report.value:
+        prediction_plots["value"] = plots.predictions(report.value, "value")
+    if report.q:
+        prediction_plots["q"] = plots.predictions(report.q, "Q")
+    depth_plots = list(plots.by_depth(report))
     return _render(
-        "grade.html",
-        comparison=None if report is data else data,
-        names=short_names([agent["agent"] for agent in data.get("agents", [])]),
-        curves=[] if report is data else list(plots.learning_curves(data)),
-        report=report,
-        depth_plots=list(plots.by_depth(report)),
-        prediction_plots={
-            key: list(plots.predictions(report[key], noun))
-            for key, noun in (("value", "value"), ("q", "Q"))
-            if key in report
-        },
+        "grade.html", report=report, depth_plots=depth_plots, prediction_plots=prediction_plots, **comparison_values
     )
 
 
-def review_page(data: dict[str, Any], most_games: int) -> str:
-    return _render("review.html", review=data, games=data["games"][:most_games])
+@as_page.register
+def report_page(report: Report) -> str:
+    return _grade_page(report)
+
+
+@as_page.register
+def comparison_page(comparison: Comparison) -> str:
+    """The comparison, and then the last agent's own report."""
+    from c4oracle.rl_eval.render import plots
+
+    names = short_names([report.agent for report in comparison.reports])
+    curves = list(plots.learning_curves(comparison))
+    return _grade_page(comparison.reports[-1], comparison=comparison, names=names, curves=curves)
+
+
+@as_page.register
+def review_page(review: Review) -> str:
+    return _render("review.html", review=review, games=review.games[:_MOST_GAMES])

@@ -7,26 +7,39 @@ from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.grading.metrics import HEADLINE, METRICS
+from c4oracle.rl_eval.grading.report import Comparison, GroupGrade, PredictionTables, Report
 
-BLUE, ORANGE, GREY = "#1d5fbf", "#c96a10", "#7a8494"
-_RESULTS = {"win": ("#1b7f4b", "-"), "draw": (GREY, ":"), "loss": ("#c0392b", "--")}
-_STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "c4oracle"}
-_FEWEST = 5  # a point from fewer positions is noise
-_AXES = {"ply": "Ply", "distance": "Plies to the result"}
+BLUE = "#1d5fbf"
+ORANGE = "#c96a10"
+GREY = "#7a8494"
+_RESULT_STYLES = {"win": ("#1b7f4b", "-"), "draw": (GREY, ":"), "loss": ("#c0392b", "--")}
+_REPEATABLE_SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "c4oracle"}
+_FEWEST_POSITIONS = 5  # a point from fewer is noise
+_VALUE_TICKS = [-1, -0.5, 0, 0.5, 1]
 
 
 class Plot(NamedTuple):
     title: str
     source: str
+    """A data URL."""
 
 
-def new_axes(x_label: str, percent: bool = False) -> Any:
+class _Series(NamedTuple):
+    label: str
+    colour: str
+    groups: dict[int, GroupGrade]
+    """By their place on the x axis."""
+
+
+def new_axes(x_label: str, percent: bool = False) -> Axes:
     figure = Figure(figsize=(4.6, 3.0))
-    figure.subplots_adjust(0.13, 0.16, 0.97, 0.96)
+    figure.subplots_adjust(left=0.13, bottom=0.16, right=0.97, top=0.96)
     axes = figure.add_subplot(xlabel=x_label)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", color="#e6e9ee")
@@ -36,82 +49,102 @@ def new_axes(x_label: str, percent: bool = False) -> Any:
     return axes
 
 
-def svg(axes: Any) -> bytes:
-    if axes.get_legend_handles_labels()[0]:
+def svg(axes: Axes) -> bytes:
+    handles, _ = axes.get_legend_handles_labels()
+    if handles:
         axes.legend(frameon=False, fontsize=9)
+    figure = axes.figure
+    assert isinstance(figure, Figure)
     image = io.BytesIO()
-    with matplotlib.rc_context(_STYLE):
-        axes.figure.savefig(image, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    with matplotlib.rc_context(_REPEATABLE_SVG):
+        figure.savefig(image, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     return image.getvalue()
 
 
-def _finish(title: str, axes: Any) -> Plot:
+def _finish(title: str, axes: Axes) -> Plot:
     return Plot(title, "data:image/svg+xml;base64," + base64.b64encode(svg(axes)).decode())
 
 
-def _band(axes: Any, points: list[tuple[float, dict[str, Any]]], label: str = "agent", colour: str = BLUE) -> None:
-    x = [place for place, _ in points]
-    low, middle, high = ([found[part] for _, found in points] for part in ("low", "estimate", "high"))
-    axes.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
-    axes.plot(x, middle, "o-" if colour == BLUE else "s-", color=colour, markersize=3, label=label)
+def _draw_band(axes: Axes, points: list[tuple[float, Estimate]], label: str = "agent", colour: str = BLUE) -> None:
+    places = [place for place, _ in points]
+    lows = [point.low for _, point in points]
+    highs = [point.high for _, point in points]
+    estimates = [point.estimate for _, point in points]
+    axes.fill_between(places, lows, highs, color=colour, alpha=0.15, linewidth=0)
+    axes.plot(places, estimates, "o-" if colour == BLUE else "s-", color=colour, markersize=3, label=label)
 
 
-def by_depth(data: dict[str, Any]) -> Iterator[Plot]:
-    for name in (HEADLINE, "value_mse", "q_mse"):
-        for key, label in _AXES.items():
-            rows = [row for row in data[f"by_{key}"] if row["metrics"].get(name, {"n": 0})["n"] >= _FEWEST]
-            if rows:
-                axes = new_axes(label, METRICS[name].is_rate)
-                series = [("agent", BLUE, rows)]
-                if key == "distance":  # a win is an odd number of plies away, and one line through both would zigzag
-                    odd, even = ([row for row in rows if row[key] % 2 == parity] for parity in (1, 0))
-                    series = [("when winning", BLUE, odd), ("when defending", ORANGE, even)]
-                for index, (who, colour, members) in enumerate(series):
-                    _band(axes, [(row[key], row["metrics"][name]) for row in members], who, colour)
-                    if name == HEADLINE:
-                        chance = [row["random"][name]["estimate"] for row in members]
-                        legend = "random" if index == len(series) - 1 else None
-                        axes.plot([row[key] for row in members], chance, "--", color=GREY, label=legend)
-                axes.set_ylim(bottom=0)
-                yield _finish(f"{METRICS[name].title}, by {label.lower()}", axes)
+def by_depth(report: Report) -> Iterator[Plot]:
+    """The main metrics against the ply, and against the distance to the result."""
+    for metric in (HEADLINE, "value_mse", "q_mse"):
+        by_ply = {group.ply or 0: group for group in report.by_ply if _is_solid(group, metric)}
+        if by_ply:
+            yield _depth_plot(metric, "Ply", [_Series("agent", BLUE, by_ply)])
+        by_distance = {group.distance or 0: group for group in report.by_distance if _is_solid(group, metric)}
+        if by_distance:  # a win is an odd number of plies away, and one line through both would zigzag
+            odd = {distance: group for distance, group in by_distance.items() if distance % 2 == 1}
+            even = {distance: group for distance, group in by_distance.items() if distance % 2 == 0}
+            series = [_Series("when winning", BLUE, odd), _Series("when defending", ORANGE, even)]
+            yield _depth_plot(metric, "Plies to the result", series)
 
 
-def predictions(tables: dict[str, Any], noun: str) -> Iterator[Plot]:
+def _is_solid(group: GroupGrade, metric: str) -> bool:
+    return metric in group.metrics and group.metrics[metric].n >= _FEWEST_POSITIONS
+
+
+def _depth_plot(metric: str, x_label: str, all_series: list[_Series]) -> Plot:
+    axes = new_axes(x_label, METRICS[metric].is_rate)
+    for series in all_series:
+        points = [(float(place), group.metrics[metric]) for place, group in series.groups.items()]
+        _draw_band(axes, points, series.label, series.colour)
+        if metric == HEADLINE:
+            chance = [group.random[metric].estimate for group in series.groups.values()]
+            label = "random" if series is all_series[-1] else None
+            axes.plot(list(series.groups), chance, "--", color=GREY, label=label)
+    axes.set_ylim(bottom=0)
+    return _finish(f"{METRICS[metric].title}, by {x_label.lower()}", axes)
+
+
+def predictions(tables: PredictionTables, noun: str) -> list[Plot]:
+    """How an agent's values or Q-values compare with the true ones."""
+    return [_calibration(tables, noun), _histograms(tables, noun)]
+
+
+def _calibration(tables: PredictionTables, noun: str) -> Plot:
     axes = new_axes(f"Predicted {noun}")
     axes.plot([-1, 1], [-1, 1], "--", color=GREY, label="calibrated")
-    _band(axes, [(row["predicted"], row["true"]) for row in tables["calibration"]])
-    axes.set_xticks([-1, -0.5, 0, 0.5, 1])
-    axes.set_yticks([-1, -0.5, 0, 0.5, 1])
-    yield _finish(f"Calibration: the mean true {noun}", axes)
+    _draw_band(axes, [(row.predicted, row.true) for row in tables.calibration])
+    axes.set_xticks(_VALUE_TICKS)
+    axes.set_yticks(_VALUE_TICKS)
+    return _finish(f"Calibration: the mean true {noun}", axes)
+
+
+def _histograms(tables: PredictionTables, noun: str) -> Plot:
     axes = new_axes(f"Predicted {noun}", percent=True)
-    for result, (colour, style) in _RESULTS.items():
-        counts = np.array(tables["histograms"][result])
+    edges = tables.histograms["edges"]
+    for result, (colour, style) in _RESULT_STYLES.items():
+        counts = np.array(tables.histograms[result])
         if counts.any():
-            edges = tables["histograms"]["edges"]
-            axes.stairs(
-                counts / counts.sum(), edges, color=colour, linestyle=style, linewidth=1.6, label=f"true {result}"
-            )
-    axes.set_xticks([-1, -0.5, 0, 0.5, 1])
-    yield _finish("Predictions by true result", axes)
+            shares = counts / counts.sum()
+            axes.stairs(shares, edges, color=colour, linestyle=style, linewidth=1.6, label=f"true {result}")
+    axes.set_xticks(_VALUE_TICKS)
+    return _finish("Predictions by true result", axes)
 
 
-def learning_curves(data: dict[str, Any]) -> Iterator[Plot]:
-    """Against the games played, for a training run's checkpoints; otherwise against each agent's number."""
-    agents = data["agents"]
-    trained = all("training" in agent for agent in agents)
-    places = [agent["training"]["minutes"] for agent in agents] if trained else list(range(1, len(agents) + 1))
+def learning_curves(comparison: Comparison) -> Iterator[Plot]:
+    """Against the minutes of training, for a run's checkpoints; otherwise against each agent's number."""
+    reports = comparison.reports
+    minutes = [report.training["minutes"] for report in reports if report.training]
+    is_a_run = len(minutes) == len(reports)
+    places = minutes if is_a_run else [float(number) for number in range(1, len(reports) + 1)]
     for name in (HEADLINE, "perfect_move_rate", "value_mse", "q_mse"):
-        points = [
-            (place, agent["metrics"][name])
-            for place, agent in zip(places, agents, strict=True)
-            if name in agent["metrics"]
-        ]
-        if points:
-            axes = new_axes("Minutes of training" if trained else "Agent", METRICS[name].is_rate)
-            _band(axes, points)
-            shown = ("random", "lookahead:4") if METRICS[name].is_rate else ("constant",)
-            for baseline, style in zip(shown, ("--", ":"), strict=False):
-                axes.axhline(
-                    agents[0]["baselines"][baseline][name]["estimate"], linestyle=style, color=GREY, label=baseline
-                )
-            yield _finish(METRICS[name].title, axes)
+        placed = zip(places, reports, strict=True)
+        points = [(place, report.metrics[name]) for place, report in placed if name in report.metrics]
+        if not points:
+            continue
+        axes = new_axes("Minutes of training" if is_a_run else "Agent", METRICS[name].is_rate)
+        _draw_band(axes, points)
+        styles = {"random": "--", "lookahead:4": ":"} if METRICS[name].is_rate else {"constant": "--"}
+        for baseline, style in styles.items():
+            axes.axhline(reports[0].baselines[baseline][name].estimate, linestyle=style, color=GREY, label=baseline)
+        yield _finish(METRICS[name].title, axes)

@@ -1,0 +1,86 @@
+"""The text of an AGENT argument: its own settings, and the model files that it stands for."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from c4oracle.rl_eval.agents import checkpoints
+from c4oracle.rl_eval.agents.built_in import is_built_in
+from c4oracle.rl_eval.agents.onnx_models import onnx_board
+from c4oracle.rl_eval.agents.wiring import SETTINGS
+from c4oracle.rl_eval.core.agent import Agent, AgentError
+from c4oracle.solver import Board
+
+AgentLike: TypeAlias = Any
+"""An Agent, a callable, a PyTorch module, a path, or the text of an AGENT argument."""
+
+STATE_DICT_SUFFIXES = (".pt", ".pth", ".ckpt", ".tar")
+MODEL_SUFFIXES = (checkpoints.SUFFIX, ".onnx", *STATE_DICT_SUFFIXES)
+_SETTING = re.compile(r"\+(" + "|".join(name.replace("_", "[-_]") for name in SETTINGS) + ")=")
+
+
+def split_settings(text: str) -> tuple[str, dict[str, str]]:
+    """What the text names, and the settings that it carries.
+
+    >>> split_settings("net.onnx+encoding=planes+batch-size=8")
+    ('net.onnx', {'encoding': 'planes', 'batch_size': '8'})
+    """
+    source, *parts = _SETTING.split(text)
+    names = (name.replace("-", "_") for name in parts[::2])
+    return source, dict(zip(names, parts[1::2], strict=True))
+
+
+def model_files(folder: Path) -> list[Path]:
+    """In the order of the numbers in their names. Checkpoints stand for their exports too."""
+    files = [path for path in folder.iterdir() if path.suffix.lower() in MODEL_SUFFIXES]
+    if not files:
+        raise AgentError(f"the folder {folder} holds no model file ({', '.join(MODEL_SUFFIXES)})")
+    exports = {path.with_suffix(".onnx") for path in files if path.suffix == checkpoints.SUFFIX}
+    return sorted((path for path in files if path not in exports), key=_with_padded_numbers)
+
+
+def _with_padded_numbers(path: Path) -> str:
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), path.name)
+
+
+def _path_named_by(agent: AgentLike) -> Path | None:
+    if not isinstance(agent, str | os.PathLike):
+        return None
+    source, _ = split_settings(str(agent))
+    return Path(source) if os.path.exists(source) and not is_built_in(source) else None
+
+
+def expand_folders(agents: Iterable[AgentLike]) -> list[AgentLike]:
+    """Replace each folder by its model files, with the folder's settings."""
+    expanded = []
+    for agent in agents:
+        path = _path_named_by(agent)
+        if path is None or not path.is_dir():
+            expanded.append(agent)
+            continue
+        source, _ = split_settings(str(agent))
+        settings = str(agent).removeprefix(source)
+        expanded += [f"{file}{settings}" for file in model_files(path)]
+    return expanded
+
+
+def board_of(agents: Iterable[AgentLike]) -> Board | None:
+    """The board of the first agent that is made for one."""
+    return next(filter(None, map(_board_made_for, agents)), None)
+
+
+def _board_made_for(agent: AgentLike) -> Board | None:
+    if isinstance(agent, Agent):
+        return agent.board
+    path = _path_named_by(agent)
+    if path is None:
+        return None
+    if path.is_dir():
+        path = model_files(path)[-1]
+    if path.suffix.lower() == checkpoints.SUFFIX:
+        return checkpoints.board_in(path)
+    if path.suffix.lower() == ".onnx":
+        return onnx_board(path)
+    return None

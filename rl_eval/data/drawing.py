@@ -1,0 +1,92 @@
+"""Choosing the positions of a data set: uniformly within each ply, or from games."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from c4oracle.rl_eval.core.agent import Agent
+from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.core.playing import play_out
+from c4oracle.solver import Game, Truth
+from c4oracle.solver.common.arrays import Array, Integers, Mask, States, first_occurrences
+from c4oracle.solver.common.progress import Stage
+
+_BARREN_ROUNDS = 12  # after this many in a row with nothing new, the positions have run out
+
+
+class Drawn(NamedTuple):
+    games: Games
+    origins: Integers
+    """The number of the game that each position is from."""
+
+    def part(self, rows: Array) -> "Drawn":
+        return Drawn(self.games[rows], self.origins[rows])
+
+    @classmethod
+    def join(cls, parts: Sequence["Drawn"]) -> "Drawn":
+        games = Games.join(parts[0].games.game, [part.games for part in parts])
+        return cls(games, np.concatenate([part.origins for part in parts]))
+
+
+def uniform_rounds(game: Game, plies: range, size: int, rng: np.random.Generator) -> Iterator[Drawn]:
+    """Endless batches, fit for a set of this size. Each ply is equally likely, and each position within a ply."""
+    count = min(max(size, 300), 100_000)
+    for round_number in itertools.count():
+        counts = rng.multinomial(count, np.full(len(plies), 1 / len(plies))).tolist()
+        by_ply = [game.uniform_states(ply, wanted, rng) for ply, wanted in zip(plies, counts, strict=True)]
+        states = rng.permutation(np.concatenate(by_ply))
+        histories, _ = game.histories(states)
+        yield Drawn(Games(game, states, histories), round_number * count + np.arange(len(states)))
+
+
+def played_rounds(
+    game: Game, players: Sequence[Agent], plies: range, size: int, rng: np.random.Generator
+) -> Iterator[Drawn]:
+    """Endless batches, fit for a set of this size, from games among the players."""
+    count = min(max(size // min(len(plies), 8), 100), 5000)
+    for round_number in itertools.count():
+        seating = rng.integers(len(players), size=(count, 2))
+        played = play_out(Games.start(game, count), players, seating, rng, until=np.full(count, plies.stop))
+        positions, origins = played.games.steps()
+        rows = rng.permutation(np.flatnonzero(positions.plies >= plies.start))
+        yield Drawn(positions[rows], round_number * count + origins[rows])
+
+
+def take_distinct(
+    rounds: Iterator[Drawn], size: int, excluded: States, balance_by: Truth | None, stage: Stage
+) -> Drawn:
+    """Positions of which no two are twins, and none is among the sorted `excluded`. Fewer than `size` if they run out.
+
+    With `balance_by`, a third each are lost, drawn and won.
+    """
+    missing = np.array([(size + part) // 3 for part in range(3)] if balance_by else [size])
+    seen = excluded
+    parts = []
+    barren_rounds = 0
+    while missing.any() and barren_rounds < _BARREN_ROUNDS:
+        drawn = next(rounds)
+        canonical = drawn.games.canonical
+        rows = first_occurrences(canonical)
+        rows = rows[~_is_among(canonical[rows], seen)]
+        kinds = balance_by.value_states(canonical[rows]) + 1 if balance_by else np.zeros(len(rows), np.int8)
+        by_kind = [rows[kinds == kind][:wanted] for kind, wanted in enumerate(missing)]
+        missing -= [len(chosen) for chosen in by_kind]
+        rows = np.concatenate(by_kind)
+        seen = np.sort(np.concatenate([seen, canonical[rows]]), kind="stable")
+        barren_rounds = 0 if len(rows) else barren_rounds + 1
+        parts.append(drawn.part(rows))
+        stage.advance(len(rows))
+    return Drawn.join(parts)
+
+
+def _is_among(states: States, sorted_states: States) -> Mask:
+    return np.asarray(sorted_states.searchsorted(states, "right") > sorted_states.searchsorted(states, "left"))
+
+
+def with_images(drawn: Drawn) -> Drawn:
+    """The positions, followed by each image that differs from them."""
+    images = [Drawn(drawn.games.transformed(symmetry), drawn.origins) for symmetry in drawn.games.game.symmetries]
+    everything = Drawn.join([drawn, *images])
+    return everything.part(first_occurrences(everything.games.states))

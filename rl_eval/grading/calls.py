@@ -1,0 +1,126 @@
+"""`grade` and `compare`."""
+
+from collections.abc import Sequence
+from typing import Unpack
+
+from c4oracle.rl_eval.agents.loading import load_agent, truth_for
+from c4oracle.rl_eval.agents.names import AgentLike, expand_folders
+from c4oracle.rl_eval.agents.wiring import AgentSettings, Wiring
+from c4oracle.rl_eval.files.records import ReadingOptions
+from c4oracle.rl_eval.grading.grader import Grader
+from c4oracle.rl_eval.grading.report import Comparison, Report
+from c4oracle.rl_eval.suites.loading import DEFAULT, SuiteLike, load_suite
+from c4oracle.rl_eval.suites.suite import Suite
+from c4oracle.solver import InputError, Truth
+from c4oracle.solver.common.checks import named_keywords, number
+from c4oracle.solver.common.outputs import PathLike
+from c4oracle.solver.common.progress import Progress
+
+MAX_AGENTS = 1000
+
+
+@named_keywords
+def grade(
+    agent: AgentLike = None,
+    suite: SuiteLike = DEFAULT,
+    *,
+    predictions: PathLike | None = None,
+    oracle: Truth | None = None,
+    discount: float = 1.0,
+    seed: int = 0,
+    check_wiring: bool = True,
+    reading: ReadingOptions | None = None,
+    progress: Progress | None = None,
+    **settings: Unpack[AgentSettings],
+) -> Report:
+    """Measure one agent's moves and values against perfect play. See docs/grading.md.
+
+    Args:
+        agent: Anything that `load_agent` takes.
+        suite: Anything that `load_suite` takes: a name, a file, or positions.
+        predictions: In place of an agent, a file of its outputs for the exported suite.
+        oracle: Sets the board, and labels a suite that needs it. The default is as in `load_agent`.
+        discount: Shrinks value targets by this factor for each ply to the end.
+        seed: Seeds the agent's chance, and a suite that has to be made.
+        check_wiring: Look for a reading of the agent's inputs or value that fits far better.
+        reading: How to read a suite's file: the reading options of `label_file`.
+        progress: Called with the stage, the positions done, and their total. It may raise to cancel.
+        **settings: As in `load_agent`.
+
+    Raises:
+        AgentError: If the agent cannot be loaded, fails, or gives an answer that cannot be read.
+        InputError: For a bad suite or setting.
+
+    >>> def centre(boards):
+    ...     return {"logits": [[0, 1, 2, 3, 2, 1, 0]] * len(boards)}
+    >>> grade(centre, "quick")
+    <Report of 'centre' on 'quick-v1': decisive_good_move_rate=0.500, score_regret=3.000>
+    """
+    if (agent is None) == (predictions is None):
+        raise InputError("give an agent or a predictions file; for several, use compare")
+    agents = [] if agent is None else [agent]
+    if isinstance(agent, list | tuple) or len(expand_folders(agents)) > 1:
+        raise InputError("grade takes one agent; for a list or a folder of them, use compare")
+    comparison = compare(
+        agents,
+        suite,
+        predictions=[] if predictions is None else [predictions],
+        oracle=oracle,
+        discount=discount,
+        seed=seed,
+        check_wiring=check_wiring,
+        reading=reading,
+        progress=progress,
+        **settings,
+    )
+    return comparison.reports[0]
+
+
+@named_keywords
+def compare(
+    agents: Sequence[AgentLike] | PathLike,
+    suite: SuiteLike = DEFAULT,
+    *,
+    predictions: Sequence[PathLike] = (),
+    oracle: Truth | None = None,
+    discount: float = 1.0,
+    seed: int = 0,
+    check_wiring: bool = True,
+    reading: ReadingOptions | None = None,
+    progress: Progress | None = None,
+    **settings: Unpack[AgentSettings],
+) -> Comparison:
+    """Grade several agents on the same positions, and pair their results.
+
+    Args:
+        agents: A list of anything that `load_agent` takes. A folder stands for all its model files.
+        suite: As in `grade`.
+        predictions: Files of outputs for the exported suite, graded after the agents.
+        oracle: As in `grade`.
+        discount: As in `grade`.
+        seed: As in `grade`.
+        check_wiring: As in `grade`.
+        reading: As in `grade`.
+        progress: As in `grade`.
+        **settings: As in `load_agent`, for every agent.
+
+    Raises:
+        AgentError: If an agent cannot be loaded, fails, or gives an answer that cannot be read.
+        InputError: For a bad suite or setting, no agent, or more than 1,000.
+
+    >>> comparison = compare(["random", "lookahead:2"], "tactics")
+    >>> comparison.differences[0].metrics["score_regret"].high < 0
+    True
+    """
+    discount = number("discount", discount, 1e-6, 1)
+    given = expand_folders(agents if isinstance(agents, list | tuple) else [agents])
+    count = len(given) + len(predictions)
+    if not 1 <= count <= MAX_AGENTS:
+        raise InputError(f"give 1 to {MAX_AGENTS:,} agents, not {count:,}")
+    truth = truth_for(oracle, given, board=suite.games.board if isinstance(suite, Suite) else None)
+    players = [load_agent(agent, truth, **settings) for agent in given]
+    labelled = load_suite(suite, truth, agents=players, seed=seed, progress=progress, **(reading or {}))
+    grader = Grader(labelled, discount, seed, check_wiring, progress)
+    graded = [grader.grade(player) for player in players]
+    graded += [grader.grade_predictions(path, Wiring.of(settings)) for path in predictions]
+    return grader.comparison(graded)

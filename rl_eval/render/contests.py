@@ -1,0 +1,76 @@
+"""Matches, ladders and exploits as plain text."""
+
+from c4oracle.rl_eval.arena.exploiting import Exploits, LostGame
+from c4oracle.rl_eval.arena.matches import Match, Side
+from c4oracle.rl_eval.arena.ratings import Ladder
+from c4oracle.rl_eval.core.documents import as_text
+from c4oracle.rl_eval.core.intervals import Estimate
+from c4oracle.rl_eval.render.figures import either, percent
+from c4oracle.solver.common.text import printable, text_table
+
+
+@as_text.register
+def match_text(match: Match) -> str:
+    lines = [
+        printable(f"{match.a} against {match.b}: {match.wins:,} won, {match.draws:,} drawn, {match.losses:,} lost."),
+        f"Score {percent(match.score)}; games last {match.length.estimate:.1f} plies.",
+    ]
+    if 2 * match.distinct_games <= match.games:
+        lines.append(f"Only {match.distinct_games:,} games differ, so the intervals are too narrow: add --openings 4.")
+    of_a = _side_cells(match.a, match.sides["a"], match.rates["wins"], match.rates["draws"])
+    of_b = _side_cells(match.b, match.sides["b"], match.rates["losses"], match.rates["draws"])
+    rows = [[heading, of_a[heading], of_b[heading]] for heading in of_a]
+    return "\n".join([*lines, "", *text_table(rows)])
+
+
+def _side_cells(name: str, side: Side, wins: Estimate, draws: Estimate) -> dict[str, str]:
+    cells = {
+        "": printable(name),
+        "wins": percent(wins),
+        "draws": percent(draws),
+        "won-drawn-lost moving first": "-".join(map(str, side.first.values())),
+        "forfeits": f"{side.forfeits:,}",
+    }
+    if side.analysis is None:
+        return cells
+    first_blunder = side.analysis.first_blunder_ply
+    return cells | {
+        "won starts kept": percent(side.analysis.won_starts_kept),
+        "drawn starts kept": percent(side.analysis.drawn_starts_kept),
+        "games with a blunder": f"{first_blunder.n:,}" if first_blunder else "0",
+        "mean ply of the first": f"{first_blunder.estimate:.1f}" if first_blunder else "-",
+    }
+
+
+@as_text.register
+def ladder_text(ladder: Ladder) -> str:
+    elo = ladder.elo
+    title = f"{printable(ladder.agent)}: Elo {elo.estimate:.0f} ({elo.low:.0f} to {elo.high:.0f}), where random is 0."
+    forfeits = sum(rung.forfeits for rung in ladder.rungs)
+    if forfeits:
+        title += f" It forfeited {forfeits:,} games."
+    rows = [["opponent", "Elo", "won", "drawn", "lost", "score"]]
+    for rung in ladder.rungs:
+        counts = [f"{count:,}" for count in (rung.elo, rung.wins, rung.draws, rung.losses)]
+        rows.append([rung.opponent, *counts, percent(rung.score)])
+    return "\n".join([title, "", *text_table(rows)])
+
+
+@as_text.register
+def exploits_text(exploits: Exploits) -> str:
+    lines = []
+    for seat, search in exploits.seats.items():
+        lines.append(f"{printable(exploits.agent)} moving {seat}: {search.summary}")
+        lines += [f"  {_lost_game_text(game)}" for game in exploits.lines if game["seat"] == seat]
+        if search.forfeit is not None:
+            lines.append(f"  It makes an illegal move after '{search.forfeit}'.")
+    return "\n".join(lines)
+
+
+def _lost_game_text(game: LostGame) -> str:
+    moves = game["moves"]
+    number = game["losing_move"]
+    if number is None:
+        return f"{moves}  lost by force from the start"
+    marked = f"{moves[: number - 1]}[{moves[number - 1]}]{moves[number:]}"
+    return f"{marked}  move {number} loses; {either(game['best_columns'])} is a {game['best_result']}"

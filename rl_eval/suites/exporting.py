@@ -1,0 +1,39 @@
+"""A suite's positions as a file."""
+
+import numpy as np
+
+from c4oracle.rl_eval.core.encodings import Encoding
+from c4oracle.rl_eval.files.labels import label_columns
+from c4oracle.rl_eval.suites.suite import Suite
+from c4oracle.solver.common.outputs import PathLike
+from c4oracle.solver.common.tables import Columns, open_writer, output_format
+
+
+def export_suite(
+    suite: Suite, output: PathLike, *, encoding: str | None = None, format: str | None = None, labels: bool = False
+) -> None:
+    """Write a suite's `moves`, so that an agent in another language can answer them.
+
+    Args:
+        suite: From `load_suite` or `make_suite`.
+        output: The file. `-` is stdout.
+        encoding: Adds each position as an `observation`.
+        format: `"csv"`, `"tsv"`, `"jsonl"`, `"npz"` or `"parquet"`. By default the extension says.
+        labels: Adds the true scores.
+
+    Raises:
+        InputError: For an unknown format or encoding, or a path that cannot be written.
+
+    >>> from c4oracle.rl_eval import load_suite
+    >>> export_suite(load_suite("quick"), "positions.jsonl", encoding="kaggle")
+    """
+    format = output_format(output, format)
+    columns: Columns = {"moves": np.array(suite.games.moves())}
+    if suite.kinds is not None:
+        columns["kind"] = suite.kinds
+    if encoding is not None:
+        columns["observation"] = Encoding.parse(encoding).encode(suite.games)
+    if labels:
+        columns |= label_columns(suite.labels, True, format)
+    with open_writer(output, format) as write:
+        write(columns)

@@ -1,0 +1,98 @@
+"""What each packaged suite is made of: whose games, and which kinds of position from them."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from c4oracle.rl_eval.agents.opponents import scores_within
+from c4oracle.rl_eval.core.games import Games
+from c4oracle.solver import Truth
+from c4oracle.solver.common.arrays import Array, Integers, Mask
+
+SEARCHERS = ("random", "lookahead:2", "lookahead:4", "mcts:30", "mcts:300")
+MIXED_STRENGTHS = (*SEARCHERS, "perfect:epsilon=0.3", "perfect:epsilon=0.1,ties=value", "perfect:epsilon=0.03")
+PHASES = ("opening", "middlegame", "endgame")
+
+Test: TypeAlias = Callable[[Games], Mask]
+
+
+class Group(NamedTuple):
+    """One of the equal parts of a suite. Its positions pass both tests; the costly one is tried on few."""
+
+    kind: str
+    cheap_test: Test
+    costly_test: Test
+
+
+class Recipe(NamedTuple):
+    size: int
+    players: tuple[str, ...]
+    groups: Callable[[Truth], list[Group]]
+
+
+def _balanced_groups(truth: Truth) -> list[Group]:
+    """Each phase of the game with each value."""
+
+    def group(phase: int, value: int) -> Group:
+        return Group(
+            PHASES[phase],
+            lambda games: len(PHASES) * games.plies // games.game.max_plies == phase,
+            lambda games: truth.value_states(games.states) == value,
+        )
+
+    return [group(phase, value) for phase in range(len(PHASES)) for value in (1, 0, -1)]
+
+
+def _tactic_of(truth: Truth, games: Games) -> Array:
+    """The most urgent tactic in each position, or "" for none. Early positions and forced moves have none."""
+    threats = games.threats()
+    near_scores = scores_within(truth, games, 4)
+    moves = games.legal.sum(axis=1)
+    losing_moves = (near_scores < 0).sum(axis=1)
+    by_urgency = {
+        "take a win": threats.wins.any(axis=1),
+        "block a win": threats.blocks.any(axis=1),
+        "make a double threat": (near_scores > 0).any(axis=1),
+        "avoid a cell under a threat": threats.unders.any(axis=1),
+        "stop a double threat": 2 * losing_moves >= moves,
+        "find the only good move": losing_moves == 0,
+    }
+    tactics = np.select(list(by_urgency.values()), list(by_urgency), "")
+    return np.where((games.plies >= games.game.max_plies // 4) & (moves > 1), tactics, "")
+
+
+def _tactic_groups(truth: Truth) -> list[Group]:
+    """Every position is decisive: missing the tactic costs a win or a draw."""
+
+    def good_moves(games: Games) -> Integers:
+        return np.asarray(truth.label_states(games.states, weak=True).best.sum(axis=1))
+
+    def is_not_lost(games: Games) -> Mask:
+        return np.asarray(truth.score_states(games.states, -1, 0) == 0)
+
+    def is_decisive(games: Games) -> Mask:
+        return np.asarray(good_moves(games) < games.legal.sum(axis=1))
+
+    def has_one_good_move_of_many(games: Games) -> Mask:
+        return np.asarray((good_moves(games) == 1) & (games.legal.sum(axis=1) >= 4))
+
+    def group(tactic: str, costly_test: Test) -> Group:
+        return Group(tactic, lambda games: _tactic_of(truth, games) == tactic, costly_test)
+
+    return [
+        group("take a win", is_decisive),
+        group("block a win", is_not_lost),
+        group("avoid a cell under a threat", is_not_lost),
+        group("make a double threat", is_decisive),
+        group("stop a double threat", is_not_lost),
+        group("find the only good move", has_one_good_move_of_many),
+    ]
+
+
+RECIPES = {
+    "standard": Recipe(9999, MIXED_STRENGTHS, _balanced_groups),
+    "quick": Recipe(999, MIXED_STRENGTHS, _balanced_groups),
+    "tactics": Recipe(1200, SEARCHERS, _tactic_groups),
+}
+"""A recipe's place here is part of its seed."""
