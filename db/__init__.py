@@ -6,16 +6,23 @@ from typing import TYPE_CHECKING, Any
 from c4oracle.db.errors import DatabaseError
 from c4oracle.db.oracle import Oracle
 
-__all__ = ["DatabaseError", "Info", "Oracle", "Verification", "build", "export", "info", "verify"]
+__all__ = ["DatabaseError", "Info", "Oracle", "Outcomes", "Verification", "build", "export", "info", "verify"]
 
 if TYPE_CHECKING:
     from c4oracle.db.building.builder import build
     from c4oracle.db.exporting import export
-    from c4oracle.db.summary import Info, info
+    from c4oracle.db.summary import Info, Outcomes, info
     from c4oracle.db.verification import Verification, verify
 else:
-    _HOMES = {"build": "building.builder", "export": "exporting"}
-    _HOMES |= dict.fromkeys(("Info", "info"), "summary") | dict.fromkeys(("Verification", "verify"), "verification")
+    _HOMES = {
+        "build": "building.builder",
+        "export": "exporting",
+        "Info": "summary",
+        "Outcomes": "summary",
+        "info": "summary",
+        "Verification": "verification",
+        "verify": "verification",
+    }
 
     def __getattr__(name: str) -> Any:
         """These are imported when used, so that a look-up does not wait for them."""

@@ -1,19 +1,20 @@
 """A database's positions and scores as CSV, JSON Lines or NPZ."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
-from c4oracle.db.format.table import Table
+from c4oracle.db.format.blocks import Block, is_exact
+from c4oracle.db.format.layers import count_solved
+from c4oracle.db.format.table import KEPT_FOR_A_SCAN, Table
 from c4oracle.db.locate import database_path
-from c4oracle.solver.common.errors import InputError
-from c4oracle.solver.common.outputs import NpzWriter, PathLike, atomic_output, check_output
+from c4oracle.solver import Game, InputError, game_for
+from c4oracle.solver.common.outputs import STDOUT, PathLike, check_output
+from c4oracle.solver.common.progress import Progress, Stage
+from c4oracle.solver.common.tables import Columns, open_writer
 from c4oracle.solver.common.text import quoted
-from c4oracle.solver.games import bitboards, game_for
-from c4oracle.solver.scores import MAX_SCORE
 
-_LINES = {"csv": "{},{},{}\n", "jsonl": '{{"moves": "{}", "ply": {}, "score": {}}}\n'}
+_FORMATS = ("csv", "jsonl", "npz")
 
 
 def export(
@@ -23,40 +24,66 @@ def export(
     format: str | None = None,
     min_ply: int = 0,
     max_ply: int | None = None,
-    progress: Callable[[str, int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> int:
     """Write each stored position with an exact score, one of each mirror pair, and return their number.
 
-    `format` is csv, jsonl or npz; by default the extension says. Text rows have `moves`, `ply` and
-    `score`. An NPZ has `boards` (mover +1, opponent -1, top row first), `plies` and `scores`.
+    Text rows have `moves`, `ply` and `score`. An NPZ has `boards` (mover +1, opponent -1, top row
+    first), `plies` and `scores`.
+
+    Args:
+        output: The file to write. `-` is stdout.
+        path: A database or cache. The default is `C4ORACLE_DB`, or else the packaged database.
+        format: `csv`, `jsonl` or `npz`. The default is the output's extension, or CSV for stdout.
+        min_ply: The first ply to write.
+        max_ply: The last. The default is the deepest.
+        progress: Called with the stage, `exporting`, the positions written, and their total.
+
+    Raises:
+        InputError: If the database is missing or has none of those plies, or the output cannot be written.
+        DatabaseError: If the database is damaged.
+
+    >>> export("opening.csv", max_ply=1)
+    5
+    >>> Path("opening.csv").read_text().split()[:3]
+    ['moves,ply,score', ',0,1', '1,1,2']
     """
-    format = format or ("csv" if str(output) == "-" else Path(output).suffix.lower().removeprefix("."))
-    if format not in (*_LINES, "npz"):
-        raise InputError(f"cannot export to {quoted(output)}: name it .csv, .jsonl or .npz, or give --format")
-    table = Table(database_path(path), kept_blocks=4)
+    format = _export_format(output, format)
+    table = Table(database_path(path), kept_blocks=KEPT_FOR_A_SCAN)
     check_output(output, table.path)
-    board, arrays, written = table.board, NpzWriter(), 0
-    plies = [ply for ply in sorted(table.manifest.layers) if min_ply <= ply and (max_ply is None or ply <= max_ply)]
+    plies = _stored_plies(table, min_ply, max_ply)
+    game = game_for(table.board)
+    columns_of = _array_columns if format == "npz" else _text_columns
+    stage = Stage(progress, "exporting", sum(count_solved(table.manifest.layers[ply]) for ply in plies))
+    with open_writer(output, format, line_end="\n", compress=False) as write:
+        for ply in plies:
+            for block in table.scan(ply):
+                exact = block.part(is_exact(block.scores))
+                write(columns_of(game, ply, exact))
+                stage.advance(len(exact.keys))
+    return stage.done
+
+
+def _export_format(output: PathLike, format: str | None) -> str:
+    if not format:
+        extension = Path(output).suffix.lower().removeprefix(".")
+        format = "csv" if str(output) == STDOUT else extension
+    if format not in _FORMATS:
+        raise InputError(f"cannot export to {quoted(output)}: name it .csv, .jsonl or .npz, or give --format")
+    return format
+
+
+def _stored_plies(table: Table, min_ply: int, max_ply: int | None) -> list[int]:
+    last = table.board.cells if max_ply is None else max_ply
+    plies = [ply for ply in sorted(table.manifest.layers) if min_ply <= ply <= last]
     if not plies:
         raise InputError(f"{table.path} holds no position in the plies asked for")
-    total = sum(entry.solved for ply in plies for entry in table.manifest.layers[ply])
-    with atomic_output(output) as file:
-        if format == "csv":
-            file.write(b"moves,ply,score\n")
-        for ply in plies:
-            for keys, scores in table.scan(ply):
-                exact = (scores > -MAX_SCORE) & (scores < MAX_SCORE)
-                keys, scores = keys[exact], scores[exact]
-                if format == "npz":
-                    arrays.add(
-                        {"boards": bitboards.to_arrays(board, keys), "plies": np.full_like(scores, ply), "scores": scores}
-                    )
-                else:
-                    rows = zip(game_for(board).move_strings(keys), scores.tolist(), strict=True)
-                    file.write("".join(_LINES[format].format(moves, ply, score) for moves, score in rows).encode())
-                written += len(keys)
-                if progress:
-                    progress("exporting", written, total)
-        if format == "npz":
-            arrays.finish(file)
-    return written
+    return plies
+
+
+def _text_columns(game: Game, ply: int, block: Block) -> Columns:
+    return {"moves": game.move_strings(block.keys), "ply": np.full_like(block.scores, ply), "score": block.scores}
+
+
+def _array_columns(game: Game, ply: int, block: Block) -> Columns:
+    return {"boards": game.cells(block.keys), "plies": np.full_like(block.scores, ply), "scores": block.scores}

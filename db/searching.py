@@ -20,13 +20,13 @@ def search_and_record(task: SearchTask, searcher: Searcher, cache: Cache | None,
         return searcher.search(task)
     from c4oracle.db.workers import Workers
 
-    scores = cache.lookup(*task) if cache else np.full(len(task.states), NO_SCORE, np.int8)
+    scores = cache.lookup(task) if cache else np.full(len(task.states), NO_SCORE, np.int8)
     unknown = task.part(scores == NO_SCORE)
 
     def record(piece: SearchTask, found: Scores) -> None:
         scores[task.states.searchsorted(piece.states)] = found
         if cache:
-            cache.add(*piece, found)
+            cache.add(piece, found)
 
     if len(unknown.states) > _FEW:
         with closing(Workers(searcher, scheduler).run([unknown])) as results:

@@ -1,144 +1,207 @@
 """Three checks of a database: its bytes, its logic, and a sample against fresh searches."""
 
 import hashlib
-import os
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
-from c4oracle.db.cache import BARE_WIN
 from c4oracle.db.errors import DatabaseError
-from c4oracle.db.format.blocks import Block
+from c4oracle.db.format.blocks import BARE_WIN, EMPTY, Block, joined
 from c4oracle.db.format.manifest import DATABASE
 from c4oracle.db.format.table import Table
 from c4oracle.db.locate import database_path
-from c4oracle.solver.common.arrays import Mask, Scores
-from c4oracle.solver.common.errors import InputError
-from c4oracle.solver.common.text import quoted
-from c4oracle.solver.games import bitboards, game_for
+from c4oracle.db.negamax import has_next_ply, negamax
+from c4oracle.solver import InputError, Position, Solver
+from c4oracle.solver.common.arrays import Mask, Scores, slices
+from c4oracle.solver.common.checks import one_of
+from c4oracle.solver.common.outputs import PathLike
+from c4oracle.solver.common.progress import Progress, Stage
+from c4oracle.solver.games import bitboards
 from c4oracle.solver.games.bitboards import Keys
-from c4oracle.solver.position import Position
-from c4oracle.solver.scores import MAX_SCORE, NO_SCORE, immediate_scores
-from c4oracle.solver.solver import Solver
+from c4oracle.solver.scores import MAX_SCORE, NO_SCORE
 
 LEVELS = ("checksums", "negamax", "search")
 DEFAULT_SAMPLE = 200
+_SEARCHES_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
 class Verification:
-    """What was checked, and found right."""
+    """What `verify` checked, and found right.
+
+    Args:
+        path: The file.
+        level: The last check that was made.
+        complete: Whether the build of the file is complete.
+        digest: SHA-256 of the board, positions and scores. It does not depend on how the file was built or packed.
+        positions: The positions with a score.
+        negamax_checked: Those that agree with their children.
+        searched: Those that agree with a fresh search.
+    """
 
     path: str
     level: str
     complete: bool
     digest: str
-    """SHA-256 of the board, positions and scores. It does not depend on how the file was built or packed."""
     positions: int
     negamax_checked: int
     searched: int
 
     def to_dict(self) -> dict[str, Any]:
+        """The fields, as `db verify --json` prints them."""
         return asdict(self)
 
 
-def negamax(table: Table, keys: Keys) -> Scores:
-    """The scores that follow from the children's, and NO_SCORE where a child has none."""
-    after, legal = bitboards.children(table.board, keys)
-    after = bitboards.folded(table.board, after[legal])
-    found, over = table.lookup(after), bitboards.finished(table.board, after)
-    found[over] = immediate_scores(game_for(table.board), after[over])
-    moves = np.full(legal.shape, NO_SCORE, np.int8)
-    moves[legal] = np.where(found == NO_SCORE, 127, -found)
-    best = moves.max(axis=1, initial=NO_SCORE)
-    return np.where(best == 127, np.int8(NO_SCORE), best)
-
-
 def verify(
-    path: str | os.PathLike[str] | None = None,
+    path: PathLike | None = None,
     *,
     level: str = "search",
     sample: int = DEFAULT_SAMPLE,
     seed: int | None = None,
     threads: int | None = None,
-    progress: Callable[[str, int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Verification:
-    """Check a database or cache, and raise DatabaseError at the first fault. Each level includes those before it.
+    """Check a database or cache.
 
-    - `checksums`: every block is intact, and its keys are in order.
-    - `negamax`: every position above the deepest ply agrees with its children, and none is missing.
-    - `search`: `sample` of the other positions, drawn at random, get the same score from a fresh search.
+    Args:
+        path: The file. The default is `C4ORACLE_DB`, or else the packaged database.
+        level: The last check to make. Each includes those before it.
+            `checksums`: every block is intact, and its keys are in order.
+            `negamax`: every position above the deepest ply agrees with its children, and none is missing.
+            `search`: a random sample of the other positions gets the same scores from a fresh search.
+        sample: The size of that sample.
+        seed: Fixes the sample.
+        threads: The threads to search with. The default is the usable cores.
+        progress: Called with the stage, `checking` or `searching`, the positions done, and their total.
+
+    Raises:
+        DatabaseError: At the first fault.
+        InputError: If the file is missing or is no database or cache, or a setting is impossible.
+
+    >>> from c4oracle.db import build
+    >>> built = build("small.c4db", 3, board="4x4")
+    >>> verify("small.c4db", level="negamax").negamax_checked
+    11
     """
-    if level not in LEVELS:
-        raise InputError(f"no level {quoted(level)}: choose {', '.join(LEVELS)}")
+    level = one_of("level", level, LEVELS)
     if sample < 0:
         raise InputError(f"the sample must be 0 positions or more, not {sample}")
     table = Table(database_path(path))
-    solver, rng = Solver(table.board, threads=threads), np.random.default_rng(seed)
-    digest = hashlib.sha256(str(table.board).encode())
-    seen = solved = agreed = 0
-    drawn, lots = Block(np.empty(0, np.int64), np.empty(0, np.int8)), np.empty(0)
-    for ply in sorted(table.manifest.layers):
-        for keys, scores in table.scan(ply):
-            _check_keys(table, ply, keys)
-            seen += len(keys)
-            keys, scores = keys[scores != NO_SCORE], scores[scores != NO_SCORE]
-            solved += len(keys)
-            digest.update(np.rec.fromarrays([keys, scores], formats="<i8,i1").tobytes())
-            leaves = ~bitboards.can_win(table.board, keys)
-            if level != "checksums" and table.manifest.kind == DATABASE:
-                checked = _check_negamax(table, ply, keys, scores)
-                agreed, leaves = agreed + int(checked.sum()), leaves & ~checked
-            if level == "search":  # the lowest lots so far are a uniform sample
-                lots = np.concatenate([lots, rng.random(int(leaves.sum()))])
-                lowest = np.argsort(lots)[:sample]
-                keys, scores = np.append(drawn.keys, keys[leaves]), np.append(drawn.scores, scores[leaves])
-                lots, drawn = lots[lowest], Block(keys[lowest], scores[lowest])
-            if progress:
-                progress("checking", seen, table.manifest.positions)
+    solver = Solver(table.board, threads=threads)
+    scan = _Scan(table, level, _Sample(sample, seed))
+    scan.run(progress)
     if level != "checksums":
         _check_roots(table)
-    for start in range(0, len(lots), 16):
-        keys, scores = drawn.keys[start : start + 16], drawn.scores[start : start + 16]
-        limit = np.where(np.abs(scores) == BARE_WIN, 1, MAX_SCORE)
-        _compare(table, keys, np.clip(scores, -limit, limit), solver.score_states(keys, -limit, limit), "a fresh search")
-        if progress:
-            progress("searching", start + len(keys), len(lots))
-    return Verification(str(table.path), level, table.manifest.complete, digest.hexdigest(), solved, agreed, len(lots))
+    _check_by_search(table, scan.sample.drawn, solver, progress)
+    return Verification(
+        path=str(table.path),
+        level=level,
+        complete=table.manifest.complete,
+        digest=scan.digest.hexdigest(),
+        positions=scan.solved,
+        negamax_checked=scan.negamax_checked,
+        searched=len(scan.sample.drawn.keys),
+    )
 
 
-def _fault(table: Table, key: Any, fault: str) -> DatabaseError:
-    return DatabaseError(f"{table.path} is wrong: position '{Position(table.board, int(key)).to_moves()}' {fault}")
+class _Sample:
+    """A uniform sample of a stream of positions: each draws a lot, and the lowest lots so far are kept."""
+
+    def __init__(self, size: int, seed: int | None) -> None:
+        self.drawn = EMPTY
+        self._size = size
+        self._rng = np.random.default_rng(seed)
+        self._lots = np.empty(0)
+
+    def offer(self, block: Block) -> None:
+        lots = np.concatenate([self._lots, self._rng.random(len(block.keys))])
+        lowest = np.argsort(lots)[: self._size]
+        self._lots = lots[lowest]
+        self.drawn = joined([self.drawn, block]).part(lowest)
+
+
+class _Scan:
+    """One pass over all the blocks, with the checks that a level asks for."""
+
+    def __init__(self, table: Table, level: str, sample: _Sample) -> None:
+        self.table = table
+        self.uses_negamax = level != "checksums" and table.manifest.kind == DATABASE
+        self.draws_sample = level == "search"
+        self.sample = sample
+        self.digest = hashlib.sha256(str(table.board).encode())
+        self.solved = 0
+        self.negamax_checked = 0
+
+    def run(self, progress: Progress | None) -> None:
+        stage = Stage(progress, "checking")
+        for ply in sorted(self.table.manifest.layers):
+            for block in self.table.scan(ply):
+                _check_keys(self.table, ply, block.keys)
+                self._check_scores(ply, block.solved())
+                stage.total = self.table.manifest.positions  # it grows if a build is running
+                stage.advance(len(block.keys))
+
+    def _check_scores(self, ply: int, block: Block) -> None:
+        self.solved += len(block.keys)
+        self.digest.update(np.rec.fromarrays([block.keys, block.scores], formats="<i8,i1").tobytes())
+        is_checked = np.zeros(len(block.keys), np.bool_)
+        if self.uses_negamax and has_next_ply(self.table, ply):
+            is_checked = _check_by_negamax(self.table, ply, block)
+            self.negamax_checked += int(is_checked.sum())
+        if self.draws_sample:
+            needs_no_search = is_checked | bitboards.can_win(self.table.board, block.keys)
+            self.sample.offer(block.part(~needs_no_search))
 
 
 def _check_keys(table: Table, ply: int, keys: Keys) -> None:
     board = table.board
-    sound = (np.diff(keys, prepend=0) > 0) & (bitboards.plies(board, keys) == ply) & (keys == bitboards.folded(board, keys))
-    if not (sound & ~bitboards.finished(board, keys)).all():
+    is_in_order = np.diff(keys, prepend=0) > 0
+    is_of_this_ply = bitboards.plies(board, keys) == ply
+    is_folded = keys == bitboards.folded(board, keys)
+    is_unfinished = ~bitboards.finished(board, keys)
+    if not (is_in_order & is_of_this_ply & is_folded & is_unfinished).all():
         raise DatabaseError(f"{table.path} is wrong: ply {ply} holds keys that do not belong there")
 
 
-def _compare(table: Table, keys: Keys, stored: Scores, found: Scores, source: str) -> None:
-    for row in np.flatnonzero(stored != found)[:1]:
-        raise _fault(table, keys[row], f"is stored as {stored[row]}, but {source} gives {found[row]}")
-
-
-def _check_negamax(table: Table, ply: int, keys: Keys, scores: Scores) -> Mask:
-    if ply + 1 not in table.manifest.layers and ply + 1 < table.board.cells:
-        return np.zeros(len(keys), np.bool_)
-    found = negamax(table, keys)
-    checked: Mask = found != NO_SCORE
-    _compare(table, keys[checked], scores[checked], found[checked], "negamax over its children")
-    if table.manifest.complete and ply < table.manifest.regions[0].depth:
-        for key in keys[~checked][:1]:
-            raise _fault(table, key, "lacks a child")
-    return checked
+def _check_by_negamax(table: Table, ply: int, block: Block) -> Mask:
+    """Check the positions whose children all have scores, and say which those are."""
+    found = negamax(table, block.keys)
+    is_checked: Mask = found != NO_SCORE
+    _compare(table, block.part(is_checked), found[is_checked], "negamax over its children")
+    must_have_children = table.manifest.complete and ply < table.manifest.regions[0].depth
+    if must_have_children and not is_checked.all():
+        raise _fault(table, block.keys[~is_checked][0], "lacks a child")
+    return is_checked
 
 
 def _check_roots(table: Table) -> None:
-    for region in table.manifest.regions if table.manifest.complete else []:
-        key = bitboards.folded(table.board, np.array([Position.from_moves(region.root, table.board).key]))
-        if table.lookup(key)[0] == NO_SCORE:
-            raise _fault(table, key[0], "is a root, and is missing")
+    if not table.manifest.complete:
+        return
+    for region in table.manifest.regions:
+        root = Position.from_moves(region.root, table.board)
+        keys = bitboards.folded(table.board, root.to_states())
+        if table.lookup(keys)[0] == NO_SCORE:
+            raise _fault(table, keys[0], "is a root, and is missing")
+
+
+def _check_by_search(table: Table, sample: Block, solver: Solver, progress: Progress | None) -> None:
+    stage = Stage(progress, "searching", len(sample.keys))
+    for rows in slices(len(sample.keys), _SEARCHES_AT_ONCE):
+        keys, scores = sample.part(rows)
+        limits = np.where(np.abs(scores) == BARE_WIN, 1, MAX_SCORE)  # a bare result says only who wins
+        stored = Block(keys, np.clip(scores, -limits, limits))
+        _compare(table, stored, solver.score_states(keys, -limits, limits), "a fresh search")
+        stage.advance(len(keys))
+
+
+def _compare(table: Table, stored: Block, found: Scores, source: str) -> None:
+    wrong_rows = np.flatnonzero(stored.scores != found)
+    if len(wrong_rows):
+        row = wrong_rows[0]
+        raise _fault(table, stored.keys[row], f"is stored as {stored.scores[row]}, but {source} gives {found[row]}")
+
+
+def _fault(table: Table, key: np.int64, fault: str) -> DatabaseError:
+    moves = Position(table.board, int(key)).to_moves()
+    return DatabaseError(f"{table.path} is wrong: position '{moves}' {fault}")

@@ -1,151 +1,127 @@
 """Searches cut into short tasks, run by local threads or a Dask cluster through one code path."""
 
-import threading
-import time
 from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
-from functools import lru_cache
-from typing import Any, NamedTuple
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import AbstractContextManager
+from typing import NamedTuple
 
-from c4oracle.solver.board import Board
+from c4oracle.db.errors import ClusterError
+from c4oracle.db.pools import Pool, Searched, cluster_pool, local_pool
+from c4oracle.solver import SearchTask
 from c4oracle.solver.common.arrays import Scores
-from c4oracle.solver.common.checks import require_extra
-from c4oracle.solver.common.errors import C4OracleError, InputError
-from c4oracle.solver.common.progress import watching
-from c4oracle.solver.common.resources import MB
-from c4oracle.solver.common.text import quoted
-from c4oracle.solver.games.bitboards import Keys
 from c4oracle.solver.scores import NO_SCORE
 from c4oracle.solver.search.searcher import Searcher
-from c4oracle.solver.search.task import SearchTask as Task
 
 TASK_SECONDS = 2.0  # a cluster cannot cancel a running task, and repeats a lost one
-LONGEST_TASK = 10.0  # a task that meets harder positions hands in what it has, so that a kill loses little
 MAX_TASK = 1 << 15
+_FIRST_STATES_PER_THREAD = 2
+_MOST_GROWTH = 3  # from one task's size to the next
+_SHORTEST_SECONDS = 1e-4
+_WAIT_SECONDS = 0.1
 _ATTEMPTS = 4
-_CONNECT_SECONDS = 10
 
 
-class ClusterError(C4OracleError):
-    """A cluster stopped answering."""
+class Solved(NamedTuple):
+    """A piece of a batch, with all its scores."""
+
+    task: SearchTask
+    scores: Scores
 
 
-@lru_cache(maxsize=1)
-def _process_solver(board: Board, table_bytes: int) -> Searcher:
-    """One table for all the threads of a cluster's worker, kept from task to task."""
-    return Searcher(board, threads=1, memory=f"{table_bytes // MB}MB")
+class _Attempt(NamedTuple):
+    task: SearchTask
+    number: int
 
 
-def _timed_search(solver: Searcher, task: Task) -> tuple[Scores, float]:
-    began = time.monotonic()
-    return solver.search(task, LONGEST_TASK), time.monotonic() - began
+class _Running:
+    """The tasks that are under way in a pool."""
 
+    def __init__(self, pool: Pool) -> None:
+        self.attempts: dict[Future[Searched], _Attempt] = {}
+        self._pool = pool
 
-def _search_remotely(board: Board, table_bytes: int, task: Task) -> tuple[Scores, float]:
-    return _timed_search(_process_solver(board, table_bytes), task)
+    def start(self, task: SearchTask, attempt: int = 1) -> None:
+        self.attempts[self._pool.submit(task)] = _Attempt(task, attempt)
+
+    def top_up(self, tasks: Iterator[SearchTask]) -> None:
+        while len(self.attempts) < self._pool.capacity():
+            task = next(tasks, None)
+            if task is None:
+                return
+            self.start(task)
 
 
 class Workers:
-    """Runs `solver`'s searches on its own threads, or on the cluster at `scheduler`."""
+    """Runs a searcher's work in tasks of about TASK_SECONDS each.
 
-    def __init__(self, solver: Searcher, scheduler: str | None = None) -> None:
-        self.solver, self.scheduler = solver, scheduler
+    Args:
+        searcher: It does the work on its own threads, or lends its settings to the cluster.
+        scheduler: The address of a Dask scheduler, if the work is to be done there.
+    """
+
+    def __init__(self, searcher: Searcher, scheduler: str | None = None) -> None:
+        self.searcher = searcher
+        self.scheduler = scheduler
+        self.task_size = _FIRST_STATES_PER_THREAD * searcher.threads
+        """The states in the next task. It follows the time that the tasks take."""
         self.remote_seconds = 0.0
         """Time that a cluster's threads spent searching."""
-        self._task_size = 2 * solver.threads
 
-    def run(self, batches: Iterable[Task]) -> Generator[tuple[Task, Scores] | None]:
-        """Yield pieces of the batches with their scores, in any order, and None several times a second.
+    def run(self, batches: Iterable[SearchTask]) -> Generator[Solved | None]:
+        """Yield pieces of the batches as they are solved, in any order, and None several times a second.
 
         Closing the iterator stops the work.
-        """
-        tasks, running = self._cut(batches), dict[Future[Any], tuple[Task, int]]()
-        with self._pool() as (submit, slots):
-            while True:
-                while len(running) < slots() and (task := next(tasks, None)) is not None:
-                    running[submit(task)] = task, 1
-                if not running:
-                    return
-                for future in wait(running, 0.1, FIRST_COMPLETED).done:
-                    task, attempt = running.pop(future)
-                    try:
-                        scores, seconds = future.result()
-                    except (Exception, CancelledError) as error:
-                        if self.scheduler is None:
-                            raise
-                        if attempt == _ATTEMPTS:
-                            raise ClusterError(
-                                f"a task failed {attempt} times on {self.scheduler}: {error!r}"
-                            ) from None
-                        running[submit(task)] = task, attempt + 1
-                        continue
-                    done = scores != NO_SCORE
-                    self._learn(int(done.sum()), seconds)
-                    if not done.all():
-                        rest = task.part(~done)
-                        running[submit(rest)] = rest, 1
-                    yield task.part(done), scores[done]
-                yield None
 
-    def _cut(self, batches: Iterable[Task]) -> Iterator[Task]:
+        Raises:
+            InputError: If the scheduler cannot be reached.
+            ClusterError: If it is lost, or a task keeps failing there.
+        """
+        tasks = self._cut(batches)
+        with self._open_pool() as pool:
+            running = _Running(pool)
+            running.top_up(tasks)
+            while running.attempts:
+                for future in wait(running.attempts, _WAIT_SECONDS, FIRST_COMPLETED).done:
+                    solved = self._collect(future, running)
+                    if solved:
+                        yield solved
+                yield None
+                running.top_up(tasks)
+
+    def _open_pool(self) -> AbstractContextManager[Pool]:
+        if self.scheduler is None:
+            return local_pool(self.searcher)
+        return cluster_pool(self.searcher, self.scheduler)
+
+    def _cut(self, batches: Iterable[SearchTask]) -> Iterator[SearchTask]:
         for batch in batches:
             start = 0
             while start < len(batch.states):
-                run = slice(start, start + self._task_size)
-                yield batch.part(run)
-                start = run.stop
+                stop = start + self.task_size
+                yield batch.part(slice(start, stop))
+                start = stop
 
-    def _learn(self, positions: int, seconds: float) -> None:
-        self.remote_seconds += seconds if self.scheduler else 0
-        fitting = int(positions * TASK_SECONDS / max(seconds, 1e-4))
-        self._task_size = max(1, min(fitting, 3 * self._task_size, MAX_TASK))
-
-    @contextmanager
-    def _pool(self) -> Iterator[tuple[Any, Any]]:
-        """A function that submits a task, and one that says how many to have under way."""
-        if self.scheduler is not None:
-            with _connect(self.scheduler) as (executor, slots):
-                settings = self.solver.board, self.solver.table_bytes
-                yield (lambda task: executor.submit(_search_remotely, *settings, task)), slots
-            return
-        stop = threading.Event()
-
-        def check(_: float | None) -> None:
-            if stop.is_set():
-                raise CancelledError
-
-        def search(task: Task) -> tuple[Scores, float]:
-            with watching(check):
-                return _timed_search(self.solver, task)
-
-        self.solver.prepare()  # compile here, where Ctrl-C is heard
-        with ThreadPoolExecutor(1) as local:  # a task uses all the solver's threads, and the next one waits behind it
-            try:
-                yield (lambda task: local.submit(search, task)), lambda: 2
-            finally:
-                stop.set()
-
-
-@contextmanager
-def _connect(address: str) -> Iterator[tuple[Executor, Any]]:
-    distributed = require_extra("distributed", "cluster", "--scheduler")
-    with ExitStack() as stack:
+    def _collect(self, future: Future[Searched], running: _Running) -> Solved | None:
+        """What a task that has ended solved. What it left, or all of it if a cluster lost it, starts again."""
+        task, attempt = running.attempts.pop(future)
         try:
-            client = stack.enter_context(distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False))
-        except (OSError, ValueError) as error:
-            raise InputError(f"cannot reach a Dask scheduler at {quoted(address)}: {error}") from None
-        counted, threads = 0.0, 0
+            scores, seconds = future.result()
+        except Exception as error:
+            if self.scheduler is None:
+                raise
+            if attempt == _ATTEMPTS:
+                raise ClusterError(f"a task failed {attempt} times on {self.scheduler}: {error!r}") from None
+            running.start(task, attempt + 1)
+            return None
+        is_solved = scores != NO_SCORE
+        self._note_pace(int(is_solved.sum()), seconds)
+        if not is_solved.all():
+            running.start(task.part(~is_solved))
+        return Solved(task.part(is_solved), scores[is_solved])
 
-        def slots() -> int:
-            nonlocal counted, threads
-            if client.status != "running":
-                raise ClusterError(f"lost the Dask scheduler at {address}; run the same command again to resume")
-            if time.monotonic() > counted + 2:
-                try:
-                    counted, threads = time.monotonic(), sum(client.nthreads().values())
-                except OSError as error:
-                    raise ClusterError(f"lost the Dask scheduler at {address}: {error}") from None
-            return max(2, 2 * threads)
-
-        yield client.get_executor(pure=False), slots
+    def _note_pace(self, solved: int, seconds: float) -> None:
+        if self.scheduler is not None:
+            self.remote_seconds += seconds
+        fitting_size = int(solved * TASK_SECONDS / max(seconds, _SHORTEST_SECONDS))
+        largest_size = min(_MOST_GROWTH * self.task_size, MAX_TASK)
+        self.task_size = max(1, min(fitting_size, largest_size))

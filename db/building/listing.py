@@ -1,105 +1,128 @@
-"""Listing a region's positions ply by ply, in bounded memory, estimating their number, and ordering them."""
+"""Listing a region's positions ply by ply, in bounded memory.
 
-import math
-from collections.abc import Generator, Iterator
+A ply is listed in passes. Each pass goes over the whole ply before, keeps the lowest successors
+that are not stored yet, as many as memory allows, and saves them. So a build can resume from any save.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from c4oracle.db.format.blocks import BLOCK_SIZE
-from c4oracle.db.format.manifest import Entry
+from c4oracle.db.format.blocks import BLOCK_SIZE, Block
+from c4oracle.db.format.editing import Edit
+from c4oracle.db.format.manifest import Region
 from c4oracle.db.format.table import Table
-from c4oracle.solver.board import Board
+from c4oracle.solver import Position
+from c4oracle.solver.common.arrays import distinct, slices
+from c4oracle.solver.common.progress import Progress, Stage
 from c4oracle.solver.games import bitboards
 from c4oracle.solver.games.bitboards import Keys
-from c4oracle.solver.position import Position
 from c4oracle.solver.scores import NO_SCORE
 
-_BLOCKS_AT_ONCE = 16
+_KEYS_PER_SAVE = 16 * BLOCK_SIZE
 
 
-def most_positions(root: Position, depth: int) -> int:
-    """A bound on the positions stored for a region: every way to pile up and colour the new stones."""
-    piles = np.ones(1)
-    for column in (root.to_array() == 0).sum(axis=0):
-        piles = np.convolve(piles, np.ones(column + 1))
-    total = sum(ways * math.comb(added, added // 2) for added, ways in enumerate(piles[: depth - root.ply + 1]))
-    return math.ceil(total / (2 if root == root.mirror() else 1))
+class _Pass(NamedTuple):
+    keys: Keys
+    """Folded, sorted and distinct."""
+    ends_ply: bool
 
 
-def in_search_order(board: Board, parts: list[Keys]) -> Keys:
-    """Keys sorted by their stones from the bottom row up, centre first.
+def list_region(table: Table, index: int, capacity: int, progress: Progress | None) -> None:
+    """Store the keys of one of the manifest's regions, without scores, holding about `capacity` of them at a time."""
 
-    Low stones never change, so neighbours in this order reach the same later positions, and one's
-    search finds the other's results in the transposition table.
-    """
-    cells = [action * board.stride + row for row in range(board.height) for action in board.centre_first]
+    def region() -> Region:
+        return table.manifest.regions[index]  # each save makes a new manifest
 
-    def rank(keys: Keys) -> Keys:
-        occupied, digits = bitboards.filled(board, keys), np.zeros_like(keys)
-        for bit in cells[:39]:  # as many base-3 digits as an int64 holds; an empty cell sorts between the colours
-            digits = 3 * digits + 1 + (occupied >> bit & 1) * (2 * (keys >> bit & 1) - 1)
-        return digits
+    def report() -> None:
+        ply = min(region().listed + 1, region().depth)
+        Stage(progress, f"listing ply {ply}").reach(table.manifest.positions)
 
-    order = np.argsort(np.concatenate([rank(keys) for keys in parts]))
-    return np.concatenate(parts)[order]
-
-
-def list_region(table: Table, index: int, capacity: int) -> Iterator[None]:
-    """Store the keys of a region, without scores, holding about `capacity` of them at a time.
-
-    Yields often, so that the caller can stop. Progress is saved after each pass over a ply.
-    """
-    while (region := table.manifest.regions[index]).listed < region.depth:
-        ply = region.listed + 1
-        if region.frontier:
-            floor = int(_keys(table, ply, region.successors[-1:])[-1]) if region.successors else 0
-            keys, more = yield from _lowest_successors(table, region.listed, region.frontier, floor, capacity)
-        else:
-            root = Position.from_moves(region.root, table.board)
-            keys = bitboards.folded(table.board, np.array([root.key] if ply == root.ply else [], np.int64))
-            more = False
-        step = _BLOCKS_AT_ONCE * BLOCK_SIZE
-        for start in range(0, max(len(keys), 1), step):
-            _save(table, index, keys[start : start + step], last=not more and start + step >= len(keys))
-            yield
+    while region().listed < region().depth:
+        found = _next_pass(table, region(), capacity, report) if region().frontier else _root_pass(table, region())
+        parts = slices(len(found.keys), _KEYS_PER_SAVE) or [slice(0, 0)]  # with no keys, the ply must still be ended
+        for part in parts:
+            _save(table, index, found.keys[part], ends_ply=found.ends_ply and part == parts[-1])
+            report()
 
 
-def _keys(table: Table, ply: int, entries: list[Entry]) -> Keys:
-    with table.reading() as transaction:
-        return np.concatenate([table.load(transaction, ply, entry).keys for entry in entries])
+def _root_pass(table: Table, region: Region) -> _Pass:
+    root = Position.from_moves(region.root, table.board)
+    keys = [root.key] if region.listed + 1 == root.ply else []
+    return _Pass(bitboards.folded(table.board, np.array(keys, np.int64)), ends_ply=True)
 
 
-def _lowest_successors(
-    table: Table, ply: int, parents: list[Entry], floor: int, capacity: int
-) -> Generator[None, None, tuple[Keys, bool]]:
-    """The lowest successors above `floor`, at most `capacity` of them, and whether there are more."""
-    found, held, ceiling = [], 0, None
-    for number, entry in enumerate(parents, 1):
-        keys = bitboards.successors(table.board, _keys(table, ply, [entry]))
-        found.append(keys[(keys > floor) & (keys <= (ceiling or keys))])
-        held += len(found[-1])
-        if held > 2 * capacity or number == len(parents):
-            found = [np.concatenate(found)]
-            found = [bitboards.distinct(found[0])]
-            if len(found[0]) > capacity:
-                found = [found[0][:capacity].copy()]
-                ceiling = int(found[0][-1])
-            held = len(found[0])
-        yield
-    return found[0], ceiling is not None
+def _next_pass(table: Table, region: Region, capacity: int, report: Callable[[], None]) -> _Pass:
+    """The lowest successors of the frontier that the region does not have yet."""
+    highest_stored = 0
+    if region.successors:
+        highest_stored = int(table.block(region.listed + 1, region.successors[-1]).keys[-1])
+    lowest = _LowestKeys(capacity)
+    for entry in region.frontier:
+        successors = bitboards.successors(table.board, table.block(region.listed, entry).keys)
+        lowest.add(successors[successors > highest_stored])
+        report()
+    keys = lowest.sorted()
+    return _Pass(keys, ends_ply=not lowest.has_overflowed)
 
 
-def _save(table: Table, index: int, keys: Keys, last: bool) -> None:
-    with table.editing(2 * len(keys)) as edit:
+class _LowestKeys:
+    """The lowest `capacity` distinct keys of all that are added. It holds about twice as many at most."""
+
+    def __init__(self, capacity: int) -> None:
+        self.has_overflowed = False
+        self._capacity = capacity
+        self._ceiling = int(np.iinfo(np.int64).max)
+        self._parts: list[Keys] = []
+        self._held = 0
+
+    def add(self, keys: Keys) -> None:
+        keys = keys[keys <= self._ceiling]
+        self._parts.append(keys)
+        self._held += len(keys)
+        if self._held > 2 * self._capacity:
+            self._compact()
+
+    def sorted(self) -> Keys:
+        self._compact()
+        return self._parts[0]
+
+    def _compact(self) -> None:
+        keys = np.concatenate(self._parts)
+        self._parts = []  # their memory is needed for the sort
+        keys = distinct(keys)
+        if len(keys) > self._capacity:
+            keys = keys[: self._capacity].copy()
+            self._ceiling = int(keys[-1])
+            self.has_overflowed = True
+        self._parts = [keys]
+        self._held = len(keys)
+
+
+def _save(table: Table, index: int, keys: Keys, ends_ply: bool) -> None:
+    with table.editing(2 * len(keys)) as edit:  # once for the region, and perhaps once more for the ply's layer
         region = edit.manifest.regions[index]
-        ply, unknown = region.listed + 1, np.full(len(keys), NO_SCORE, np.int8)
         if len(keys):
-            entries = edit.store(keys, unknown)
-            if edit.manifest.layers.get(ply, []) == region.successors:  # the usual case: share the blocks
-                edit.manifest.layers[ply] = region.successors + entries
-            else:
-                edit.merge(ply, keys, unknown)
-            region.successors += entries
-        if last:
-            region.listed = ply if region.successors else region.depth
-            region.frontier, region.successors = region.successors if region.listed < region.depth else [], []
+            _add_successors(edit, region, keys)
+        if ends_ply:
+            _end_ply(region)
+
+
+def _add_successors(edit: Edit, region: Region, keys: Keys) -> None:
+    ply = region.listed + 1
+    unsolved = Block(keys, np.full(len(keys), NO_SCORE, np.int8))
+    entries = edit.store(unsolved)
+    has_ply_to_itself = edit.manifest.layers.get(ply, []) == region.successors
+    if has_ply_to_itself:  # the usual case, in which the layer can share the region's blocks
+        edit.manifest.layers[ply] = region.successors + entries
+    else:
+        edit.merge(ply, unsolved)
+    region.successors += entries
+
+
+def _end_ply(region: Region) -> None:
+    """The successors become the frontier. If there are none, every game has ended and the region is all listed."""
+    region.listed = region.listed + 1 if region.successors else region.depth
+    region.frontier = region.successors if region.listed < region.depth else []
+    region.successors = []

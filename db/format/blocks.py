@@ -2,73 +2,161 @@
 
 import hashlib
 import struct
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import zstandard
+from numpy.typing import NDArray
 
 from c4oracle.db.errors import DamageError
 from c4oracle.solver.board import Board
-from c4oracle.solver.common.arrays import Scores
+from c4oracle.solver.common.arrays import Integers, Mask, Scores, slices
 from c4oracle.solver.games import bitboards
 from c4oracle.solver.games.bitboards import Keys
-from c4oracle.solver.scores import NO_SCORE
+from c4oracle.solver.scores import MAX_SCORE, NO_SCORE
 
 BLOCK_SIZE = 1 << 15
 CHECKSUM_BYTES = 16
-_HEADER = struct.Struct("<III")  # positions, distinct gaps, bytes of the first frame
-_LEVEL = 12  # higher levels take three times as long to save 1%
+BARE_WIN = 100
+"""What a cache stores for a win whose length was not searched; its negative for such a loss."""
+
+_HEADER = struct.Struct("<III")  # positions, distinct gaps, bytes of the frame of keys
+_GAP_BYTES = 8
+_INDEX_BYTES = 2
+_MOST_KEY_BYTES = (_GAP_BYTES + _INDEX_BYTES) * BLOCK_SIZE
+_COMPRESSION_LEVEL = 12  # higher levels take three times as long to save 1%
+_KEYS_AT_ONCE = 4096  # pieces that stay in the cache and the allocator's heap take half the time
 
 
 class Block(NamedTuple):
+    """Keys, each with its score or NO_SCORE."""
+
     keys: Keys
     scores: Scores
 
+    def part(self, rows: slice | Mask | Integers) -> "Block":
+        """Some of the keys, with their scores."""
+        return Block(self.keys[rows], self.scores[rows])
+
+    def solved(self) -> "Block":
+        """The keys that have a score."""
+        return self.part(self.scores != NO_SCORE)
+
+    def places(self, keys: Keys) -> Integers:
+        """The row of each key in a sorted block that is not empty. An absent key gets another key's row."""
+        return self.keys[:-1].searchsorted(keys)
+
+    def scores_of(self, keys: Keys) -> Scores:
+        """The score of each key in a sorted block that is not empty, and NO_SCORE for an absent key."""
+        places = self.places(keys)
+        return np.where(self.keys[places] == keys, self.scores[places], NO_SCORE)
+
+
+EMPTY = Block(np.empty(0, np.int64), np.empty(0, np.int8))
+
+
+def joined(parts: Sequence[Block]) -> Block:
+    """One part after another, unsorted."""
+    keys = np.concatenate([part.keys for part in parts])
+    scores = np.concatenate([part.scores for part in parts])
+    return Block(keys, scores)
+
+
+def is_exact(scores: Scores) -> Mask:
+    """Where a stored score is neither a bare result nor NO_SCORE."""
+    return (scores > -MAX_SCORE) & (scores < MAX_SCORE)
+
+
+def vagueness(scores: Scores) -> NDArray[np.int16]:
+    """Lowest for an exact score, then a bare result, then NO_SCORE."""
+    return np.maximum(np.abs(scores.astype(np.int16)), MAX_SCORE)
+
+
+def most_exact(parts: Sequence[Block]) -> Block:
+    """Join and sort by key, keeping the most exact score of each."""
+    whole = joined(parts)
+    whole = whole.part(np.lexsort((vagueness(whole.scores), whole.keys)))
+    is_first = np.diff(whole.keys, prepend=0) != 0
+    return whole.part(is_first)
+
 
 def checksum(data: bytes) -> bytes:
+    """The start of the SHA-256."""
     return hashlib.sha256(data).digest()[:CHECKSUM_BYTES]
 
 
 def compress(data: bytes) -> bytes:
-    return zstandard.ZstdCompressor(_LEVEL).compress(data)
+    """One zstd frame."""
+    return zstandard.ZstdCompressor(_COMPRESSION_LEVEL).compress(data)
 
 
 def decompress(frame: bytes, limit: int) -> bytes:
-    """A decompressor is made for each call, because one that threads share can crash."""
+    """The content of a zstd frame. Raises DamageError if it is unreadable, or longer than `limit` bytes."""
     try:
-        if not 0 <= zstandard.frame_content_size(frame) <= limit:  # zstd ignores its own limit for such frames
+        # zstd ignores its own limit for a frame that states its size.
+        if not 0 <= zstandard.frame_content_size(frame) <= limit:
             raise DamageError("a compressed frame has the wrong size")
+        # A decompressor is made for each call, because one that threads share can crash.
         return zstandard.ZstdDecompressor().decompress(frame)
     except zstandard.ZstdError as error:
         raise DamageError(f"a compressed frame is unreadable ({error})") from None
 
 
-def _encode_keys(keys: Keys) -> bytes:
-    """Few distinct gaps occur between sorted keys, so each gap is stored as an index into a list of them."""
-    gaps, indices = np.unique(np.diff(keys, prepend=0), return_inverse=True)
-    gap_bytes = np.diff(gaps, prepend=0).astype("<i8").view(np.uint8).reshape(-1, 8).T
-    frame = compress(gap_bytes.tobytes() + indices.astype("<u2").tobytes())
-    return _HEADER.pack(len(keys), len(gaps), len(frame)) + frame
+class Encoded(NamedTuple):
+    """A block's bytes, and how many of its positions have a score."""
+
+    data: bytes
+    solved: int
 
 
-def encode(board: Board, block: Block, same_keys: bytes | None = None) -> tuple[bytes, int]:
-    """A block's bytes, and its number of solved positions. `same_keys` is an encoded block to take the keys from."""
-    keys = same_keys[: _HEADER.size + _HEADER.unpack_from(same_keys)[2]] if same_keys else _encode_keys(block.keys)
-    stored = block.scores[~bitboards.can_win(board, block.keys)]
-    return keys + compress(stored.tobytes()), len(block.keys) - int((stored == NO_SCORE).sum())
+def encode(board: Board, block: Block, same_keys: bytes | None = None) -> Encoded:
+    """Encode sorted keys of one ply. `same_keys` is an encoded block whose keys need not be compressed again."""
+    key_part = same_keys[: _start_of_scores(same_keys)] if same_keys else _encode_keys(block.keys)
+    stored = block.scores[_has_stored_score(board, block.keys)]
+    unsolved = int(np.count_nonzero(stored == NO_SCORE))
+    return Encoded(key_part + compress(stored.tobytes()), solved=len(block.keys) - unsolved)
 
 
 def decode(board: Board, ply: int, data: bytes) -> Block:
+    """The inverse of `encode`. Raises DamageError for bytes that are no block."""
     try:
-        count, distinct, split = _HEADER.unpack_from(data)
-        plain = decompress(data[_HEADER.size : _HEADER.size + split], 10 * BLOCK_SIZE)
-        gaps = np.frombuffer(plain, np.uint8, 8 * distinct).reshape(8, -1).T.copy().view("<i8").cumsum()
-        keys = gaps.take(np.frombuffer(plain, "<u2", count, 8 * distinct)).cumsum()
-        scores = np.full(count, (board.cells - ply + 1) // 2, np.int8)
-        stored = np.frombuffer(decompress(data[_HEADER.size + split :], BLOCK_SIZE), np.int8)
-        # In pieces that stay in the cache and the allocator's heap, this takes half the time.
-        wins = [bitboards.can_win(board, keys[start : start + 4096]) for start in range(0, count, 4096)]
-        scores[np.flatnonzero(~np.concatenate(wins))] = stored
+        keys = _decode_keys(data)
+        stored = decompress(data[_start_of_scores(data) :], BLOCK_SIZE)
+        win_in_one = (board.cells - ply + 1) // 2
+        scores = np.full(len(keys), win_in_one, np.int8)
+        scores[np.flatnonzero(_has_stored_score(board, keys))] = np.frombuffer(stored, np.int8)
     except (struct.error, ValueError, IndexError):
         raise DamageError("a block is malformed") from None
     return Block(keys, scores)
+
+
+def _has_stored_score(board: Board, keys: Keys) -> Mask:
+    """The score of a win in one follows from the ply, so it is left out."""
+    return ~np.concatenate([bitboards.can_win(board, keys[part]) for part in slices(len(keys), _KEYS_AT_ONCE)])
+
+
+def _start_of_scores(data: bytes) -> int:
+    _, _, frame_bytes = _HEADER.unpack_from(data)
+    return _HEADER.size + int(frame_bytes)
+
+
+def _encode_keys(keys: Keys) -> bytes:
+    """Few distinct gaps occur between sorted keys, so each gap is stored as an index into a list of them."""
+    gaps, indices = np.unique(np.diff(keys, prepend=0), return_inverse=True)
+    gap_steps = np.diff(gaps, prepend=0).astype("<i8")
+    byte_planes = gap_steps.view(np.uint8).reshape(-1, _GAP_BYTES).T
+    frame = compress(byte_planes.tobytes() + indices.astype("<u2").tobytes())
+    return _HEADER.pack(len(keys), len(gaps), len(frame)) + frame
+
+
+def _decode_keys(data: bytes) -> Keys:
+    key_count, gap_count, _ = _HEADER.unpack_from(data)
+    content = decompress(data[_HEADER.size : _start_of_scores(data)], _MOST_KEY_BYTES)
+    start_of_indices = _GAP_BYTES * gap_count
+    byte_planes = np.frombuffer(content, np.uint8, start_of_indices).reshape(_GAP_BYTES, -1)
+    gap_steps = byte_planes.T.copy().view("<i8")
+    gaps = gap_steps.cumsum()
+    indices = np.frombuffer(content, "<u2", key_count, offset=start_of_indices)
+    keys: Keys = gaps.take(indices).cumsum()
+    return keys

@@ -3,32 +3,21 @@
 import json
 import struct
 from dataclasses import asdict, dataclass, field
-from typing import NamedTuple
+from typing import Any
 
-from c4oracle.db.errors import DamageError
+from c4oracle.db.errors import DamageError, NewerFormatError
 from c4oracle.db.format.blocks import CHECKSUM_BYTES, checksum, compress, decompress
+from c4oracle.db.format.layers import Entry, Layer, count_positions, count_solved
 from c4oracle.solver.board import Board
 from c4oracle.solver.common.errors import InputError
 
 FORMAT = 1
 MANIFEST_KEY = b"c4oracle"
-DATABASE, CACHE = "database", "cache"
-_MAX_BYTES = 64 << 20
+DATABASE = "database"
+CACHE = "cache"
 
-
-class NewerFormatError(Exception):
-    """Carries the format's number; `storage` adds the file's name."""
-
-
-class Entry(NamedTuple):
-    """One block."""
-
-    first: int
-    """Its lowest key."""
-    positions: int
-    solved: int
-    checksum: str
-    """In hex. It is also the block's key in LMDB."""
+_FORMAT_NUMBER = struct.Struct("<I")
+_MOST_JSON_BYTES = 64 << 20
 
 
 @dataclass
@@ -38,60 +27,86 @@ class Region:
     root: str
     depth: int
     listed: int
-    frontier: list[Entry] = field(default_factory=list)
+    frontier: Layer = field(default_factory=list)
     """While listing: the region's positions at ply `listed`."""
-    successors: list[Entry] = field(default_factory=list)
+    successors: Layer = field(default_factory=list)
     """While listing: the lowest of its positions one ply on."""
 
 
 @dataclass
 class Manifest:
+    """The table of contents of a database or cache."""
+
     kind: str
+    """DATABASE or CACHE."""
     board: Board
     regions: list[Region] = field(default_factory=list)
-    layers: dict[int, list[Entry]] = field(default_factory=dict)
+    """What the builder was asked for. The first has the shortest root, and the others lie under it."""
+    layers: dict[int, Layer] = field(default_factory=dict)
     """For each ply, its blocks in key order."""
     cpu_seconds: float = 0.0
 
     @property
     def positions(self) -> int:
-        return sum(entry.positions for layer in self.layers.values() for entry in layer)
+        """The stored keys, solved or not."""
+        return sum(map(count_positions, self.layers.values()))
 
     @property
     def solved(self) -> int:
-        return sum(entry.solved for layer in self.layers.values() for entry in layer)
+        """The stored keys that have a score."""
+        return sum(map(count_solved, self.layers.values()))
 
     @property
     def complete(self) -> bool:
-        return self.solved == self.positions and all(region.listed == region.depth for region in self.regions)
+        """Whether every position of every region has its score."""
+        is_listed = all(region.listed == region.depth for region in self.regions)
+        return is_listed and self.solved == self.positions
 
     def checksums(self) -> set[str]:
-        lists = [*self.layers.values(), *(region.frontier + region.successors for region in self.regions)]
-        return {entry.checksum for entries in lists for entry in entries}
+        """Those of all the blocks that it needs."""
+        layers = list(self.layers.values())
+        for region in self.regions:
+            layers += [region.frontier, region.successors]
+        return {entry.checksum for layer in layers for entry in layer}
 
     def encode(self) -> bytes:
-        fields = {**asdict(self), "board": str(self.board)}
-        body = struct.pack("<I", FORMAT) + compress(json.dumps(fields, sort_keys=True).encode())
+        """A checksum of the rest, the format's number, and the fields as compressed JSON."""
+        fields = asdict(self) | {"board": str(self.board)}
+        body = _FORMAT_NUMBER.pack(FORMAT) + compress(json.dumps(fields, sort_keys=True).encode())
         return checksum(body) + body
 
     @classmethod
     def decode(cls, data: bytes) -> "Manifest":
+        """The inverse of `encode`. Raises DamageError or NewerFormatError."""
         body = data[CHECKSUM_BYTES:]
         if checksum(body) != data[:CHECKSUM_BYTES]:
             raise DamageError("the manifest fails its checksum")
         try:
-            (version,) = struct.unpack_from("<I", body)
-            if version > FORMAT:
-                raise NewerFormatError(version)
-            fields = json.loads(decompress(body[4:], _MAX_BYTES))
-            regions = [Region(**region) for region in fields["regions"]]
-            for region in regions:
-                region.frontier, region.successors = _entries(region.frontier), _entries(region.successors)
-            layers = {int(ply): _entries(layer) for ply, layer in fields["layers"].items()}
-            return cls(fields["kind"], Board.parse(fields["board"]), regions, layers, float(fields["cpu_seconds"]))
+            (format_number,) = _FORMAT_NUMBER.unpack_from(body)
+            if format_number > FORMAT:
+                raise NewerFormatError(format_number)
+            fields = json.loads(decompress(body[_FORMAT_NUMBER.size :], _MOST_JSON_BYTES))
+            return cls(
+                kind=fields["kind"],
+                board=Board.parse(fields["board"]),
+                regions=[_read_region(region) for region in fields["regions"]],
+                layers={int(ply): _read_layer(rows) for ply, rows in fields["layers"].items()},
+                cpu_seconds=float(fields["cpu_seconds"]),
+            )
         except (struct.error, InputError, ValueError, KeyError, TypeError, AttributeError):
             raise DamageError("the manifest is malformed") from None
 
 
-def _entries(rows: list[Entry]) -> list[Entry]:
-    return [Entry(int(row[0]), int(row[1]), int(row[2]), bytes.fromhex(row[3]).hex()) for row in rows]
+def _read_region(fields: Any) -> Region:
+    region = Region(**fields)
+    region.frontier = _read_layer(region.frontier)
+    region.successors = _read_layer(region.successors)
+    return region
+
+
+def _read_layer(rows: Any) -> Layer:
+    """The conversions raise for JSON of any other shape."""
+    return [
+        Entry(int(first), int(positions), int(solved), bytes.fromhex(name).hex())
+        for first, positions, solved, name in rows
+    ]

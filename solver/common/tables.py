@@ -6,43 +6,74 @@ import io
 import json
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+import tempfile
+import zipfile
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
-from typing import IO, Any
+from types import NoneType
+from typing import IO, Any, NamedTuple, TypeAlias
 
 import numpy as np
 import zstandard
 
+from c4oracle.solver.common.arrays import Array
 from c4oracle.solver.common.checks import require_extra
 from c4oracle.solver.common.errors import InputError
-from c4oracle.solver.common.outputs import NpzWriter, PathLike, atomic_output
+from c4oracle.solver.common.outputs import STDOUT, PathLike, atomic_output
 from c4oracle.solver.common.text import quoted
 
 FORMATS = ("csv", "tsv", "jsonl", "npz", "parquet")
+_BINARY_FORMATS = ("npz", "parquet")
+_GZIP_LEVEL = 6
+
+Column: TypeAlias = Array | list[Any]
+"""A cell for each row."""
 Columns = dict[str, Any]
+"""A batch of rows: a Column for each name."""
 Kinds = dict[str, set[type]]
 """The Python types met in each of the user's columns, so that all batches can be given one type."""
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"\s*[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?\s*")
+_STRICT_JSON = json.JSONEncoder(allow_nan=False, default=str)
+_TOO_BIG_FOR_INT64 = 2**63
+_LISTS_OF_SCORES = ("move_scores", "move_values", "best_columns")
 
 
 class Missing:
     """The cell of a row that does not have the column."""
 
 
+_GAP_KINDS = {NoneType, type(Missing)}
+
+
 def parquet() -> Any:
+    """The module `pyarrow.parquet`. Raises InputError if its extra is not installed."""
     return require_extra("pyarrow.parquet", "parquet", "a Parquet file")
 
 
 def output_format(path: PathLike, format: str | None = None) -> str:
-    """By the extension, unless it is given. Stdout is JSON Lines."""
+    """The one of FORMATS in which to write a file.
+
+    Args:
+        path: Its extension tells, under any `.gz` or `.zst`. Stdout, `-`, is JSON Lines.
+        format: If given, it overrules the extension.
+
+    Raises:
+        InputError: If the format is unknown, cannot be compressed, or needs an extra that is missing.
+
+    >>> output_format("labels.csv.gz")
+    'csv'
+    """
     name = Path(path).name.lower()
-    packed = name.endswith((".gz", ".zst"))
-    suffix = Path(Path(name).stem if packed else name).suffix.removeprefix(".")
-    format = format or ("jsonl" if name == "-" or suffix == "ndjson" else suffix)
-    if format not in FORMATS or (packed and format in ("npz", "parquet")):
+    is_compressed = name.endswith((".gz", ".zst"))
+    inner_name = Path(name).stem if is_compressed else name
+    extension = Path(inner_name).suffix.removeprefix(".")
+    if not format:
+        format = "jsonl" if name == STDOUT or extension == "ndjson" else extension
+    if format not in FORMATS or (is_compressed and format in _BINARY_FORMATS):
         raise InputError(f"cannot write {quoted(path)}: name it .{', .'.join(FORMATS)}, or give --format")
     if format == "parquet":
         parquet()
@@ -50,134 +81,305 @@ def output_format(path: PathLike, format: str | None = None) -> str:
 
 
 def note_kinds(kinds: Kinds, columns: Columns) -> None:
+    """Add the types of a batch's cells to `kinds`. A whole number that no int64 holds counts as text too."""
     for name, cells in columns.items():
         met = kinds.setdefault(name, set())
-        if not isinstance(cells, np.ndarray):
-            met.update(map(type, cells))
-            if int in met and any(type(cell) is int and abs(cell) >= 2**63 for cell in cells):
-                met.add(str)
+        if isinstance(cells, np.ndarray):
+            continue
+        met.update(map(type, cells))
+        if int in met and any(map(_is_huge_integer, cells)):
+            met.add(str)
 
 
-def _as_list(cells: Any) -> list[Any]:
-    return cells.tolist() if isinstance(cells, np.ndarray) else cells  # type: ignore[no-any-return]
+def _is_huge_integer(cell: Any) -> bool:
+    return type(cell) is int and abs(cell) >= _TOO_BIG_FOR_INT64
 
 
-def _finite(value: Any) -> Any:
-    """JSON has no NaN or infinity."""
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    if isinstance(value, list | dict):
-        return [*map(_finite, value)] if isinstance(value, list) else {key: _finite(v) for key, v in value.items()}
-    return value
+@contextmanager
+def open_writer(
+    path: PathLike,
+    format: str,
+    kinds: Kinds | None = None,
+    arrow_types: Mapping[str, Any] | None = None,
+    *,
+    line_end: str = "\r\n",
+    compress: bool = True,
+) -> Iterator[Callable[[Columns], None]]:
+    """A function that appends a batch. The file appears, whole, when the block ends without an error.
+
+    Args:
+        path: The file. `-` is stdout.
+        format: One of FORMATS.
+        kinds: From `note_kinds` over all the batches. NPZ and Parquet need one type for a column.
+        arrow_types: For Parquet, the types of the columns whose type is known.
+        line_end: For CSV and TSV.
+        compress: Whether a name that ends in `.gz` or `.zst` asks for compression.
+
+    Raises:
+        InputError: If the path cannot be written.
+
+    >>> with open_writer("scores.jsonl", "jsonl") as write:
+    ...     write({"moves": ["", "1"], "score": np.array([1, 2])})
+    >>> print(Path("scores.jsonl").read_text(), end="")
+    {"moves": "", "score": 1}
+    {"moves": "1", "score": 2}
+    """
+    compression = Path(path).suffix.lower() if compress else ""
+    with atomic_output(path) as output, _compressed(output, compression) as file:
+        writer = _writer_for(format, file, kinds or {}, arrow_types or {}, line_end)
+        with closing(writer):
+            yield writer.write
+            writer.finish()
+
+
+def _compressed(file: IO[bytes], extension: str) -> AbstractContextManager[Any]:
+    """The file, behind the compression that the extension stands for, if any."""
+    if extension == ".gz":
+        return gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0)
+    if extension == ".zst":
+        return zstandard.ZstdCompressor(write_checksum=True).stream_writer(file, closefd=False)
+    return nullcontext(file)
+
+
+def _writer_for(format: str, file: IO[bytes], kinds: Kinds, arrow_types: Mapping[str, Any], line_end: str) -> "Writer":
+    if format == "npz":
+        return NpzWriter(file, kinds)
+    if format == "parquet":
+        return ParquetWriter(file, kinds, arrow_types)
+    if format == "jsonl":
+        return JsonLinesWriter(file)
+    delimiter = "\t" if format == "tsv" else ","
+    return DelimitedWriter(file, delimiter, line_end)
+
+
+# The writers.
+
+
+class Writer(ABC):
+    """Writes batches, which all have the same columns, to an open file."""
+
+    @abstractmethod
+    def write(self, columns: Columns) -> None:
+        """Append a batch."""
+
+    def finish(self) -> None:  # noqa: B027
+        """Write what had to wait for the last batch."""
+
+    def close(self) -> None:  # noqa: B027
+        """Free what it holds, whether or not it finished. The file stays open."""
+
+
+class DelimitedWriter(Writer):
+    """CSV or TSV, with a header. A list or a dict is written as JSON."""
+
+    def __init__(self, file: IO[bytes], delimiter: str, line_end: str) -> None:
+        self._file = file
+        self._delimiter = delimiter
+        self._line_end = line_end
+        self._has_header = False
+
+    def write(self, columns: Columns) -> None:
+        text = io.StringIO()
+        writer = csv.writer(text, delimiter=self._delimiter, lineterminator=self._line_end)
+        if not self._has_header:
+            writer.writerow(map(_spreadsheet_text, columns))
+            self._has_header = True
+        writer.writerows(zip(*map(self._fields, columns.values()), strict=True))
+        self._file.write(text.getvalue().encode(errors="replace"))
+
+    @staticmethod
+    def _fields(cells: Column) -> Iterable[int | str]:
+        if _holds_integers(cells):
+            return _as_list(cells)
+        return map(_spreadsheet_text, _as_list(cells))
+
+
+class JsonLinesWriter(Writer):
+    """An object on each line. A Missing cell leaves its key out."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+
+    def write(self, columns: Columns) -> None:
+        # A column at a time, so that integers can skip the JSON encoder, which is slow to start.
+        members = [self._members(name, cells) for name, cells in columns.items()]
+        lines = ["{" + ", ".join(filter(None, row)) + "}\n" for row in zip(*members, strict=True)]
+        self._file.write("".join(lines).encode())
+
+    @staticmethod
+    def _members(name: str, cells: Column) -> list[str]:
+        """`"name": value` for each row; empty where the cell is Missing."""
+        key = _json(name)
+        if _holds_integers(cells):
+            return [f"{key}: {cell}" for cell in _as_list(cells)]
+        return ["" if cell is Missing else f"{key}: {_json(cell)}" for cell in _as_list(cells)]
+
+
+class NpzWriter(Writer):
+    """An array for each column. The batches wait in temporary files, so memory stays flat."""
+
+    def __init__(self, file: IO[bytes], kinds: Kinds) -> None:
+        self._file = file
+        self._kinds = kinds
+        self._spools: dict[str, _Spool] = {}
+
+    def write(self, columns: Columns) -> None:
+        for name, cells in columns.items():
+            typed = _with_one_type(cells, self._kinds.get(name), nullable=False)
+            if name not in self._spools:
+                self._spools[name] = _Spool()
+            self._spools[name].append(np.asarray(typed.cells, typed.type_name))
+
+    def finish(self) -> None:
+        with zipfile.ZipFile(self._file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            for name, spool in self._spools.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    spool.write_joined(member)
+
+    def close(self) -> None:
+        for spool in self._spools.values():
+            spool.close()
+
+
+class _Spool:
+    """The parts of one array, in a temporary file."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._part_types: list[np.dtype[Any]] = []
+        self._shape: tuple[int, ...] = (0,)
+
+    def append(self, part: Array) -> None:
+        np.save(self._file, part, allow_pickle=False)
+        self._part_types.append(part.dtype)
+        self._shape = (self._shape[0] + len(part), *part.shape[1:])
+
+    def write_joined(self, output: IO[bytes]) -> None:
+        """Write the parts as one `.npy` array, of a type that holds them all."""
+        dtype = np.result_type(*set(self._part_types))
+        header = {"descr": np.lib.format.dtype_to_descr(dtype), "fortran_order": False, "shape": self._shape}
+        np.lib.format.write_array_header_1_0(output, header)
+        self._file.seek(0)
+        for _ in self._part_types:
+            part = np.load(self._file, allow_pickle=False)
+            output.write(part.astype(dtype).tobytes())
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class ParquetWriter(Writer):
+    """A row group for each batch. An array of several dimensions becomes nested lists of fixed size."""
+
+    def __init__(self, file: IO[bytes], kinds: Kinds, arrow_types: Mapping[str, Any]) -> None:
+        self._arrow = require_extra("pyarrow", "parquet", "a Parquet file")
+        self._file = file
+        self._kinds = kinds
+        list_of_scores = self._arrow.list_(self._arrow.int8())
+        self._known_types = dict.fromkeys(_LISTS_OF_SCORES, list_of_scores) | dict(arrow_types)
+        self._writer: Any = None  # made at the first batch, which gives the schema
+
+    def write(self, columns: Columns) -> None:
+        table = self._arrow.table({name: self._arrow_array(name, cells) for name, cells in columns.items()})
+        if self._writer is None:
+            self._writer = parquet().ParquetWriter(self._file, table.schema, compression="zstd")
+        self._writer.write_table(table)
+
+    def close(self) -> None:
+        if self._writer is not None:
+            self._writer.close()
+
+    def _arrow_array(self, name: str, cells: Column) -> Any:
+        if name in self._known_types:
+            return self._arrow.array(cells, self._known_types[name])
+        if isinstance(cells, np.ndarray):
+            return self._nested_lists(cells)
+        typed = _with_one_type(cells, self._kinds.get(name), nullable=True)
+        return self._arrow.array(typed.cells, self._arrow.type_for_alias(typed.type_name or "str"))
+
+    def _nested_lists(self, cells: Array) -> Any:
+        in_native_order = cells.astype(cells.dtype.newbyteorder("="))
+        array = self._arrow.array(in_native_order.ravel())
+        for size in reversed(cells.shape[1:]):
+            array = self._arrow.FixedSizeListArray.from_arrays(array, size)
+        return array
+
+
+# Cells as text.
+
+
+def _holds_integers(cells: Column) -> bool:
+    """Whether it is an array with one integer for each row, which needs no escaping."""
+    return isinstance(cells, np.ndarray) and cells.ndim == 1 and cells.dtype.kind == "i"
+
+
+def _as_list(cells: Column) -> list[Any]:
+    as_list: list[Any] = cells.tolist() if isinstance(cells, np.ndarray) else cells
+    return as_list
 
 
 def _json(value: Any) -> str:
     try:
-        return json.dumps(value, allow_nan=False, default=str)
+        return _STRICT_JSON.encode(value)
     except ValueError:
         return json.dumps(_finite(value), default=str)
+
+
+def _finite(value: Any) -> Any:
+    """The value with None for each NaN or infinity in it, which JSON does not have."""
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    if isinstance(value, list):
+        return [_finite(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    return value
 
 
 def _text(cell: Any) -> str:
     if cell is None or cell is Missing:
         return ""
-    return _json(cell) if isinstance(cell, list | dict) else str(cell)
+    if isinstance(cell, (list, dict)):
+        return _json(cell)
+    return str(cell)
 
 
-def _csv_cell(cell: Any) -> str:
+def _spreadsheet_text(cell: Any) -> str:
     """A spreadsheet would run text that starts like a formula; an apostrophe keeps it text."""
     text = _text(cell)
-    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+    if _FORMULA.match(text) and not _NUMBER.fullmatch(text):
+        return f"'{text}"
+    return text
 
 
-def _uniform(cells: Any, met: set[type] | None, nullable: bool) -> tuple[Any, Any]:
-    """A user's column as one type: its cells, and the name of that type."""
+# Cells as one type.
+
+
+class _TypedColumn(NamedTuple):
+    cells: Column
+    type_name: str | None
+    """A name that both NumPy and Arrow know. None where the cells are left as they came."""
+
+
+def _with_one_type(cells: Column, met: set[type] | None, nullable: bool) -> _TypedColumn:
+    """A user's column in the narrowest type that holds all the kinds of cell met in it.
+
+    Unless the format is `nullable`, a gap makes floats of numbers, and is empty among text.
+    """
     if isinstance(cells, np.ndarray) or met is None:
-        return cells, None
-    cells = [None if cell is Missing else cell for cell in cells]
-    gaps = bool(met & {type(None), type})
-    real = met - {type(None), type}
-    for kind, name in (({bool}, "bool"), ({int}, "int64")):
-        if real == kind and (nullable or not gaps):
-            return cells, name
-    if real and real <= {bool, int, float}:
-        return [None if cell is None else float(cell) for cell in cells], "float64"
-    return [
-        None if cell is None and nullable else _text(cell).encode(errors="replace").decode() for cell in cells
-    ], "str"
+        return _TypedColumn(cells, None)
+    values = [None if cell is Missing else cell for cell in cells]
+    value_kinds = met - _GAP_KINDS
+    gaps_fit = nullable or met.isdisjoint(_GAP_KINDS)
+    if value_kinds == {bool} and gaps_fit:
+        return _TypedColumn(values, "bool")
+    if value_kinds == {int} and gaps_fit:
+        return _TypedColumn(values, "int64")
+    if value_kinds and value_kinds <= {bool, int, float}:
+        return _TypedColumn([None if value is None else float(value) for value in values], "float64")
+    return _TypedColumn([None if value is None and nullable else _encodable_text(value) for value in values], "str")
 
 
-def _delimited(file: IO[bytes], delimiter: str) -> Callable[[Columns], None]:
-    started = False
-
-    def write(columns: Columns) -> None:
-        nonlocal started
-        text = io.StringIO()
-        writer = csv.writer(text, delimiter=delimiter, lineterminator="\r\n")
-        if not started:
-            writer.writerow(map(_csv_cell, columns))
-        numeric = (
-            isinstance(cells, np.ndarray) and cells.ndim == 1 and cells.dtype.kind == "i" for cells in columns.values()
-        )
-        pairs = zip(numeric, map(_as_list, columns.values()), strict=True)
-        writer.writerows(zip(*(cells if plain else map(_csv_cell, cells) for plain, cells in pairs), strict=True))
-        file.write(text.getvalue().encode(errors="replace"))
-        started = True
-
-    return write
-
-
-def _json_lines(file: IO[bytes], columns: Columns) -> None:
-    rows = zip(*map(_as_list, columns.values()), strict=True)
-    records = ({name: cell for name, cell in zip(columns, row, strict=True) if cell is not Missing} for row in rows)
-    file.write("".join(_json(record) + "\n" for record in records).encode())
-
-
-def _parquet(file: IO[bytes], stack: ExitStack, kinds: Kinds, types: Mapping[str, Any]) -> Callable[[Columns], None]:
-    arrow, writer = require_extra("pyarrow", "parquet", "a Parquet file"), None
-    known = dict.fromkeys(("move_scores", "move_values", "best_columns"), arrow.list_(arrow.int8())) | dict(types)
-
-    def column(name: str, cells: Any) -> Any:
-        if name in known:
-            return arrow.array(cells, known[name])
-        cells, kind = _uniform(cells, kinds.get(name), nullable=True)
-        if not isinstance(cells, np.ndarray):
-            return arrow.array(cells, arrow.type_for_alias(kind or "str"))
-        array = arrow.array(cells.astype(cells.dtype.newbyteorder("=")).ravel())
-        for size in reversed(cells.shape[1:]):
-            array = arrow.FixedSizeListArray.from_arrays(array, size)
-        return array
-
-    def write(columns: Columns) -> None:
-        nonlocal writer
-        table = arrow.table({name: column(name, cells) for name, cells in columns.items()})
-        writer = writer or stack.enter_context(parquet().ParquetWriter(file, table.schema, compression="zstd"))
-        writer.write_table(table)
-
-    return write
-
-
-@contextmanager
-def open_writer(
-    path: PathLike, format: str, kinds: Kinds | None = None, arrow_types: Mapping[str, Any] | None = None
-) -> Iterator[Callable[[Columns], None]]:
-    """A function that appends a batch. The file appears, whole, when the block ends without an error."""
-    met = kinds or {}
-    with atomic_output(path) as raw, ExitStack() as stack:
-        file: Any = raw
-        if str(path).lower().endswith(".gz"):
-            file = stack.enter_context(gzip.GzipFile("", "wb", 6, raw, mtime=0))
-        elif str(path).lower().endswith(".zst"):
-            file = stack.enter_context(zstandard.ZstdCompressor(write_checksum=True).stream_writer(raw, closefd=False))
-        if format == "npz":
-            archive = NpzWriter()
-            yield lambda columns: archive.add(
-                {name: np.asarray(*_uniform(cells, met.get(name), nullable=False)) for name, cells in columns.items()}
-            )
-            archive.finish(file)
-        elif format == "parquet":
-            yield _parquet(file, stack, met, arrow_types or {})
-        elif format == "jsonl":
-            yield lambda columns: _json_lines(file, columns)
-        else:
-            yield _delimited(file, "\t" if format == "tsv" else ",")
+def _encodable_text(cell: Any) -> str:
+    """Its text, with a question mark for each lone surrogate."""
+    return _text(cell).encode(errors="replace").decode()

@@ -1,0 +1,76 @@
+"""What a build is asked for, and how that fits with what the file was asked for before."""
+
+import numpy as np
+
+from c4oracle.db.format.manifest import Region
+from c4oracle.db.format.table import Table
+from c4oracle.solver import Board, InputError, Position
+from c4oracle.solver.common.arrays import Mask, distinct
+from c4oracle.solver.common.text import quoted
+from c4oracle.solver.games import bitboards
+from c4oracle.solver.games.bitboards import Keys
+
+
+def checked_root(moves: str, board: Board, depth: int) -> Position:
+    """The position after a root's moves. Raises InputError unless a region of this depth can start there."""
+    try:
+        root = Position.from_moves(moves, board)
+    except InputError as error:
+        raise type(error)(f"the root {quoted(moves)}: {error}") from None
+    if root.is_over:
+        raise InputError(f"the root {quoted(moves)} is a finished game, so no position follows it")
+    if not isinstance(depth, int) or depth < root.ply:
+        raise InputError(f"the depth counts stones on the board, so it must be at least {root.ply}, not {depth}")
+    return root
+
+
+def new_region(moves: str, root: Position, depth: int) -> Region:
+    """A region of which nothing is listed yet. `root` is the position after `moves`."""
+    return Region(root=moves.strip(), depth=min(depth, root.board.cells), listed=root.ply - 1)
+
+
+def add_region(table: Table, new: Region, root: Position) -> None:
+    """Record a region that starts at `root`, unless the file covers it. Raises InputError if it does not belong."""
+    if table.board != root.board:
+        raise InputError(f"{table.path} is a different database, for {table.board}; choose another path")
+    regions = table.manifest.regions
+
+    def root_of(region: Region) -> Position:
+        return Position.from_moves(region.root, table.board)
+
+    def is_inside_new(region: Region) -> bool:
+        return region.depth <= new.depth and follows(root_of(region), root)
+
+    depths_above = [region.depth for region in regions if follows(root, root_of(region))]
+    if not depths_above:
+        widest_root = quoted(regions[0].root)
+        raise InputError(f"{table.path} is a different database, under the root {widest_root}; choose another path")
+    if new.depth <= max(depths_above):
+        return
+    # Regions inside the new one need no record of their own, and their scores stay.
+    kept = [region for region in regions if not is_inside_new(region)]
+    with table.editing() as edit:
+        edit.manifest.regions = sorted([*kept, new], key=lambda region: len(region.root))
+
+
+def follows(position: Position, root: Position) -> bool:
+    """Whether some moves lead from the root to the position or to its mirror image."""
+    image = position.mirror()
+    keys = root.to_states()
+    for ply in range(root.ply + 1, position.ply + 1):
+        children, legal = bitboards.children(root.board, keys)
+        keys = distinct(children[legal])
+        keys = keys[_is_part_of(position, keys, ply) | _is_part_of(image, keys, ply)]
+    return bool(np.isin(keys, [position.key, image.key]).any())
+
+
+def _is_part_of(target: Position, keys: Keys, ply: int) -> Mask:
+    """Whether each stone of the keys, which are of this ply, is in the target with the same colour."""
+    target_occupied = bitboards.filled(target.board, target.key)
+    has_same_mover = (target.ply - ply) % 2 == 0
+    movers_stones_in_target = target_occupied & (target.key if has_same_mover else ~target.key)
+
+    occupied = bitboards.filled(target.board, keys)
+    extra_stones = occupied & ~target_occupied
+    other_colours = occupied & (keys ^ movers_stones_in_target)
+    return np.asarray((extra_stones | other_colours) == 0)

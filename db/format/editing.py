@@ -1,0 +1,64 @@
+"""Adding positions and scores to a file."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from c4oracle.db.format import blocks
+from c4oracle.db.format.blocks import BLOCK_SIZE, Block, most_exact, vagueness
+from c4oracle.db.format.layers import Entry, Layer, share_out
+from c4oracle.db.format.manifest import Manifest
+from c4oracle.db.format.storage import Transaction
+
+
+class Edit:
+    """A change in the making: a copy of the manifest to alter, and ways to store blocks. See `Table.editing`."""
+
+    def __init__(self, transaction: Transaction, load: Callable[[int, Entry], Block]) -> None:
+        """`load` gives the decoded block for a ply and an entry."""
+        self.manifest = Manifest.decode(transaction.manifest_bytes)
+        self._transaction = transaction
+        self._load = load
+        self._stored_blocks = self.manifest.checksums()
+
+    def finish(self) -> None:
+        """Store the manifest, and drop the blocks that it does not need."""
+        self._transaction.replace_manifest(self._stored_blocks, self.manifest)
+
+    def store(self, new: Block) -> Layer:
+        """Write sorted keys of one ply as new blocks of even size. The caller puts them in the manifest."""
+        block_count = math.ceil(len(new.keys) / BLOCK_SIZE)
+        key_parts = np.array_split(new.keys, block_count)
+        score_parts = np.array_split(new.scores, block_count)
+        return [self._add(Block(keys, scores)) for keys, scores in zip(key_parts, score_parts, strict=True)]
+
+    def merge(self, ply: int, new: Block) -> None:
+        """Add sorted, distinct keys of one ply. Where a key is there already, the more exact score stays."""
+        layer = self.manifest.layers.get(ply)
+        if not layer:
+            self.manifest.layers[ply] = self.store(new)
+            return
+        # From the last block back, since one that splits moves those after it.
+        for index, rows in reversed(list(share_out(layer, new.keys))):
+            layer[index : index + 1] = self._merged(ply, layer[index], new.part(rows))
+
+    def _merged(self, ply: int, entry: Entry, new: Block) -> Layer:
+        """The blocks that take the place of one."""
+        old = self._load(ply, entry)
+        places = old.places(new.keys)
+        has_new_keys = (old.keys[places] != new.keys).any()
+        if has_new_keys:
+            return self.store(most_exact([old, new]))
+        is_better = vagueness(new.scores) < vagueness(old.scores[places])
+        if not is_better.any():
+            return [entry]
+        scores = old.scores.copy()
+        scores[places[is_better]] = new.scores[is_better]
+        return [self._add(Block(old.keys, scores), same_keys=self._transaction.block(entry.checksum))]
+
+    def _add(self, block: Block, same_keys: bytes | None = None) -> Entry:
+        encoded = blocks.encode(self.manifest.board, block, same_keys)
+        name = self._transaction.add(encoded.data)
+        self._stored_blocks.add(name)
+        return Entry(first=int(block.keys[0]), positions=len(block.keys), solved=encoded.solved, checksum=name)
