@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from c4oracle.cli.options import Command, together, zero_based_option
-from c4oracle.rl_eval.agents.loading import board_of
+from c4oracle.rl_eval.agents.names import board_of
 from c4oracle.rl_eval.agents.wiring import SETTINGS, SIDES
 from c4oracle.rl_eval.core.encodings import NAMED
 from c4oracle.rl_eval.files.records import LAYOUTS

@@ -19,7 +19,7 @@ common = together(json_option, seed_option, agent_options, with_oracle)
 @click.argument("b")
 @click.option("--games", default=100, show_default=True)
 @click.option(
-    "--first", type=click.Choice(matches.SEATS), default="alternate", show_default=True, help="Who moves first."
+    "--first", type=click.Choice(matches.FIRST_PLAYERS), default="alternate", show_default=True, help="Who moves first."
 )
 @click.option("--openings", default=0, metavar="PLIES", help="Start after this many random moves, from both sides.")
 @click.option("--analyse/--no-analyse", default=True, help="Find the blunders, which takes searches.")

@@ -8,9 +8,9 @@ from c4oracle.cli.agent_options import AGENT_HELP, ENCODINGS, agent_options, rea
 from c4oracle.cli.options import check_outputs, format_option, html_option, json_option, seed_option, show, with_oracle
 from c4oracle.cli.progress import progress
 from c4oracle.db import Oracle
-from c4oracle.rl_eval import compare
-from c4oracle.rl_eval.grading.report import parse_requirement
-from c4oracle.rl_eval.suites.loading import DEFAULT, export_suite, load_suite
+from c4oracle.rl_eval import compare, export_suite
+from c4oracle.rl_eval.grading.requirements import Requirement
+from c4oracle.rl_eval.suites.loading import DEFAULT, load_suite
 from c4oracle.rl_eval.suites.making import make_suite
 from c4oracle.solver.common.text import printable
 
@@ -40,7 +40,7 @@ def grade(
     if not agents and not options["predictions"]:
         raise click.UsageError("give an AGENT, such as lookahead:3 or agent.py:policy, or --predictions FILE")
     for requirement in require:
-        parse_requirement(requirement)
+        Requirement.parse(requirement)
     check_outputs([json, html], [options["suite"], *options["predictions"], *agents])
     with progress() as report:
         comparison = compare(agents, progress=report, **options, **settings)

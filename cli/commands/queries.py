@@ -12,9 +12,8 @@ from c4oracle.cli.options import with_oracle, zero_based_option
 from c4oracle.cli.progress import progress
 from c4oracle.db import Oracle
 from c4oracle.solver.common.arrays import Integers
-from c4oracle.solver.moves import format_moves
+from c4oracle.solver.common.progress import watching
 from c4oracle.solver.scores import describe
-from c4oracle.solver.solver import reporting
 
 _LARGEST_BATCH = 4096
 
@@ -26,7 +25,7 @@ def _from_file(path: str, oracle: Oracle, zero_based: bool) -> Iterator[tuple[li
 
     lowered = str.maketrans("12345678", "01234567") if zero_based else {}
     with open_source(path) as source:
-        reading = Reading(oracle.board, zero_based=zero_based, first_word=True)
+        reading = Reading(oracle.game, zero_based=zero_based, first_word=True)
         for _ in read_positions(source, reading):  # a bad line is refused before any search
             pass
         for batch in read_positions(source, reading, quiet=True):
@@ -48,11 +47,11 @@ def solve(moves: tuple[str, ...], file: str | None, weak: bool, zero_based: bool
         raise click.UsageError('give move strings such as 4453, or "" for the empty board, or --file')
     given = [text.strip() for text in moves], np.array([parse_position(text, oracle, zero_based).key for text in moves])
     done, size = 0, 8 * oracle.threads
-    with progress() as report, reporting(lambda _: report("solving", done, None)):
+    with progress() as report, watching(lambda _: report("solving", done, None)):
         for batches in ([given], [] if file is None else _from_file(file, oracle, zero_based)):
             for texts, keys in batches:
                 while texts:  # small batches first, so that output starts soon
-                    scores = oracle.label_states(keys[:size], weak, moves=False).scores.tolist()
+                    scores = oracle.label_states(keys[:size], weak=weak, moves=False).scores.tolist()
                     click.echo("\n".join(f"{text} {score}" for text, score in zip(texts, scores, strict=False)))
                     texts, keys, done = texts[size:], keys[size:], done + len(scores)
                     size = min(2 * size, _LARGEST_BATCH)
@@ -69,7 +68,8 @@ def analyze(moves: str, as_json: bool, full_line: bool, zero_based: bool, oracle
     position = parse_position(moves, oracle, zero_based)
     found = analysis(oracle, position)
     # A position that needed no search gets its line without one, so that the answer comes at once.
-    line = format_moves(oracle.line(position, search=full_line or oracle._needs_search(position.key)))
+    line = oracle.line(position, search=full_line or oracle.needs_search(position.to_states()))
+    line = "".join(oracle.game.action_names[action] for action in line)
     complete = len(line) == found["plies_to_end"]
     if as_json:
         click.echo(json.dumps({"moves": moves.strip(), **found, "line": line, "line_complete": complete}))

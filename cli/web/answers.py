@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 
 from c4oracle.cli.analysis import analysis, parse_position
-from c4oracle.rl_eval.agents.loading import GENERATIONS, expand, load_agent, with_temperature
+from c4oracle.rl_eval.agents.built_in import GENERATIONS
+from c4oracle.rl_eval.agents.loading import load_agent
+from c4oracle.rl_eval.agents.names import expand_folders
+from c4oracle.rl_eval.agents.tempered import with_temperature
 from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.probabilities import draw_actions
-from c4oracle.solver import InputError, Solver
+from c4oracle.solver import InputError, Solver, game_for
 from c4oracle.solver.board import STANDARD
-from c4oracle.solver.common.checks import number
+from c4oracle.solver.common.checks import number, whole_number
 from c4oracle.solver.common.progress import poll
 from c4oracle.solver.common.text import quoted
 from c4oracle.solver.scores import describe
@@ -28,7 +31,7 @@ class _Player:
     def __init__(self, agent: Agent, kind: str) -> None:
         self.agent, self.kind, self.lock = agent, kind, threading.Lock()
         # Asking once shows a miswired agent at the start, and compiles what would stall the first request.
-        start = Games.start(agent.board, 1)
+        start = Games.start(game_for(agent.board), 1)
         self.tempers = kind == "built-in" or agent.reply(start, np.random.default_rng(0)).preference is not None
         if agent.name.startswith("mcts:"):
             agent.move("")
@@ -38,7 +41,7 @@ class Answers:
     """All agents are loaded here, once. A request only picks one by its name."""
 
     def __init__(self, oracle: Solver, agents: Sequence[str], settings: dict[str, Any]) -> None:
-        self.oracle, given = oracle, expand(list(agents))
+        self.oracle, given = oracle, expand_folders(list(agents))
         if len(given) > MAX_AGENTS:
             raise InputError(f"the limit is {MAX_AGENTS} agents, not {len(given):,}")
         oracle.searcher.prepare()
@@ -62,12 +65,12 @@ class Answers:
         if agent not in self.players:
             raise InputError(f"no agent {quoted(agent)} here; /api/info lists them")
         player, heat = self.players[agent], number("temperature", temperature, 0, 1e6)
-        rng = np.random.default_rng(None if seed is None else int(number("seed", seed, 0, 2**53, True)))
+        rng = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0, 2**53))
         if parse_position(moves, self.oracle).is_over:
             raise InputError("the game is over, so there is no move to make")
         if heat and not player.tempers:
             raise InputError(f"{agent} gives only an action, so it has no temperature")
-        games = Games.of(self.oracle.board, [moves])
+        games = Games.of(self.oracle.game, [moves])
         if player.kind == "built-in":
             reply = with_temperature(player.agent, heat).reply(games, rng)
         else:  # a user's agent need not be safe in two threads

@@ -71,7 +71,7 @@ async def _within(seconds: float, request: Request, work: Callable[[], Any]) -> 
     late = SearchTimeoutError(f"no answer within the time limit of {seconds:g} s; see --time-limit")
     outcome: list[Any] = []
 
-    def check() -> None:
+    def check(_: float | None) -> None:
         if stop.is_set() or time.monotonic() > deadline:
             raise late
 
