@@ -15,7 +15,7 @@ import chardet
 
 _MARKED_ENCODINGS = ("utf-8-sig", "utf-16", "utf-32")
 _NOT_ASCII = re.compile(rb"[\x80-\xff]+")
-_SAMPLE_BLOCKS = 16
+SAMPLE_BLOCKS = 16
 
 
 def unicode_form(start: bytes) -> str:
@@ -29,7 +29,9 @@ def unicode_form(start: bytes) -> str:
 
 def narrow_encoding(blocks: Iterator[bytes]) -> str:
     """UTF-8 or Windows-1252, by the first of a file's blocks that are not all ASCII."""
-    telling_blocks = islice((block for block in blocks if not block.isascii()), _SAMPLE_BLOCKS)
+    telling_blocks = list(islice((block for block in blocks if not block.isascii()), SAMPLE_BLOCKS))
     runs = _NOT_ASCII.findall(b"".join(telling_blocks))
+    if len(telling_blocks) == SAMPLE_BLOCKS:
+        runs.pop()  # it may end inside a character
     sample = b"".join(b" %s " % run for run in runs)
     return str(chardet.detect(sample, include_encodings=["utf-8", "cp1252"])["encoding"])
