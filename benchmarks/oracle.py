@@ -9,8 +9,9 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
 import bitbully
 import click
@@ -18,17 +19,44 @@ import numpy as np
 
 from c4oracle.db import Oracle
 from c4oracle.rl_eval import match
-from c4oracle.solver.board import STANDARD
-from c4oracle.solver.games import bitboards
-from c4oracle.solver.history import histories
+from c4oracle.solver import game_for
+from c4oracle.solver.common.arrays import NO_ACTION, Cells, States
+from c4oracle.solver.scores import NO_SCORE
 
-Result = TypeVar("Result")
+GAME = game_for("7x6")
+BOOK_PLY = 12
+THREAD_COUNTS = (1, 2)
+NAMES = ("lookup", "start", "moves", "games")
 
 
-def timed(work: Callable[[], Result]) -> tuple[float, Result]:
+class Timing(NamedTuple):
+    seconds: float
+    result: Any
+
+
+def timed(work: Callable[[], Any]) -> Timing:
     began = time.perf_counter()
     result = work()
-    return time.perf_counter() - began, result
+    return Timing(time.perf_counter() - began, result)
+
+
+def timed_in_turn(works: list[Callable[[], Any]], rounds: int) -> list[Timing]:
+    """The median time and the first result of each. They take turns, so that a drift in speed touches all alike."""
+    table = [[timed(work) for work in works] for _ in range(rounds)]
+    return [Timing(statistics.median(run.seconds for run in runs), runs[0].result) for runs in zip(*table, strict=True)]
+
+
+def require_agreement(ours: object, theirs: object) -> None:
+    if ours != theirs:
+        raise click.ClickException("c4oracle and BitBully disagree")
+
+
+def print_times(work: str, ours: float, theirs: float) -> None:
+    print(f"{work:52}{ours:14,.2f}{theirs:12,.2f} {'s':8}{theirs / ours:7.1f}", flush=True)
+
+
+def print_rates(work: str, ours: float, theirs: float, unit: str) -> None:
+    print(f"{work:52}{ours:14,.0f}{theirs:12,.0f} {unit:8}{ours / theirs:7.1f}", flush=True)
 
 
 def warm_oracle(threads: int) -> Oracle:
@@ -38,91 +66,117 @@ def warm_oracle(threads: int) -> Oracle:
     return oracle
 
 
-def peer_boards(keys: bitboards.Keys) -> list[Any]:
-    return [bitbully.Board(game[game >= 0].tolist()) for game in histories(STANDARD, keys)[0]]
+def peer_boards(states: States) -> list[Any]:
+    histories, _ = GAME.histories(states)
+    return [bitbully.Board(actions[actions != NO_ACTION].tolist()) for actions in histories]
 
 
-def agree(same: bool) -> None:
-    if not same:
-        raise click.ClickException("c4oracle and BitBully disagree")
+def stored_sample(oracle: Oracle, count: int) -> States:
+    """Positions of the database, half of them mirrored."""
+    assert oracle.database
+    rng = np.random.default_rng(0)
+    stored = np.concatenate([block.keys for ply in range(BOOK_PLY + 1) for block in oracle.database.scan(ply)])
+    states = rng.choice(stored, count)
+    mirrored = GAME.transform(states, GAME.symmetries[0])
+    return np.where(rng.random(count) < 0.5, states, mirrored)
 
 
-def row(work: str, ours: float, theirs: float, unit: str) -> None:
-    ratio, digits = (theirs / ours, 2) if unit == "s" else (ours / theirs, 0)
-    print(f"{work:52}{ours:14,.{digits}f}{theirs:12,.{digits}f} {unit:8}{ratio:7.1f}", flush=True)
-
-
-def lookup(_: Path | None) -> None:
+def measure_lookup() -> None:
     """BitBully gets ply 12 alone, which is its fastest; once with its boards made beforehand, and once from arrays."""
-    oracle, peer, rng = Oracle(), bitbully.BitBully(), np.random.default_rng(0)
-    assert oracle._table
-    keys = np.concatenate([block.keys for ply in range(13) for block in oracle._table.scan(ply)])
-    keys = rng.choice(keys, 1_000_000)
-    keys = np.where(rng.random(len(keys)) < 0.5, keys, bitboards.mirrored(STANDARD, keys))
-    boards, deepest = bitboards.to_arrays(STANDARD, keys), np.flatnonzero(bitboards.plies(STANDARD, keys) == 12)[:100_000]
-    made, marks = peer_boards(keys[deepest]), boards[deepest] % 3
-    ours, prepared, from_arrays = [], [], []
-    for _ in range(5):
-        ours.append(timed(lambda: oracle.label(boards, moves=False).scores))
-        prepared.append(timed(lambda: [peer.mtdf(board) for board in made]))
-        from_arrays.append(timed(lambda: [peer.mtdf(bitbully.Board(cells)) for cells in marks.tolist()]))
-    agree(ours[0][1][deepest].tolist() == prepared[0][1] == from_arrays[0][1])
-    rate = len(keys) / statistics.median(seconds for seconds, _ in ours)
-    for name, runs in (("arrays", from_arrays), ("its own boards", prepared)):
-        row(f"look-up; BitBully from {name}", rate, len(made) / statistics.median(seconds for seconds, _ in runs), "/s")
+    oracle = Oracle()
+    peer = bitbully.BitBully()
+    states = stored_sample(oracle, 1_000_000)
+    boards = GAME.cells(states)
+    peer_rows = np.flatnonzero(GAME.plies(states) == BOOK_PLY)[:100_000]
+    made_boards = peer_boards(states[peer_rows])
+    marks = boards[peer_rows] % 3  # the first player is to move, so its stones become 1 and the other's 2
+
+    ours, from_boards, from_arrays = timed_in_turn(
+        [
+            lambda: oracle.label(boards, moves=False).scores,
+            lambda: [peer.mtdf(board) for board in made_boards],
+            lambda: [peer.mtdf(bitbully.Board(cells)) for cells in marks.tolist()],
+        ],
+        rounds=5,
+    )
+    for source, theirs in (("arrays", from_arrays), ("its own boards", from_boards)):
+        require_agreement(ours.result[peer_rows].tolist(), theirs.result)
+        our_rate = len(states) / ours.seconds
+        their_rate = len(peer_rows) / theirs.seconds
+        print_rates(f"look-up; BitBully from {source}", our_rate, their_rate, "/s")
 
 
-def start(_: Path | None) -> None:
-    ours = [str(Path(sys.executable).with_name("c4oracle")), "analyze", "4453"]
-    theirs = [sys.executable, "-c", "import bitbully as b; print(b.BitBully().mtdf(b.Board([3, 3, 4, 2])))"]
-    runs = [[timed(lambda c=command: subprocess.check_output(c))[0] for command in (ours, theirs)] for _ in range(21)]
-    row("whole process: analyze 4453; BitBully's one score", *np.median(runs, axis=0), "s")
+def measure_start() -> None:
+    commands = [
+        [str(Path(sys.executable).with_name("c4oracle")), "analyze", "4453"],
+        [sys.executable, "-c", "import bitbully as b; print(b.BitBully().mtdf(b.Board([3, 3, 4, 2])))"],
+    ]
+    ours, theirs = timed_in_turn([partial(subprocess.check_output, command) for command in commands], rounds=21)
+    print_times("whole process: analyze 4453; BitBully's one score", ours.seconds, theirs.seconds)
 
 
-def moves(refmoves: Path | None) -> None:
+def read_kaggle_boards(path: Path) -> Cells:
+    rows = [json.loads(line) for line in path.read_text().splitlines()]
+    marks = np.array([row["board"] for row in rows]).reshape(-1, 6, 7)
+    first_players_view = np.where(marks == 2, -1, marks)
+    plies = np.count_nonzero(marks, axis=(1, 2), keepdims=True)
+    return np.where(plies % 2 == 0, first_players_view, -first_players_view)
+
+
+def legal_move_scores(move_scores: list[int]) -> dict[int, int]:
+    """In BitBully's form."""
+    return {action: score for action, score in enumerate(move_scores) if score != NO_SCORE}
+
+
+def measure_moves(refmoves: Path | None) -> None:
     if refmoves is None:
         print("moves: skipped without --refmoves")
         return
-    rows = [json.loads(line) for line in refmoves.read_text().splitlines()]
-    marks = np.array([row["board"] for row in rows]).reshape(-1, 6, 7)
-    boards = np.where(marks == 2, -1, marks) * (-1) ** np.count_nonzero(marks, axis=(1, 2))[:, None, None]
-    peer, made = bitbully.BitBully(), peer_boards(Oracle().states_of(boards))
-    theirs, answers = timed(lambda: [peer.score_all_moves(board) for board in made])
-    for threads in (1, 2):
-        oracle = warm_oracle(threads)
-        ours, labels = timed(lambda oracle=oracle: oracle.label(boards))
-        agree(answers == [{a: s for a, s in enumerate(row) if s != -128} for row in labels.move_scores.tolist()])
-        row(f"all move scores of {len(rows):,} positions, threads: {threads}", ours, theirs, "s")
+    boards = read_kaggle_boards(refmoves)
+    peer = bitbully.BitBully()
+    made_boards = peer_boards(Oracle().states_of(boards))
+    theirs = timed(lambda: [peer.score_all_moves(board) for board in made_boards])
+    for threads in THREAD_COUNTS:
+        ours = timed(partial(warm_oracle(threads).label, boards))
+        require_agreement([legal_move_scores(row) for row in ours.result.move_scores.tolist()], theirs.result)
+        print_times(f"all move scores of {len(boards):,} positions, threads: {threads}", ours.seconds, theirs.seconds)
 
 
-def games(_: Path | None) -> None:
+def peer_beats_random(peer: Any, rng: np.random.Generator) -> bool:
+    board = bitbully.Board()
+    while not board.is_game_over():
+        peer_moves = board.count_tokens() % 2 == 0
+        board.play(peer.best_move(board) if peer_moves else int(rng.choice(board.legal_moves())))
+    return bool(board.winner() == 1)
+
+
+def measure_games() -> None:
     """The perfect player moves first, and wins as fast as it can."""
-    peer, rng, count = bitbully.BitBully(), np.random.default_rng(0), 2000
-
-    def game() -> int:
-        board = bitbully.Board()
-        while not board.is_game_over():
-            board.play(int(rng.choice(board.legal_moves())) if board.count_tokens() % 2 else peer.best_move(board))
-        return int(board.winner() == 1)
-
-    theirs, wins = timed(lambda: sum(game() for _ in range(count)))
-    for threads in (1, 2):
-        oracle = warm_oracle(threads)
-        ours, result = timed(lambda oracle=oracle: match("perfect", "random", count, first="a", oracle=oracle))
-        agree(wins == result.wins == count)
-        row(f"perfect against random, analysed, threads: {threads}", count / ours, count / theirs, "games/s")
-
-
-MEASUREMENTS = {measure.__name__: measure for measure in (lookup, start, moves, games)}
+    count = 2000
+    peer = bitbully.BitBully()
+    rng = np.random.default_rng(0)
+    theirs = timed(lambda: sum(peer_beats_random(peer, rng) for _ in range(count)))
+    require_agreement(count, theirs.result)
+    for threads in THREAD_COUNTS:
+        ours = timed(partial(match, "perfect", "random", count, first="a", oracle=warm_oracle(threads)))
+        require_agreement(ours.result.wins, theirs.result)
+        work = f"perfect against random, analysed, threads: {threads}"
+        print_rates(work, count / ours.seconds, count / theirs.seconds, "games/s")
 
 
 @click.command(help=__doc__)
-@click.argument("names", nargs=-1, type=click.Choice(list(MEASUREMENTS)))
+@click.argument("names", nargs=-1, type=click.Choice(NAMES))
 @click.option("--refmoves", type=click.Path(exists=True, path_type=Path), help="Kaggle's refmoves1k.jsonl.")
 def main(names: tuple[str, ...], refmoves: Path | None) -> None:
+    measurements: dict[str, Callable[[], None]] = {
+        "lookup": measure_lookup,
+        "start": measure_start,
+        "moves": partial(measure_moves, refmoves),
+        "games": measure_games,
+    }
     print(f"{'work':52}{'c4oracle':>14}{'BitBully':>12} {'':8}{'ratio':>7}")
-    for name in names or MEASUREMENTS:
-        MEASUREMENTS[name](refmoves)
+    for name in names or NAMES:
+        measurements[name]()
 
 
 if __name__ == "__main__":

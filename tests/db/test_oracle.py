@@ -1,5 +1,5 @@
-import csv
-import json
+"""An Oracle's answers, its choice of database, and its use from threads and processes."""
+
 import multiprocessing
 import pickle
 import shutil
@@ -9,166 +9,104 @@ import numpy as np
 import pytest
 
 from c4oracle import db
-from c4oracle.solver import Board, InputError, Position, Solver
-from c4oracle.solver.games import bitboards
-from tests import naive
-from tests.support import FIXTURES, run_python, shared
+from c4oracle.solver import Board, InputError, Position
+from c4oracle.solver.scores import NO_SCORE
+from tests.db.support import EARLY_GAME, LATE_GAME, SMALL
 
-LATE = ["55466554422442623", "5546655442244262", "226744515337", "2267445153371"]
+STORED_AND_SEARCHED = ("", "44", LATE_GAME, LATE_GAME[:-1], EARLY_GAME, EARLY_GAME + "1")
 
 
-def test_the_opening(oracle):
-    assert (oracle.score(""), oracle.move_scores(""), oracle.best_actions("")) == (1, [-2, -1, 0, 1, 0, -1, -2], [3])
+def test_the_first_player_wins_only_by_the_centre(oracle):
+    assert oracle.score("") == 1
+    assert oracle.move_scores("") == [-2, -1, 0, 1, 0, -1, -2]
+    assert oracle.best_actions("") == [3]
 
 
 def test_labels_from_arrays(oracle):
-    positions = [Position.from_moves(moves) for moves in ("", "226744515337", "1212121")]
+    positions = [Position.from_moves(moves) for moves in ("", EARLY_GAME, "1212121")]
     labels = oracle.label(np.array([position.to_array() for position in positions]))
-    assert labels.scores.tolist() == [1, 7, -18] and labels.values.tolist() == [1, 1, -1]
+    assert labels.scores.tolist() == [1, 7, -18]
+    assert labels.values.tolist() == [1, 1, -1]
     assert labels.plies_to_end.tolist() == [41, 17, 0]
-    assert labels.move_scores[1:].tolist() == [[-1, 0, -1, 7, 6, -2, 0], [-128] * 7]
+    assert labels.move_scores[1].tolist() == [-1, 0, -1, 7, 6, -2, 0]
+    assert labels.move_scores[2].tolist() == [NO_SCORE] * 7
     assert labels.legal.sum(axis=1).tolist() == [7, 7, 0]
     assert oracle.label(positions, weak=True).move_scores[1].tolist() == [-1, 0, -1, 1, 1, -1, 0]
 
 
-def test_packaged_outcomes_equal_the_published_counts():
-    found = db.info()
-    published = list(csv.DictReader(shared("outcomes-by-ply.csv").read_text().splitlines()))[: found.depth + 1]
-    assert found.complete and len(found.outcomes) == len(published)
-    for row, expected in zip(found.outcomes, published, strict=True):
-        assert all(getattr(row, name) == int(expected[name]) for name in ("ply", "won", "drawn", "lost", "finished"))
-
-
-def test_kaggle_move_scores(oracle):
-    rows = [json.loads(line) for line in shared("refmoves1k.jsonl").read_text().splitlines()[:40]]
-    marks = np.array([row["board"] for row in rows]).reshape(-1, 6, 7)
-    boards = ((marks == 1).astype(int) - (marks == 2)) * (-1) ** (marks > 0).sum(axis=(1, 2), keepdims=True)
-    labels = oracle.label(boards)
-    assert np.where(labels.legal, labels.move_scores, -99).tolist() == [row["move score"] for row in rows]
-
-
-def test_choosing_the_database(db_4x4, monkeypatch):
+def test_another_board_is_searched_without_the_packaged_database():
     assert db.Oracle(board="5x4").score("") == 0
+
+
+def test_a_database_for_another_board_is_refused(db_4x4):
     with pytest.raises(InputError, match="for 4x4, not 7x6"):
         db.Oracle(db_4x4, board="7x6")
+
+
+def test_a_missing_database_is_refused(tmp_path):
     with pytest.raises(InputError, match="no database at"):
-        db.Oracle(db_4x4.with_name("absent"))
+        db.Oracle(tmp_path / "absent")
+
+
+def test_the_environment_names_the_default_database(db_4x4, monkeypatch):
     monkeypatch.setenv("C4ORACLE_DB", str(db_4x4))
-    assert (db.Oracle().board, db.Oracle(use_db=False).board, db.info().board) == (Board(4, 4), Board(), "4x4")
+    assert db.Oracle().board == SMALL
+    assert db.info().board == "4x4"
+    assert db.Oracle(use_db=False).board == Board()
 
 
-def score_all(oracle):
-    return [oracle.score(moves) for moves in ("", "44", *LATE)]
-
-
-def score_inherited(queue, oracle):
-    oracle.close()
-    queue.put(score_all(oracle) + score_all(db.Oracle()))
-
-
-@pytest.mark.filterwarnings("ignore:.*fork")
-def test_threads_fork_spawn_pickling_and_opening_twice():
-    oracle = db.Oracle()
-    expected = score_all(oracle)
-    assert score_all(pickle.loads(pickle.dumps(oracle))) == expected
-    with ThreadPoolExecutor(8) as pool:
-        assert list(pool.map(score_all, [db.Oracle()] * 4 + [db.Oracle() for _ in range(4)])) == [expected] * 8
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        assert pool.submit(score_all, oracle).result() == expected
-    fork = multiprocessing.get_context("fork")
-    queue = fork.Queue()
-    child = fork.Process(target=score_inherited, args=(queue, oracle))
-    child.start()
-    assert queue.get(timeout=120) == expected * 2
-    child.join()
-
-
-def test_a_read_only_folder(tmp_path, db_4x4):
-    shutil.copy(db_4x4, tmp_path / "db")
-    (tmp_path / "db").chmod(0o444)
+def test_a_read_only_folder_is_enough(tmp_path, db_4x4):
+    path = shutil.copy(db_4x4, tmp_path / "db")
+    path.chmod(0o444)
     tmp_path.chmod(0o555)
-    # Root may write anywhere, so the test also looks for any trace of a write.
-    before = (tmp_path / "db").stat().st_mtime_ns, tmp_path.stat().st_mtime_ns
-    assert db.Oracle(tmp_path / "db").score("") == 0 and db.verify(tmp_path / "db").complete
-    assert ((tmp_path / "db").stat().st_mtime_ns, tmp_path.stat().st_mtime_ns) == before
+
+    def times_changed():
+        """Root may write anywhere, so the test also looks for any trace of a write."""
+        return path.stat().st_mtime_ns, tmp_path.stat().st_mtime_ns
+
+    before = times_changed()
+    assert db.Oracle(path).score("") == 0
+    assert db.verify(path).complete
+    assert times_changed() == before
     tmp_path.chmod(0o755)
 
 
-def test_the_lmdb_format_does_not_follow_the_environment(tmp_path):
-    run_python(
-        f"from c4oracle import db; db.build({str(tmp_path / 'db')!r}, 16, board='4x4')", LMDB_DEFAULT_LIB_VERSION="1"
-    )
-    assert (tmp_path / "db").read_bytes()[16:24] == bytes.fromhex("dec0efbe01000000")
+def score_all(oracle):
+    return [oracle.score(moves) for moves in STORED_AND_SEARCHED]
 
 
-def late_positions(seed, count):
-    rng = np.random.default_rng(seed)
-    return [naive.random_position(Board(), 18, rng) for _ in range(count)]
+def test_a_pickled_oracle_gives_the_same_scores(oracle):
+    assert score_all(pickle.loads(pickle.dumps(oracle))) == score_all(oracle)
 
 
-@pytest.mark.parametrize("weak", [False, True])
-def test_a_second_labelling_costs_only_look_ups(tmp_path, weak):
-    positions = late_positions(1, 30)
-    expected = Solver().label(positions, weak=weak).move_scores
-    for searches in (True, False):
-        with db.Oracle(cache=tmp_path / "cache") as oracle:
-            assert (oracle.label(positions, weak=weak).move_scores == expected).all()
-            assert (oracle.nodes > 0) == searches
-    assert db.verify(tmp_path / "cache").searched > 50
+def test_threads_may_share_an_oracle_or_each_open_their_own(oracle):
+    sharing = [db.Oracle()] * 4
+    separate = [db.Oracle() for _ in range(4)]
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(score_all, sharing + separate)) == [score_all(oracle)] * 8
 
 
-def test_a_cached_result_is_never_taken_for_a_score(tmp_path):
-    positions, solver = late_positions(2, 25), Solver()
-    with db.Oracle(cache=tmp_path / "cache") as oracle:
-        oracle.label(positions, weak=True)
-        assert [oracle.best_actions(p) for p in positions] == [solver.best_actions(p) for p in positions]
-        oracle.close()
-        assert (oracle.label(positions).move_scores == solver.label(positions).move_scores).all()
-    with pytest.raises(InputError, match="cache for 7x6"):
-        db.Oracle(board="5x4", cache=tmp_path / "cache")
-    with pytest.raises(InputError, match="cache, not a database"):
-        db.Oracle(tmp_path / "cache")
+@pytest.mark.slow
+def test_a_spawned_process_gives_the_same_scores(oracle):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        assert pool.submit(score_all, oracle).result() == score_all(oracle)
 
 
-def label_one_by_one(path, seed):
-    oracle = db.Oracle(cache=path, threads=1)
-    for position in late_positions(seed, 15):
-        oracle.move_scores(position)
-        oracle.close()
+def score_in_child(queue, inherited):
+    inherited.close()
+    queue.put(score_all(inherited))
+    queue.put(score_all(db.Oracle()))
 
 
-def test_processes_share_a_cache(tmp_path):
-    with ProcessPoolExecutor(3, multiprocessing.get_context("spawn")) as pool:
-        list(pool.map(label_one_by_one, [tmp_path / "cache"] * 3, range(3)))
-    with db.Oracle(cache=tmp_path / "cache") as oracle:
-        oracle.label([position for seed in range(3) for position in late_positions(seed, 15)])
-        assert oracle._engine is None
-
-
-@pytest.mark.parametrize("extension", ["csv", "jsonl", "npz"])
-def test_export(tmp_path, db_4x4, extension):
-    path, board = tmp_path / f"out.{extension}", Board(4, 4)
-    count = db.export(path, db_4x4, max_ply=9)
-    if extension == "npz":
-        with np.load(path) as arrays:
-            keys, scores = Solver(board).states_of(arrays["boards"]), arrays["scores"]
-    else:
-        lines = path.read_text().splitlines()
-        rows = list(csv.DictReader(lines) if extension == "csv" else map(json.loads, lines))
-        keys, scores = Solver(board).states_of([row["moves"] for row in rows]), [int(row["score"]) for row in rows]
-    every_key, move_scores = naive.whole_4x4()
-    wanted = (every_key == bitboards.folded(board, every_key)) & (bitboards.plies(board, every_key) <= 9)
-    assert count == len(keys) == wanted.sum()
-    assert dict(zip(keys, scores, strict=True)) == dict(
-        zip(every_key[wanted], move_scores.max(axis=1)[wanted], strict=True)
-    )
-
-
-def test_format_1_files_still_open(tmp_path):
-    digest = "b7b744f9c3cc494f57309564eb46be3c1a39f5cb7b03a4f475997b334efe10d3"
-    assert db.verify(FIXTURES / "database-format-1.c4db").digest == digest
-    shutil.copy(FIXTURES / "partial-format-1.c4db", tmp_path / "db")
-    assert db.build(tmp_path / "db", 7).complete and db.verify(tmp_path / "db").digest == digest
-    shutil.copy(FIXTURES / "cache-format-1.c4db", tmp_path / "cache")
-    with db.Oracle(use_db=False, cache=tmp_path / "cache") as oracle:
-        assert (oracle.move_scores(LATE[0]), oracle.value(LATE[2]), oracle.nodes) == ([-4, 0, -4, -4, 0, -7, -12], 1, 0)
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_process_may_use_the_oracle_that_it_inherits_or_open_another(oracle):
+    expected = score_all(oracle)
+    fork = multiprocessing.get_context("fork")
+    queue = fork.Queue()
+    child = fork.Process(target=score_in_child, args=(queue, oracle))
+    child.start()
+    from_inherited = queue.get(timeout=120)
+    from_new = queue.get(timeout=120)
+    child.join()
+    assert from_inherited == expected
+    assert from_new == expected

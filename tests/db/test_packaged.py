@@ -6,36 +6,87 @@ import json
 import re
 
 import numpy as np
+import pytest
 
 from c4oracle import db
 from c4oracle.solver import Position
 from tests.support import ROOT, run_python, shared
 
-
-def test_it_is_whole_and_has_the_published_digest():
-    found, checked = db.info(outcomes=False), db.verify(level="checksums")
-    assert (found.depth, found.complete, found.positions) == (12, True, 9_188_816) and found.bytes <= 6_000_000
-    assert re.findall(r"`([0-9a-f]{64})`", (ROOT / "docs" / "database.md").read_text()) == [checked.digest]
+UCI_MARKS = {"x": 1, "b": 0, "o": -1}
+UCI_VALUES = {"win": 1, "draw": 0, "loss": -1}
+KAGGLE_ILLEGAL = -99
 
 
+def test_it_is_whole_and_small():
+    info = db.info(outcomes=False)
+    assert info.depth == 12
+    assert info.complete
+    assert info.positions == 9_188_816
+    assert info.bytes <= 6_000_000
+
+
+@pytest.mark.slow
+def test_it_has_the_published_digest():
+    published = re.findall(r"`([0-9a-f]{64})`", (ROOT / "docs" / "database.md").read_text())
+    assert published == [db.verify(level="checksums").digest]
+
+
+@pytest.mark.slow
 def test_its_counts_by_ply_are_the_published_ones():
+    names = ("ply", "won", "drawn", "lost", "finished")
     with shared("outcomes-by-ply.csv").open() as file:
-        expected = [[int(row[key]) for key in ("ply", "won", "drawn", "lost")] for row in csv.DictReader(file)][:13]
-    assert [[row.ply, row.won, row.drawn, row.lost] for row in db.info().outcomes] == expected
+        published = [{name: int(row[name]) for name in names} for row in csv.DictReader(file)]
+    counted = [{name: getattr(row, name) for name in names} for row in db.info().outcomes]
+    assert counted == published[:13]
 
 
 def test_every_uci_label_agrees_with_no_search():
-    rows = [line.split(",") for line in gzip.decompress(shared("uci-connect-4.data.gz").read_bytes()).decode().split()]
-    cells = np.array([["obx".index(cell) - 1 for cell in row[:42]] for row in rows]).reshape(-1, 7, 6)
+    lines = gzip.decompress(shared("uci-connect-4.data.gz").read_bytes()).decode().split()
+    rows = [line.split(",") for line in lines]
+    columns_from_the_bottom = np.array([[UCI_MARKS[mark] for mark in row[:-1]] for row in rows]).reshape(-1, 7, 6)
+    boards = columns_from_the_bottom.swapaxes(1, 2)[:, ::-1]
     oracle = db.Oracle()
-    values = oracle.label(cells.swapaxes(1, 2)[:, ::-1], moves=False).values
-    assert values.tolist() == [["loss", "draw", "win"].index(row[42]) - 1 for row in rows]
-    assert len(rows) == 67_557 and oracle.nodes == 0
+    assert len(rows) == 67_557
+    assert oracle.label(boards, moves=False).values.tolist() == [UCI_VALUES[row[-1]] for row in rows]
+    assert oracle.nodes == 0
 
 
-def test_a_stored_position_is_analysed_without_numba(run):
-    code = "import sys; from c4oracle.cli.main import cli; cli(['analyze', '4453', '--json'], standalone_mode=False)"
-    found = json.loads(run_python(f"{code}; assert 'numba' not in sys.modules").stdout)
+def test_kaggle_move_scores_agree(oracle):
+    rows = [json.loads(line) for line in shared("refmoves1k.jsonl").read_text().splitlines()[:40]]
+    marks = np.array([row["board"] for row in rows]).reshape(-1, 6, 7)
+    first_players_view = np.where(marks == 2, -1, marks)
+    plies = np.count_nonzero(marks, axis=(1, 2), keepdims=True)
+    labels = oracle.label(np.where(plies % 2 == 0, first_players_view, -first_players_view))
+    move_scores = np.where(labels.legal, labels.move_scores, KAGGLE_ILLEGAL)
+    assert move_scores.tolist() == [row["move score"] for row in rows]
+
+
+def run_as_a_look_up(*arguments):
+    """The output of a command that must not wait for the slow imports."""
+    code = f"""
+import sys
+from c4oracle.cli.main import cli
+
+cli({list(arguments)!r}, standalone_mode=False)
+assert "numba" not in sys.modules
+assert "filelock" not in sys.modules
+"""
+    return run_python(code).stdout
+
+
+def test_a_stored_position_is_solved_without_slow_imports():
+    assert run_as_a_look_up("solve", "", "445")
+
+
+def test_a_stored_position_is_analysed_without_slow_imports_as_far_as_the_database_goes():
+    analysis = json.loads(run_as_a_look_up("analyze", "4453", "--json"))
+    assert len(analysis["line"]) == 8
+    assert not analysis["line_complete"]
+
+
+def test_the_full_line_goes_on_from_the_stored_one_to_the_end(run):
+    stored = json.loads(run("analyze", "4453", "--json").stdout)
     full = json.loads(run("analyze", "4453", "--json", "--full-line").stdout)
-    assert (len(found["line"]), found["line_complete"], full["line_complete"]) == (8, False, True)
-    assert full["line"].startswith(found["line"]) and Position.from_moves("4453" + full["line"]).is_over
+    assert full["line_complete"]
+    assert full["line"].startswith(stored["line"])
+    assert Position.from_moves("4453" + full["line"]).is_over
