@@ -1,6 +1,7 @@
 """Runs the examples in the docs, a page at a time, in order.
 
 A block with a `title` is saved under that name. One after `<!-- not run -->` is left out.
+A `text` block after `<!-- output -->` must be what the last example printed.
 """
 
 import os
@@ -13,28 +14,50 @@ import pytest
 
 from tests.support import ROOT
 
-BLOCK = re.compile(r'^(<!-- not run -->\n)?```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
-RUNNERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
-
-
-def examples(page):
-    return [block[1:] for block in BLOCK.findall(page.read_text()) if not block[0] and block[1] in RUNNERS]
-
-
-@pytest.mark.parametrize(
-    "page",
-    [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if examples(page)],
-    ids=lambda p: p.name,
+BLOCK = re.compile(
+    r'^(<!-- (?P<mark>not run|output) -->\n)?```(?P<language>\w+)( title="(?P<title>.+?)")?\n(?P<code>.*?)^```',
+    re.MULTILINE | re.DOTALL,
 )
-def test_examples(page, tmp_path):
+RUNNERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page):
+    found = BLOCK.finditer(page.read_text())
+    return [
+        block for block in found if block["mark"] == "output" or (block["language"] in RUNNERS and not block["mark"])
+    ]
+
+
+def run_example(language, code, folder):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    for language, title, code in examples(page):
-        for module in re.findall(r"^(?:import|from) (torch|sb3_contrib)", code, re.MULTILINE):
+    done = subprocess.run([*RUNNERS[language], code], cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, f"{code}\n{done.stderr}"
+    return done.stdout
+
+
+def trimmed_lines(text):
+    return [line.rstrip() for line in text.splitlines()]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+def test_examples(page, tmp_path):
+    printed = ""
+    for block in blocks(page):
+        for module in re.findall(r"^(?:import|from) (torch|sb3_contrib)", block["code"], re.MULTILINE):
             pytest.importorskip(module)
-        if title:
-            (tmp_path / title).write_text(code)
+        if block["mark"] == "output":
+            assert trimmed_lines(printed) == trimmed_lines(block["code"])
+        elif block["title"]:
+            (tmp_path / block["title"]).write_text(block["code"])
         else:
-            done = subprocess.run(
-                [*RUNNERS[language], code], cwd=tmp_path, env=environment, capture_output=True, text=True
-            )
-            assert done.returncode == 0, f"{code}\n{done.stderr}"
+            printed = run_example(block["language"], block["code"], tmp_path)
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name)
+def test_links_and_paths_exist(page):
+    text = page.read_text()
+    linked = [page.parent / target for target in re.findall(r"\]\((?!http)([^)#]+)", text)]
+    named = [ROOT / path for path in re.findall(r"`((?:solver|db|rl_eval|cli|tests|tools|benchmarks)/[\w/.]*)`", text)]
+    assert [path for path in linked + named if not path.exists()] == []

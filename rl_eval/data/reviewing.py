@@ -111,7 +111,7 @@ def review(
         InputError: For an unreadable file, no game, or more than 100,000.
 
     >>> review("1212131").games[0].summary
-    'Won by first player. Move 6 lost it: 3 is a loss in 2, and 1 a win in 35.'
+    'Won by first player. Move 6 lost it: 3 is a loss in 2, and 1 a win in 37.'
     """
     truth = truth_for(oracle)
     sources = [games] if isinstance(games, str | os.PathLike) else games

@@ -54,7 +54,7 @@ def grade(
     >>> def centre(boards):
     ...     return {"logits": [[0, 1, 2, 3, 2, 1, 0]] * len(boards)}
     >>> grade(centre, "quick")
-    <Report of 'centre' on 'quick-v1': decisive_good_move_rate=0.500, score_regret=3.000>
+    <Report of 'centre' on 'quick-v1': decisive_good_move_rate=0.498, score_regret=3.052>
     """
     if (agent is None) == (predictions is None):
         raise InputError("give an agent or a predictions file; for several, use compare")

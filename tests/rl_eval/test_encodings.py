@@ -4,8 +4,7 @@ import pytest
 from c4oracle.rl_eval import encode
 from c4oracle.rl_eval.core.encodings import NAMED, Encoding
 from c4oracle.rl_eval.core.playing import random_games
-from c4oracle.solver import Board, InputError
-from c4oracle.solver.games import bitboards
+from c4oracle.solver import InputError, game_for
 
 
 def plane(*cells):
@@ -16,7 +15,8 @@ def plane(*cells):
 
 
 # After 445 the second player is to move.
-FIRST, SECOND = plane((5, 3), (5, 4)), plane((4, 3))
+FIRST = plane((5, 3), (5, 4))
+SECOND = plane((4, 3))
 EMPTY = 1 - FIRST - SECOND
 
 
@@ -41,15 +41,18 @@ EMPTY = 1 - FIRST - SECOND
 )
 def test_observations(name, expected, dtype):
     (observation,) = encode(["445"], name)
-    assert observation.dtype == dtype and np.array_equal(observation, expected)
+    assert observation.dtype == dtype
+    assert np.array_equal(observation, expected)
 
 
 @pytest.mark.parametrize("name", [*NAMED, "first,second,turn:last:transposed:flat:bottom", "signed-first,mover@1"])
 def test_decoding_and_spelling_round_trip(name):
-    rng, encoding = np.random.default_rng(0), Encoding.parse(name)
-    games = random_games(Board(6, 5), rng.integers(25, size=200), rng)
+    rng = np.random.default_rng(0)
+    encoding = Encoding.parse(name)
+    games = random_games(game_for("6x5"), rng.integers(25, size=200), rng)
     boards, fits = encoding.decode(encoding.encode(games), games.board)
-    assert fits.all() and (boards == bitboards.to_arrays(games.board, games.states)).all()
+    assert fits.all()
+    assert np.array_equal(boards, games.cells())
     assert Encoding.parse(str(encoding)) == encoding
 
 

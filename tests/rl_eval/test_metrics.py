@@ -14,7 +14,9 @@ import pytest
 from c4oracle.rl_eval import compare, encode, grade
 from c4oracle.rl_eval.core import intervals
 
-A, B, C = "226744515337", "55466554422442623", "2267445153374"
+A = "226744515337"
+B = "55466554422442623"
+C = "2267445153374"
 
 
 def table_agent(outputs, default=None):
@@ -59,38 +61,49 @@ def test_q_values():
     assert found["q_bias"] == pytest.approx(0.5 / 7)
     assert found["q_accuracy"] == pytest.approx(4 / 7)
     assert found["q_correlation"] == pytest.approx((3 - 0.5 / 7) / math.sqrt((3.25 - 0.25 / 7) * (5 - 1 / 7)))
-    assert (found["value_mse"], found["perfect_move_rate"]) == (0, 1)
+    assert found["value_mse"] == 0
+    assert found["perfect_move_rate"] == 1
 
 
 def test_moves():
     policies = {A: [0.1, 0.1, 0, 0.2, 0.3, 0, 0.3], B: [0.6, 0.1, 0, 0, 0.3, 0, 0]}  # A's tie goes left, to column 5
     found = estimates({moves: {"policy": policy} for moves, policy in policies.items()}, {"policy": [0] * 6 + [1]})
-    assert (found["perfect_move_rate"], found["good_move_rate"], found["decisive_good_move_rate"]) == (0, 0.5, 0.5)
+    assert found["perfect_move_rate"] == 0
+    assert found["good_move_rate"] == 0.5
+    assert found["decisive_good_move_rate"] == 0.5
     assert found["score_regret"] == (1 + 4) / 2
     assert found["good_move_probability"] == pytest.approx((0.5 + 0.4) / 2)
-    assert (found["win_to_draw_rate"], found["win_to_loss_rate"], found["draw_to_loss_rate"]) == (0, 0, 1)
+    assert found["win_to_draw_rate"] == 0
+    assert found["win_to_loss_rate"] == 0
+    assert found["draw_to_loss_rate"] == 1
     assert found["mirror_move_gap"] == 0.5  # column 7 in the mirror is B's column 1
 
 
 def test_a_lost_position_is_good_but_not_decisive():
     report = grade(table_agent({A: {"action": 1}, C: {"action": 0}}), [A, C], check_wiring=False)
-    assert (report.metrics["good_move_rate"].estimate, report.metrics["win_to_draw_rate"].estimate) == (0.5, 1)
-    assert (report.metrics["decisive_good_move_rate"].estimate, report.metrics["decisive_good_move_rate"].n) == (0, 1)
-    assert [(entry["moves"], entry["column"], entry["best_columns"]) for entry in report.data["worst"]] == [(A, 2, [4])]
+    assert report.metrics["good_move_rate"].estimate == 0.5
+    assert report.metrics["win_to_draw_rate"].estimate == 1
+    assert report.metrics["decisive_good_move_rate"].estimate == 0
+    assert report.metrics["decisive_good_move_rate"].n == 1
+    assert [(worst.moves, worst.column, worst.best_columns) for worst in report.worst] == [(A, 2, [4])]
 
 
 def test_illegal_moves():
     lost = "5546655442244262343"  # column 4 is full
     masked = estimates({lost: {"logits": [0, 0, 0, 9, 0, 0, 0]}})
     outright = estimates({lost: {"action": 3}})
-    assert (masked["illegal_move_rate"], outright["illegal_move_rate"], outright["good_move_rate"]) == (1, 1, 0)
+    assert masked["illegal_move_rate"] == 1
+    assert outright["illegal_move_rate"] == 1
+    assert outright["good_move_rate"] == 0
 
 
 def test_tactical_blunders():
-    win, block = "1212127777", "121277771"  # column 1 wins, and column 1 must be blocked
+    win = "1212127777"  # column 1 wins
+    block = "121277771"  # column 1 must be blocked
     for action, missed in ((0, 0), (2, 1)):
         found = estimates({win: {"action": action}, block: {"action": action}})
-        assert (found["missed_win_rate"], found["missed_block_rate"]) == (missed, missed)
+        assert found["missed_win_rate"] == missed
+        assert found["missed_block_rate"] == missed
 
 
 def test_playing_under_a_threat():
@@ -122,8 +135,9 @@ def test_tables():
 
 def test_paired_differences():
     agents = [table_agent({A: {"action": a}, B: {"action": b}}) for a, b in ((0, 0), (3, 0))]
-    (pair,) = compare(agents, [A, B], check_wiring=False).data["differences"]
-    assert (pair["a"], pair["b"], pair["metrics"]["score_regret"]["estimate"]) == (1, 0, -4)
+    (pair,) = compare(agents, [A, B], check_wiring=False).differences
+    assert (pair.a, pair.b) == (1, 0)
+    assert pair.metrics["score_regret"].estimate == -4
 
 
 def test_intervals_equal_textbook_values():

@@ -5,34 +5,39 @@ from c4oracle.db import Oracle
 from c4oracle.rl_eval import AgentError, grade, load_agent
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.playing import random_games
-from c4oracle.solver import Board, InputError
+from c4oracle.solver import InputError, game_for
 from tests import naive
 
+GAME = game_for("7x6")
 A = "226744515337"  # move scores -1 0 -1 7 6 -2 0
 
 
-def limited(board, columns, depth):
+def limited_minimax(board, columns, depth):
     """Move scores by minimax to a depth, with 0 for anything beyond it."""
-    ply, scores = sum(map(len, columns)), []
+    ply = sum(map(len, columns))
+    scores = []
     for action in range(board.width):
         after = naive.drop(columns, action)
         if len(after[action]) > board.height:
             scores.append(None)
-        elif depth and naive.makes_four(after, action):
+        elif depth > 0 and naive.makes_four(after, action):
             scores.append((board.cells + 1 - ply) // 2)
+        elif depth > 1 and ply + 1 < board.cells:
+            scores.append(-naive.best(limited_minimax(board, after, depth - 1)))
         else:
-            scores.append(-naive.best(limited(board, after, depth - 1)) if depth > 1 and ply + 1 < board.cells else 0)
+            scores.append(0)
     return scores
 
 
 @pytest.mark.parametrize("size", ["7x6", "5x5"])
-@pytest.mark.parametrize("depth", range(6))
+@pytest.mark.parametrize("depth", [0, 1, 2, 3, *(pytest.param(depth, marks=pytest.mark.slow) for depth in (4, 5))])
 def test_lookahead_equals_limited_minimax(size, depth):
-    board, rng = Board.parse(size), np.random.default_rng(depth)
-    games = random_games(board, rng.integers(6, board.cells, 12 if depth == 5 else 40), rng)
-    reply = load_agent(f"lookahead:{depth}", Oracle(board=board)).reply(games, rng)
+    game = game_for(size)
+    rng = np.random.default_rng(depth)
+    games = random_games(game, rng.integers(6, game.max_plies, 12 if depth == 5 else 40), rng)
+    reply = load_agent(f"lookahead:{depth}", Oracle(board=size)).reply(games, rng)
     for row, actions in enumerate(games.histories):
-        scores = limited(board, naive.columns_of(board, actions[actions >= 0].tolist()), depth)
+        scores = limited_minimax(game.board, naive.columns_of(game.board, actions[actions >= 0].tolist()), depth)
         assert reply.value[row] == np.sign(naive.best(scores))
         assert (reply.mixed_strategy[row] > 0).tolist() == [score == naive.best(scores) for score in scores]
 
@@ -50,25 +55,44 @@ def test_lookahead_equals_limited_minimax(size, depth):
     ],
 )
 def test_moves_follow_the_stated_odds(oracle, name, moves, odds):
-    agent, rng, games = load_agent(name, oracle), np.random.default_rng(0), Games.of(Board(), [moves] * 2000)
+    agent = load_agent(name, oracle)
+    rng = np.random.default_rng(0)
+    games = Games.of(GAME, [moves])[[0] * 2000]
     assert agent.reply(games[:1], rng).mixed_strategy[0] == pytest.approx(odds, abs=0.005)
     assert np.bincount(agent.act(games, rng), minlength=7) / 2000 == pytest.approx(odds, abs=0.04)
 
 
-def test_perfect_gets_a_perfect_grade(db_4x4):
-    report = grade("perfect", "all", oracle=Oracle(db_4x4))
-    flat = report.to_dict()
-    assert report.data["suite"]["positions"] == len(naive.whole_4x4()[0])
-    assert flat["perfect_move_rate"] == flat["decisive_good_move_rate"] == flat["value_correlation"] == 1
-    assert flat["value_mse"] == flat["q_mse"] == flat["score_regret"] == flat["mirror_move_gap"] == 0
+@pytest.mark.slow
+def test_perfect_gets_a_perfect_grade(oracle_4x4):
+    report = grade("perfect", "all", oracle=oracle_4x4)
+    assert report.suite.positions == len(naive.whole_4x4()[0])
+    for name in ("perfect_move_rate", "decisive_good_move_rate", "value_correlation"):
+        assert report.metrics[name].estimate == 1
+    for name in ("value_mse", "q_mse", "score_regret", "mirror_move_gap"):
+        assert report.metrics[name].estimate == 0
 
 
-def test_mcts_takes_and_blocks_wins_and_is_seeded():
-    games = Games.of(Board(), ["121212", "12121", "44"] * 300)
-    replies = [load_agent("mcts:400", Oracle(threads=n)).reply(games, np.random.default_rng(1)) for n in (1, 2)]
-    assert (replies[0].action[::3] == 0).all() and (replies[0].action[1::3] == 0).mean() > 0.95
-    assert (replies[0].value[::3] == 1).all() and np.exp(replies[0].logits).sum(axis=1) == pytest.approx(400)
-    assert (replies[0].q == replies[1].q).all()
+def mcts_reply(moves, threads=1):
+    agent = load_agent("mcts:400", Oracle(threads=threads))
+    return agent.reply(Games.of(GAME, [moves] * 300), np.random.default_rng(1))
+
+
+def test_mcts_takes_a_win():
+    reply = mcts_reply("121212")
+    assert set(reply.action) == {0}
+    assert set(reply.value) == {1}
+
+
+def test_mcts_blocks_a_win():
+    assert (mcts_reply("12121").action == 0).mean() > 0.95
+
+
+def test_the_policy_of_mcts_is_its_visits():
+    assert np.exp(mcts_reply("44").logits).sum(axis=1) == pytest.approx(400)
+
+
+def test_mcts_is_the_same_on_any_number_of_threads():
+    assert mcts_reply("44", threads=1).q.tolist() == mcts_reply("44", threads=2).q.tolist()
 
 
 @pytest.mark.parametrize(
@@ -80,10 +104,11 @@ def test_bad_names(name):
         load_agent(name)
 
 
+def test_a_temperature_flattens_a_policy():
+    agent = load_agent(lambda boards: {"logits": np.log([[1, 1, 1, 1, 1, 1, 4]])}, temperature=2)
+    assert agent.reply(Games.start(GAME, 1), None).mixed_strategy[0] == pytest.approx([1 / 8] * 6 + [1 / 4])
+
+
 def test_a_temperature_needs_a_policy():
-    agent = load_agent(
-        lambda boards: {"logits": np.tile(np.log([1, 1, 1, 1, 1, 1, 4.0]), (len(boards), 1))}, temperature=2
-    )
-    assert agent.reply(Games.start(Board(), 1), None).mixed_strategy[0] == pytest.approx([1 / 8] * 6 + [1 / 4])
     with pytest.raises(AgentError, match="no temperature"):
         load_agent(lambda boards: {"action": [0]}, temperature=1).move("")
