@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.checkpoints import Arrays, part, prefixed
+from c4oracle.rl_eval.agents.checkpoints import Arrays, under_prefix, with_prefix
 from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.playing import random_games
@@ -72,11 +72,11 @@ class Learner(ABC):
 
     def state(self) -> Arrays:
         """Every array that resuming needs."""
-        return prefixed("weights", self.weights()) | prefixed("replay", vars(self.replay) if self.replay else {})
+        return with_prefix("weights", self.weights()) | with_prefix("replay", vars(self.replay) if self.replay else {})
 
     def restore(self, facts: dict[str, Any], state: Arrays) -> None:
         self.rounds, self.games, self.status = int(facts["rounds"]), facts["games"], dict(facts["status"])
-        if columns := part("replay", state):
+        if columns := under_prefix("replay", state):
             self.replay = Steps(*(columns[field.name] for field in fields(Steps)))
 
 

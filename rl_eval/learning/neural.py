@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from c4oracle.rl_eval.agents.callables import CallableAgent
-from c4oracle.rl_eval.agents.checkpoints import Arrays, part, prefixed
+from c4oracle.rl_eval.agents.checkpoints import Arrays, under_prefix, with_prefix
 from c4oracle.rl_eval.agents.models import TorchFunction, onnx_session
 from c4oracle.rl_eval.agents.networks import NETWORKS
 from c4oracle.rl_eval.agents.wiring import Wiring
@@ -73,7 +73,7 @@ class NeuralLearner(Learner):
     def state(self) -> Arrays:
         state = super().state()
         for index, moments in self.optimiser.state_dict()["state"].items():
-            state |= prefixed(f"optimiser/{index}", {name: tensor.numpy() for name, tensor in moments.items()})
+            state |= with_prefix(f"optimiser/{index}", {name: tensor.numpy() for name, tensor in moments.items()})
         return state
 
     def restore(self, facts: dict[str, Any], state: Arrays) -> None:
@@ -81,7 +81,7 @@ class NeuralLearner(Learner):
         self.network.fill(part("weights", state))
         saved = self.optimiser.state_dict()
         for index in saved["param_groups"][0]["params"] if self.rounds else ():
-            moments = part(f"optimiser/{index}", state)
+            moments = under_prefix(f"optimiser/{index}", state)
             saved["state"][index] = {name: torch.from_numpy(array) for name, array in moments.items()}
         self.optimiser.load_state_dict(saved)
 

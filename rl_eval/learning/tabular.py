@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.checkpoints import Arrays, part
+from c4oracle.rl_eval.agents.checkpoints import Arrays, under_prefix
 from c4oracle.rl_eval.agents.tempered import Tempered
 from c4oracle.rl_eval.core.agent import Agent, Reply
 from c4oracle.rl_eval.core.games import Games
@@ -88,4 +88,4 @@ class Tabular(Learner):
 
     def restore(self, facts: dict[str, Any], state: Arrays) -> None:
         super().restore(facts, state)
-        self.table = ValueTable(self.board, part("weights", state))
+        self.table = ValueTable(self.board, under_prefix("weights", state))

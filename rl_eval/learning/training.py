@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from c4oracle.db import Oracle
-from c4oracle.db.format.storage import sole_writer
-from c4oracle.rl_eval.agents.checkpoints import MISFITS, SUFFIX, Checkpoint, board_in, damaged, prefixed
+from c4oracle.solver.common.outputs import sole_writer
+from c4oracle.rl_eval.agents.checkpoints import MISFITS, SUFFIX, Checkpoint, board_in, damaged, with_prefix
 from c4oracle.rl_eval.agents.loading import load_agent
 from c4oracle.rl_eval.grading.grader import Grader
 from c4oracle.rl_eval.grading.metrics import HEADLINE, Measures
@@ -145,7 +145,7 @@ class _Run:
         if self.graded and self.graded[-1][0].data["training"]["games"] == self.learner.games:
             return
         path = self._path(self.checkpoints)
-        Checkpoint(self._facts(), prefixed("weights", self.learner.weights())).save(path)
+        Checkpoint(self._facts(), with_prefix("weights", self.learner.weights())).save(path)
         if (exported := self.learner.to_onnx()) is not None:
             with atomic_output(path.with_suffix(".onnx")) as file:
                 file.write(exported)
