@@ -1,4 +1,4 @@
-"""Refine `solver/ordering.txt` to lower the nodes that whole solves take.
+"""Refine `solver/search/ordering.txt` to lower the nodes that whole solves take.
 
     python tools/fit_ordering.py --minutes 10
 
@@ -13,56 +13,85 @@ from functools import partial
 
 import click
 import numpy as np
-from numpy.typing import NDArray
 
+from c4oracle.solver import game_for
 from c4oracle.solver.board import STANDARD
-from c4oracle.solver.games import bitboards
+from c4oracle.solver.common.arrays import Floats, Integers, States
+from c4oracle.solver.common.outputs import write_text
 from c4oracle.solver.search.engine import Engine, make_jobs
-from c4oracle.solver.search.kernel.layout import FEATURES, SITUATIONS
-from c4oracle.solver.search.weights import WEIGHTS_FILE, lay_out
+from c4oracle.solver.search.kernel.features import Features
+from c4oracle.solver.search.kernel.layout import SITUATIONS
+from c4oracle.solver.search.weights import TERMS, WEIGHTS_FILE, format_weights, lay_out, parse_weights
 
-Weights = NDArray[np.float64]
+TRIALS = 100  # for each estimate of the gradient
+FEWEST_PLIES = 10
+MOST_PLIES = 18
+FEWEST_NODES = 1_000  # a shorter solve says little about the ordering
+MOST_NODES = 150_000
+TABLE_BYTES = 1 << 19
+SIZE_DISCOUNT = 0.7  # at 1 a trial would count by its relative change in nodes, and at 0 by its absolute change
+ROLES = 4  # two players, each attacking or defending; the situations repeat them at each distance
 
-HEADER = """Move-ordering weights, written by tools/fit_ordering.py. A row for each situation (see
-kernel/ordering.py): 24 features, then 24 cells played and 24 cells threatened (see weights.py)."""
-WINDOW_COUNTS = 9  # the first features; their values are larger, so their steps are smaller
-SPREAD = np.concatenate([np.full(WINDOW_COUNTS, 45.0), np.full(FEATURES - WINDOW_COUNTS, 170.0), np.full(48, 110.0)])
-TRIALS = 100
-FEWEST_NODES, MOST_NODES = 1_000, 150_000
+
+def step_size(term: str) -> float:
+    """How far a trial moves a term's weights. Counts of windows are large, so their steps are small."""
+    if term not in Features._fields:
+        return 110.0
+    return 45.0 if "windows" in term else 170.0
 
 
-def random_position(rng: np.random.Generator) -> NDArray[np.int64]:
-    """After 10 to 18 random moves, none of which allows a win in one."""
-    key = np.array([STANDARD.bottom])
-    for _ in range(rng.integers(10, 19)):
-        after, legal = bitboards.children(STANDARD, key)
-        after = after[legal & ~bitboards.can_win(STANDARD, after)]
-        if not len(after):
+STEP_SIZES = np.array([step_size(term) for term in TERMS])
+
+
+def random_position(rng: np.random.Generator) -> States:
+    """A batch of one, after random moves of which none allows a win in one."""
+    game = game_for(STANDARD)
+    states = game.start(1)
+    for _ in range(rng.integers(FEWEST_PLIES, MOST_PLIES + 1)):
+        children, legal = game.children(states)
+        legal_children = children[legal]
+        safe_children = legal_children[~game.can_win(legal_children)]
+        if not len(safe_children):
             return random_position(rng)
-        key = rng.choice(after, 1)
-    return key
+        states = rng.choice(safe_children, 1)
+    return states
 
 
-def cost(engine: Engine, key: NDArray[np.int64], weights: Weights, limit: int) -> int:
+def random_step(rng: np.random.Generator) -> Floats:
+    """A change to the weights: a part shared by all situations, a part for each role, and a part for each alone."""
+    shared = rng.normal(size=(1, len(TERMS)))
+    by_role = rng.normal(size=(ROLES, len(TERMS)))
+    by_situation = rng.normal(size=(SITUATIONS, len(TERMS)))
+    return STEP_SIZES * (0.8 * shared + np.tile(by_role, (SITUATIONS // ROLES, 1)) + 0.6 * by_situation)
+
+
+def rounded(weights: Floats) -> Integers:
+    return weights.round().astype(np.int64)
+
+
+def nodes_to_solve(engine: Engine, position: States, weights: Floats) -> int:
+    """From an empty table, and up to about MOST_NODES."""
     engine.clear()
-    engine.weights = lay_out(STANDARD, weights.round().astype(np.int64))
-    engine.attempt(make_jobs(key), limit)
+    engine.weights = lay_out(STANDARD, rounded(weights))
+    engine.attempt(make_jobs(position), MOST_NODES)
     return engine.nodes
 
 
-def gradient(weights: Weights, engine: Engine, rng: np.random.Generator) -> Weights:
-    steps, changes = [], []
+def gradient(weights: Floats, engine: Engine, rng: np.random.Generator) -> Floats:
+    """An estimate of the direction in which solves take more nodes."""
+    steps: list[Floats] = []
+    changes = []
     while len(steps) < TRIALS:
-        key = random_position(rng)
-        # A part shared by all situations, a part for each player and role, and a part for each alone.
-        shared, role, own = (rng.normal(size=(rows, len(SPREAD))) for rows in (1, 4, SITUATIONS))
-        step = SPREAD * (0.8 * shared + np.tile(role, (SITUATIONS // 4, 1)) + 0.6 * own)
-        plus = cost(engine, key, weights + step, MOST_NODES)
-        if plus > FEWEST_NODES // 4:
-            minus = cost(engine, key, weights - step, MOST_NODES)
-            if plus + minus > 2 * FEWEST_NODES:
-                steps.append(step)
-                changes.append((plus - minus) / (plus + minus) ** 0.7)
+        position = random_position(rng)
+        step = random_step(rng)
+        nodes_forward = nodes_to_solve(engine, position, weights + step)
+        if nodes_forward <= FEWEST_NODES // 4:
+            continue
+        nodes_backward = nodes_to_solve(engine, position, weights - step)
+        nodes_in_all = nodes_forward + nodes_backward
+        if nodes_in_all > 2 * FEWEST_NODES:
+            steps.append(step)
+            changes.append((nodes_forward - nodes_backward) / nodes_in_all**SIZE_DISCOUNT)
     return np.tensordot(changes, steps, 1) / (TRIALS * np.std(changes))
 
 
@@ -72,15 +101,17 @@ def gradient(weights: Weights, engine: Engine, rng: np.random.Generator) -> Weig
 @click.option("--rate", default=1.5, help="The first step size; it falls to 0.")
 @click.option("--seed", default=0)
 def main(minutes: float, threads: int, rate: float, seed: int) -> None:
-    weights = np.loadtxt(WEIGHTS_FILE)
-    engines = [Engine(STANDARD, 1 << 19) for _ in range(threads)]
+    weights = parse_weights(WEIGHTS_FILE.read_text()).astype(np.float64)
+    engines = [Engine(STANDARD, TABLE_BYTES) for _ in range(threads)]
     generators = np.random.default_rng(seed).spawn(threads)
-    deadline = time.monotonic() + 60 * minutes
+    seconds = 60 * minutes
+    deadline = time.monotonic() + seconds
     with ThreadPoolExecutor(threads) as pool:
-        while (left := (deadline - time.monotonic()) / (60 * minutes)) > 0:
-            weights -= rate * left * np.mean(list(pool.map(partial(gradient, weights), engines, generators)), axis=0)
-            np.savetxt(WEIGHTS_FILE.with_suffix(".tmp"), weights.round(), "%d", header=HEADER)
-            WEIGHTS_FILE.with_suffix(".tmp").replace(WEIGHTS_FILE)
+        while time.monotonic() < deadline:
+            share_left = (deadline - time.monotonic()) / seconds
+            gradients = list(pool.map(partial(gradient, weights), engines, generators))
+            weights -= rate * share_left * np.mean(gradients, axis=0)
+            write_text(WEIGHTS_FILE, format_weights(rounded(weights)))
 
 
 if __name__ == "__main__":

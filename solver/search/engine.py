@@ -10,78 +10,139 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from c4oracle.solver.board import Board
+from c4oracle.solver.common.arrays import Integers, States
 from c4oracle.solver.common.errors import InputError
+from c4oracle.solver.common.resources import MB
 from c4oracle.solver.search.kernel import layout
 from c4oracle.solver.search.kernel.cache import kernel
 from c4oracle.solver.search.kernel.jobs import run_jobs
 from c4oracle.solver.search.weights import ordering_weights
 
-HUGE_PAGE = 2 << 20
-INLINE_NODES = 5_000  # a search this short ends before a thread would have started
-POLL_SECONDS = 0.05
+Jobs: TypeAlias = NDArray[np.void]
+"""An array of `layout.JOB`."""
+
+_HUGE_PAGE = 2 * MB
+_INLINE_NODES = 5_000  # a search this short ends before a thread would have started
+_POLL_SECONDS = 0.05
+_KEYS_PER_BUCKET = 64  # few numbers are keys, so a small board has no use for more buckets than this gives
+
 # Positions with few empty cells are many, cheap and soon of no use. Each thread keeps them in 2 MB
 # of its own, after its context. That stays in the core's cache, and the costly ones stay in the table.
-LATE_EMPTY = 16
-_CONTEXT_ROOM = 4096
-_NO_LIMIT = 1 << 62
-_NODES, _LIMIT, _BUSY = layout.NODES // 8, layout.NODE_LIMIT // 8, layout.BUSY // 8
+_LATE_EMPTY = 16
+_CONTEXT_BYTES = 4096
+_MOST_LATE_BUCKETS = (_HUGE_PAGE - _CONTEXT_BYTES) // layout.BUCKET.itemsize
+
+_ANY_SCORE = 64  # a range of this much either way clamps nothing
+_NO_NODE_LIMIT = 1 << 62
+_STOP_AT_ONCE = -1  # as a node limit
 
 
-Jobs: TypeAlias = NDArray[np.int64]
-
-
-def make_jobs(keys: NDArray[np.int64], low: ArrayLike = -64, high: ArrayLike = 64) -> Jobs:
-    """A row for each unfinished position. Its last column will be the score, clamped to [low, high]."""
-    jobs = np.empty((len(keys), layout.JOB_BYTES // 8), np.int64)
-    jobs[:, 0], jobs[:, 1], jobs[:, 2], jobs[:, 3] = keys, low, high, layout.UNSOLVED
+def make_jobs(keys: States, low: ArrayLike = -_ANY_SCORE, high: ArrayLike = _ANY_SCORE) -> Jobs:
+    """A job for each unfinished position. Its `result` will be the score, clamped to [low, high]."""
+    jobs = np.empty(len(keys), layout.JOB)
+    jobs["key"] = keys
+    jobs["low"] = low
+    jobs["high"] = high
+    jobs["result"] = layout.UNSOLVED
     return jobs
 
 
-def _allocate(size: int) -> NDArray[np.int64]:
-    """Zeroed memory, on huge pages where the OS has them: they save a page walk on most table reads."""
+def _allocate(size: int) -> Integers:
+    """`size` bytes of zeros, on huge pages where the OS has them: they save a page walk on most table reads."""
     try:
         if hasattr(mmap, "MAP_PRIVATE"):
-            memory = mmap.mmap(-1, size + HUGE_PAGE, flags=mmap.MAP_PRIVATE)
+            memory = mmap.mmap(-1, size + _HUGE_PAGE, flags=mmap.MAP_PRIVATE)
         else:
-            memory = mmap.mmap(-1, size + HUGE_PAGE)
+            memory = mmap.mmap(-1, size + _HUGE_PAGE)
     except (OSError, OverflowError) as error:
-        raise InputError(f"cannot allocate a {size >> 20:,} MB search table ({error}); ask for less memory") from None
+        raise InputError(f"cannot allocate a {size // MB:,} MB search table ({error}); ask for less memory") from None
     with contextlib.suppress(AttributeError, OSError):
         memory.madvise(mmap.MADV_HUGEPAGE)
-    words = np.frombuffer(memory, np.int64)
-    return words[-words.ctypes.data % HUGE_PAGE // 8 :][: size // 8]
+    octets = np.frombuffer(memory, np.uint8)
+    page_start = -octets.ctypes.data % _HUGE_PAGE
+    return octets[page_start : page_start + size].view(np.int64)
+
+
+def _is_exact(board: Board, buckets: int) -> bool:
+    """Whether no two codes of a bucket can share a tag (see `kernel.table`)."""
+    mean_run = (1 << board.bits) // buckets
+    bits_ignored_in_choice = max(board.bits - layout.BUCKET_CHOICE_BITS, 0)
+    longest_run = mean_run + (1 << bits_ignored_in_choice)
+    return longest_run <= (1 << layout.TAG_BITS)
+
+
+def _table_record(table: Integers) -> tuple[int, int]:
+    """The fields of a `layout.TABLE`."""
+    return table.ctypes.data, table.nbytes // layout.BUCKET.itemsize
+
+
+class _Context:
+    """One thread's `layout.CONTEXT`, and its own table of late positions."""
+
+    def __init__(self, shared_table: Integers, late_buckets: int) -> None:
+        memory = _allocate(_CONTEXT_BYTES + late_buckets * layout.BUCKET.itemsize)
+        late_table = memory[_CONTEXT_BYTES // memory.itemsize :]
+        self.address = memory.ctypes.data
+        self._record: NDArray[np.void] = np.ndarray((), layout.CONTEXT, buffer=memory.data)
+        self._record["tables"] = _table_record(shared_table)
+        self._record["tables"][: _LATE_EMPTY + 1] = _table_record(late_table)
+
+    @property
+    def nodes(self) -> int:
+        """Positions expanded since `prepare`."""
+        return int(self._record["nodes"])
+
+    def prepare(self, weights: NDArray[np.void], node_limit: int, marks_address: int) -> None:
+        """Set it up for a call of the kernel."""
+        self._record["nodes"] = 0
+        self._record["node_limit"] = node_limit
+        self._record["weights_address"] = weights.ctypes.data
+        self._record["marks_address"] = marks_address
+
+    def stop(self) -> None:
+        """Make the kernel that is running on it return soon."""
+        self._record["node_limit"] = _STOP_AT_ONCE
 
 
 class Engine:
-    """One transposition table, and calls that fill in jobs from it. Any number of threads may call."""
+    """One transposition table, and calls that fill in jobs from it. Any number of threads may call.
+
+    Args:
+        board: The board size.
+        table_bytes: The size of the table. A small board takes less.
+
+    Raises:
+        InputError: If the table is too small to be exact, or too large to allocate.
+    """
 
     def __init__(self, board: Board, table_bytes: int) -> None:
         self.board = board
         self.weights = ordering_weights(board)
         self.nodes = 0
-        self._run = kernel(run_jobs, board, "solver", 0, 0, 0, 0)
-        self._idle: list[NDArray[np.int64]] = []
-        self._busy = np.zeros(layout.BUSY_SLOTS, np.int64)
+        self._run_jobs = kernel(run_jobs, board, "solver", 0, 0, 0, 0)
+        self._idle_contexts: list[_Context] = []
+        self._marks = np.zeros(layout.MARK_SLOTS, np.int64)
 
-        buckets = min(table_bytes // layout.BUCKET_BYTES, 1 << board.bits - 6)
-        self._late_buckets = min(buckets, (HUGE_PAGE - _CONTEXT_ROOM) // layout.BUCKET_BYTES)
-        if (1 << board.bits) // self._late_buckets + (1 << max(board.bits - 31, 0)) > 1 << layout.TAG_BITS:
+        useful_buckets = (1 << board.bits) // _KEYS_PER_BUCKET
+        buckets = min(table_bytes // layout.BUCKET.itemsize, useful_buckets)
+        self._late_buckets = min(buckets, _MOST_LATE_BUCKETS)
+        if not _is_exact(board, self._late_buckets):
             raise InputError(f"a table of {table_bytes:,} bytes is too small to be exact on {board}")
-        self.table = _allocate(buckets * layout.BUCKET_BYTES)
+        self.table = _allocate(buckets * layout.BUCKET.itemsize)
 
     def clear(self) -> None:
+        """Forget all that the searches so far have found, and their count of nodes."""
         self.table[:] = 0
-        self._idle.clear()
+        self._idle_contexts.clear()
         self.nodes = 0
 
-    def attempt(self, jobs: Jobs, nodes: int) -> bool:
+    def attempt(self, jobs: Jobs, node_limit: int) -> bool:
         """Work on the jobs in this thread, giving up after about this many nodes. Returns whether all are done."""
-        context = self._context()
-        context[_LIMIT], context[_BUSY] = nodes, 0
-        self._call(context, jobs, np.zeros(1, np.int64))
-        done = bool(context[_NODES] <= nodes)
+        context = self._take_context(node_limit, layout.NO_MARKS)
+        self._work(context, jobs, cursor=np.zeros(1, np.int64))
+        is_done = context.nodes <= node_limit
         self._release([context])
-        return done
+        return is_done
 
     def run(self, jobs: Jobs, threads: int, go_on: Callable[[], bool]) -> None:
         """Fill in the result of each job.
@@ -89,40 +150,39 @@ class Engine:
         A kernel cannot see Ctrl-C, so long searches run in other threads while this one waits and
         asks `go_on`. They stop if it says no, or if anything is raised here; the results so far stay in `jobs`.
         """
-        if len(jobs) <= INLINE_NODES and self.attempt(jobs, INLINE_NODES):
+        if len(jobs) <= _INLINE_NODES and self.attempt(jobs, _INLINE_NODES):
             return
-        contexts, cursor, workers = [self._context() for _ in range(threads)], np.zeros(1, np.int64), []
+        marks_address = self._marks.ctypes.data if threads > 1 else layout.NO_MARKS
+        contexts = [self._take_context(_NO_NODE_LIMIT, marks_address) for _ in range(threads)]
+        cursor = np.zeros(1, np.int64)
+        workers = []
         try:
             for context in contexts:
-                context[_LIMIT], context[_BUSY] = _NO_LIMIT, self._busy.ctypes.data if threads > 1 else 0
-                worker = threading.Thread(target=self._call, args=(context, jobs, cursor), daemon=True)
+                worker = threading.Thread(target=self._work, args=(context, jobs, cursor), daemon=True)
                 worker.start()
                 workers.append(worker)
             for worker in workers:
                 while worker.is_alive() and go_on():
-                    worker.join(POLL_SECONDS)
+                    worker.join(_POLL_SECONDS)
         finally:
             for context in contexts:
-                context[_LIMIT] = -1
+                context.stop()
             for worker in workers:
                 worker.join()
         self._release(contexts)
 
-    def _call(self, context: NDArray[np.int64], jobs: Jobs, cursor: NDArray[np.int64]) -> None:
-        self._run(context.ctypes.data, jobs.ctypes.data, len(jobs), cursor.ctypes.data)
+    def _work(self, context: _Context, jobs: Jobs, cursor: Integers) -> None:
+        self._run_jobs(context.address, jobs.ctypes.data, len(jobs), cursor.ctypes.data)
 
-    def _context(self) -> NDArray[np.int64]:
+    def _take_context(self, node_limit: int, marks_address: int) -> _Context:
         try:
-            context = self._idle.pop()
+            context = self._idle_contexts.pop()
         except IndexError:
-            context = _allocate(_CONTEXT_ROOM + self._late_buckets * layout.BUCKET_BYTES)
-            tables = context[layout.TABLES // 8 : layout.KILLERS // 8].reshape(-1, 2)
-            tables[:] = self.table.ctypes.data, self.table.nbytes // layout.BUCKET_BYTES
-            tables[: LATE_EMPTY + 1] = context.ctypes.data + _CONTEXT_ROOM, self._late_buckets
-        context[_NODES], context[layout.WEIGHTS // 8] = 0, self.weights.ctypes.data
+            context = _Context(self.table, self._late_buckets)
+        context.prepare(self.weights, node_limit, marks_address)
         return context
 
-    def _release(self, contexts: list[NDArray[np.int64]]) -> None:
+    def _release(self, contexts: list[_Context]) -> None:
         """Keep contexts for the next call: their ordering hints are still good."""
-        self.nodes += sum(int(context[_NODES]) for context in contexts)
-        self._idle += contexts[::-1]
+        self.nodes += sum(context.nodes for context in contexts)
+        self._idle_contexts += reversed(contexts)

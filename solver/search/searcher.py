@@ -56,7 +56,7 @@ class Searcher:
 
         engine = self.prepare()
         jobs = make_jobs(*task)
-        results = jobs[:, -1]
+        results = jobs["result"]
         deadline = time.monotonic() + seconds
 
         def go_on() -> bool:

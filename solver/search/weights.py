@@ -1,47 +1,100 @@
-"""The move-ordering weights, laid out for the kernel. `tools/fit_ordering.py` fits them on 7x6."""
+"""The move-ordering weights: their file, and their layout for the kernel. `tools/fit_ordering.py` fits them on 7x6.
+
+*Fitted* weights are an array with a row for each situation (see `kernel.ordering.situation_of`) and
+a column for each of TERMS.
+"""
 
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from c4oracle.solver.board import STANDARD, Board
-from c4oracle.solver.search.kernel.layout import FEATURES, SITUATIONS
+from c4oracle.solver.common.arrays import Integers
+from c4oracle.solver.common.text import text_table
+from c4oracle.solver.search.kernel import layout
+from c4oracle.solver.search.kernel.features import Features
 
 WEIGHTS_FILE = Path(__file__).with_name("ordering.txt")
 
+_FITTED_COLUMNS = "abcd"  # the left half of 7x6 and its centre; the other columns mirror them
+_FITTED_CELLS = [f"{column}{row + 1}" for column in _FITTED_COLUMNS for row in range(STANDARD.height)]
+TERMS = (
+    *Features._fields,
+    *(f"played_{cell}" for cell in _FITTED_CELLS),
+    *(f"threatened_{cell}" for cell in _FITTED_CELLS),
+)
+"""The names of all that has a weight."""
 
-def window_masks(board: Board) -> NDArray[np.int64]:
-    """For each bit, the flat windows through its cell, and 32 bits higher the diagonal ones."""
-    masks = [0] * 64
-    for action in range(board.width - 3):
-        for row in range(board.height):
-            for rise in (-1, 0, 1):
-                if 0 <= row + 3 * rise < board.height:
-                    first = action * board.stride + row
-                    for step in range(4):
-                        masks[first + step * (board.stride + rise)] |= 1 << first + 32 * abs(rise)
-    return np.array([mask % 2**64 for mask in masks], np.uint64).view(np.int64)
-
-
-def lay_out(board: Board, fitted: NDArray[np.int64]) -> NDArray[np.int64]:
-    """The kernel's weights from a row for each situation: features, then 7x6 cells played and threatened.
-
-    A row lists the cells of the left four columns only; the others mirror them. Another board takes
-    the weights of the 7x6 cell that is as far from the edge, on a row of the same parity from the top.
-    """
-    blocks = np.zeros((SITUATIONS, FEATURES + 128), np.int64)
-    blocks[:, :FEATURES] = fitted[:, :FEATURES]
-    for action in range(board.width):
-        for row in range(board.height):
-            like_row = row + STANDARD.height - board.height
-            cell = min(action, board.width - 1 - action, 3) * 6 + (like_row if like_row >= 0 else like_row % 2)
-            for table in range(2):
-                blocks[:, FEATURES + 64 * table + action * board.stride + row] = fitted[:, FEATURES + 24 * table + cell]
-    return np.concatenate([window_masks(board), blocks.ravel()])
+_WINDOW_LENGTH = 4
+_PREAMBLE = """\
+# Move-ordering weights, written by tools/fit_ordering.py. There is a column for each situation, and a row for each
+# term: the features of kernel/features.py, the cell played, and the cell of the move's first new threat.
+# Cell a1 is at the bottom left. The right half of the board mirrors the left.
+#
+"""
 
 
 @cache
-def ordering_weights(board: Board) -> NDArray[np.int64]:
-    return lay_out(board, np.loadtxt(WEIGHTS_FILE, np.int64))
+def ordering_weights(board: Board) -> NDArray[np.void]:
+    """The packaged weights, laid out for a board."""
+    return lay_out(board, parse_weights(WEIGHTS_FILE.read_text()))
+
+
+def parse_weights(text: str) -> Integers:
+    """The fitted weights in the text of a weights file."""
+    rows = [line.split() for line in text.splitlines() if not line.startswith("#")]
+    by_term = {term: weights for term, *weights in rows}
+    return np.array([by_term[term] for term in TERMS], np.int64).T
+
+
+def format_weights(fitted: Integers) -> str:
+    """The inverse of `parse_weights`."""
+    situations = product(("near", "middle", "far"), ("defend", "attack"), ("even", "odd"))
+    distances, roles, parities = zip(*situations, strict=True)
+    headings = [["# deadline", *distances], ["# mover's role", *roles], ["# empty cells", *parities]]
+    rows = [[term, *map(str, weights)] for term, weights in zip(TERMS, fitted.T, strict=True)]
+    return _PREAMBLE + "\n".join(text_table(headings + rows)) + "\n"
+
+
+def lay_out(board: Board, fitted: Integers) -> NDArray[np.void]:
+    """Fitted weights as one `layout.WEIGHTS` record."""
+    weights = np.zeros((), layout.WEIGHTS)
+    weights["windows_through"] = window_masks(board)
+    situations = weights["situations"]
+
+    feature_count = len(Features._fields)
+    situations["features"] = fitted[:, :feature_count]
+    played, threatened = np.hsplit(fitted[:, feature_count:], 2)
+    for action, row in product(range(board.width), range(board.height)):
+        cell = action * board.stride + row
+        like_cell = _like_fitted_cell(board, action, row)
+        situations["played"][:, cell] = played[:, like_cell]
+        situations["threatened"][:, cell] = threatened[:, like_cell]
+    return weights
+
+
+def _like_fitted_cell(board: Board, action: int, row: int) -> int:
+    """The index of the fitted cell that is as far from the edge, on a row of the same parity from the top."""
+    from_edge = min(action, board.width - 1 - action)
+    like_column = min(from_edge, len(_FITTED_COLUMNS) - 1)
+    like_row = row + STANDARD.height - board.height
+    if like_row < 0:
+        like_row %= 2
+    return like_column * STANDARD.height + like_row
+
+
+def window_masks(board: Board) -> Integers:
+    """For each bit, the set of the flat and diagonal windows through its cell (see `layout.DIAGONAL_SHIFT`)."""
+    masks = np.zeros(layout.WORD_BITS, np.uint64)
+    first_columns = range(board.width - _WINDOW_LENGTH + 1)
+    for action, row, slope in product(first_columns, range(board.height), (-1, 0, 1)):
+        last_row = row + (_WINDOW_LENGTH - 1) * slope
+        first_cell = action * board.stride + row
+        window_bit = first_cell + (layout.DIAGONAL_SHIFT if slope else 0)
+        if 0 <= last_row < board.height and window_bit < layout.WORD_BITS:
+            cells = first_cell + (board.stride + slope) * np.arange(_WINDOW_LENGTH)
+            masks[cells] |= np.uint64(1 << window_bit)
+    return masks.view(np.int64)

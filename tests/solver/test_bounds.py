@@ -11,26 +11,36 @@ from c4oracle.solver.search.kernel.lines import threats
 from c4oracle.solver.search.kernel.vectors import popcount
 from tests import naive
 
+pytestmark = pytest.mark.slow
 
-def bound_each(g, followers, filled, bounds):
+FIRST_LANE = 0b1
+
+
+def bound_each(board, followers, occupied, bounds):
+    """A kernel that puts each position in every lane, and asks about the first."""
+    zeros = board.actions & 0
     for row in range(len(bounds)):
-        stones, occupied = g.actions & 0 | followers[row], g.actions & 0 | filled[row]
-        made = threats(g, stones, occupied)
-        bounds[row] = follow_up_score(g, stones, occupied, made, 1, g.cells - popcount(filled[row]))
+        stones = zeros | followers[row]
+        occupied_lanes = zeros | occupied[row]
+        own_threats = threats(board, stones, occupied_lanes)
+        empty = board.cells - popcount(occupied[row])
+        bounds[row] = follow_up_score(board, stones, occupied_lanes, own_threats, FIRST_LANE, empty)
 
 
 def secured(board, keys):
     """What the player who has just moved secures."""
-    filled, bounds = bitboards.filled(board, keys), np.empty(len(keys), np.int64)
-    arguments = filled & ~keys, filled, bounds
+    occupied = bitboards.filled(board, keys)
+    bounds = np.empty(len(keys), np.int64)
+    arguments = (occupied & ~keys, occupied, bounds)
     kernel(bound_each, board, "bound", *arguments)(*arguments)
     return bounds
 
 
 def test_never_too_high_on_4x4():
     keys, move_scores = naive.whole_4x4()
+    followers_scores = -move_scores.max(axis=1)
     bounds = secured(Board(4, 4), keys)
-    assert (bounds <= -move_scores.max(axis=1)).all()
+    assert (bounds <= followers_scores).all()
     assert {NO_BOUND, 0, 1} <= set(bounds.tolist())
 
 
@@ -38,8 +48,12 @@ def test_never_too_high_on_4x4():
 def test_never_too_high_and_often_exact(board):
     rng = np.random.default_rng(5)
     trees = [naive.exhaustive(naive.random_position(board, board.cells - 15, rng)) for _ in range(25)]
-    keys, scores = (np.concatenate(column) for column in zip(*trees, strict=True))
-    bounds, odd = secured(board, keys), (board.cells - bitboards.plies(board, keys)) % 2 == 1
-    assert (bounds <= -scores).all()
-    for parity in (odd, ~odd):
-        assert ((bounds == -scores) & (bounds >= 2) & parity).sum() > 20
+    keys = np.concatenate([keys for keys, _ in trees])
+    followers_scores = -np.concatenate([scores for _, scores in trees])
+    bounds = secured(board, keys)
+    assert (bounds <= followers_scores).all()
+
+    is_exact_early_win = (bounds == followers_scores) & (bounds >= 2)
+    empty = board.cells - bitboards.plies(board, keys)
+    assert is_exact_early_win[empty % 2 == 1].sum() > 20
+    assert is_exact_early_win[empty % 2 == 0].sum() > 20

@@ -20,49 +20,78 @@ the follower fills first, the leader cannot win. The follower then scores at lea
 with a window of its own; and with stops, wins by the time that only the cells at them are left.
 """
 
+from c4oracle.solver.search.kernel.bits import only_lowest, without_lowest
 from c4oracle.solver.search.kernel.geometry import Geometry
 from c4oracle.solver.search.kernel.intrinsics import inline
-from c4oracle.solver.search.kernel.lines import up_to, windows_in
-from c4oracle.solver.search.kernel.vectors import Lanes, equal, in_lanes, largest, popcount, zero_lanes
+from c4oracle.solver.search.kernel.lines import VERTICAL, up_to, windows_in
+from c4oracle.solver.search.kernel.vectors import Lanes, LaneSet, in_lanes, largest, popcount, where_zero, zero_lanes
 
 NO_BOUND = -64
+_LOWEST_THREE_ROWS = 0b111
 
 
 @inline
-def follow_up_score(g: Geometry, stones: Lanes, filled: Lanes, made: Lanes, children: int, empty: int) -> int:
+def _one_anchor(board: Geometry, odd_threats: Lanes) -> Lanes:
+    """The first of the threats, from the lowest rows if any is there: a low anchor wins sooner."""
+    low_threats = odd_threats & (board.bottom * _LOWEST_THREE_ROWS)
+    candidates = low_threats | (odd_threats & where_zero(low_threats))
+    return only_lowest(candidates)
+
+
+@inline
+def _two_anchors_or_none(odd_threats: Lanes) -> Lanes:
+    """The first two of the threats, if there are two."""
+    after_first = without_lowest(odd_threats)
+    first_two = odd_threats ^ without_lowest(after_first)
+    return first_two & ~where_zero(after_first)
+
+
+@inline
+def follow_up_score(
+    board: Geometry, stones: Lanes, occupied: Lanes, own_threats: Lanes, children: LaneSet, empty: int
+) -> int:
     """The best score secured in one of the lanes in `children`, or NO_BOUND.
 
-    A lane is a position with `empty` empty cells, where the follower has `stones` and threats `made`.
+    A lane is a position with `empty` empty cells, where the follower has `stones` and `own_threats`.
     """
-    distant = g.area & ~(filled | filled + g.bottom)
-    waiting = made & distant
-    odd = waiting & up_to(g, waiting) & ~g.upper  # at most one in a column
+    # Step 1. Choose the anchors. Only a column's lowest threat that is not yet playable can be one.
+    playable = occupied + board.bottom
+    distant = board.area & ~(occupied | playable)
+    waiting_threats = own_threats & distant
+    odd_threats = waiting_threats & up_to(board, waiting_threats) & ~board.upper
     if empty & 1:
-        children &= ~zero_lanes(odd)
+        children &= ~zero_lanes(odd_threats)
         if children == 0:
             return NO_BOUND
-        low = odd & g.bottom * 7  # a low anchor wins sooner
-        low |= odd & equal(low, 0)
-        anchors = low & (0 - low)
+        anchors = _one_anchor(board, odd_threats)
     else:
-        others = odd & (odd - 1)
-        anchors = (odd ^ others & (others - 1)) & ~equal(others, 0)
-    anchored = g.guard & ~up_to(g, anchors)
-    claimed = (g.upper ^ (anchored - (anchored >> g.height))) & distant
+        anchors = _two_anchors_or_none(odd_threats)
 
-    stops = made & claimed
-    reached = up_to(g, stops) & g.area
-    gets = stones | claimed
-    leaves = reached & ~gets
-    flat, falling, rising = windows_in(gets, g.stride), windows_in(gets, g.stride - 1), windows_in(gets, g.stride + 1)
-    children &= zero_lanes(
-        windows_in(leaves, 1)
-        | windows_in(leaves, g.stride) & up_to(g, flat)
-        | windows_in(leaves, g.stride - 1) & up_to(g, falling)
-        | windows_in(leaves, g.stride + 1) & up_to(g, rising)
-    )
+    # Step 2. Share out the cells. In an anchor's column, the follower claims the other rows.
+    anchored_guards = board.guard & ~up_to(board, anchors)
+    anchored_columns = anchored_guards - (anchored_guards >> board.height)
+    claimed = (board.upper ^ anchored_columns) & distant
+    stops = own_threats & claimed
+    reached = up_to(board, stops) & board.area
+    followers_cells = stones | claimed
+    leaders_cells = reached & ~followers_cells
+
+    # Step 3. Keep the lanes in which the leader fills no window before the follower fills one below it.
+    flat = windows_in(followers_cells, board.stride)
+    falling = windows_in(followers_cells, board.stride - 1)
+    rising = windows_in(followers_cells, board.stride + 1)
+    leaders_wins = windows_in(leaders_cells, VERTICAL)
+    leaders_wins |= windows_in(leaders_cells, board.stride) & up_to(board, flat)
+    leaders_wins |= windows_in(leaders_cells, board.stride - 1) & up_to(board, falling)
+    leaders_wins |= windows_in(leaders_cells, board.stride + 1) & up_to(board, rising)
+    children &= zero_lanes(leaders_wins)
     if children == 0:
         return NO_BOUND
-    stops &= reached
-    score = popcount(g.area & ~reached | stops | stops >> 1) >> 1
-    return largest((score | equal(score, 0) & ~equal(flat | falling | rising, 0) & 1) & in_lanes(children))
+
+    # Step 4. Score them: by the cells still empty when the leader must play below a stop, or 1 for a window.
+    first_stops = stops & reached
+    left_empty = (board.area & ~reached) | first_stops | (first_stops >> 1)
+    score_by_stops = popcount(left_empty) >> 1
+    score_by_window = ~where_zero(flat | falling | rising) & 1
+    scores = score_by_stops | (where_zero(score_by_stops) & score_by_window)
+    return largest(scores & in_lanes(children))

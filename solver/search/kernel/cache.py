@@ -4,71 +4,100 @@ import hashlib
 import logging
 import threading
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import FunctionType
-from typing import Any
+from typing import Any, TypeAlias
 
 from numba import config, njit, typeof
 from numba.core import event
 
 from c4oracle.solver.board import Board
 from c4oracle.solver.search.kernel.geometry import GeometryArgument
-from c4oracle.solver.search.kernel.intrinsics import OPTIONS
+from c4oracle.solver.search.kernel.intrinsics import OPTIONS, NumbaType
+
+Function: TypeAlias = Callable[..., Any]
+
+_DIGEST_LENGTH = 16
 
 _log = logging.getLogger("c4oracle")
 _lock = threading.Lock()
-_loaded: dict[tuple[Callable[..., Any], Board], Callable[..., Any]] = {}
+_loaded: dict[tuple[Function, Board], Function] = {}
 
 
-@cache
-def _source_digest() -> str:
-    """Numba only notices edits to a kernel's own file, not to its callees or constants."""
-    here = Path(__file__).parent
-    sources = [*sorted(here.glob("*.py")), here.parents[1] / "board.py"]
-    target = f"{config.CPU_NAME} {config.CPU_FEATURES}".encode()
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources) + target).hexdigest()[:16]
+def kernel(function: Function, board: Board, what: str, *examples: Any) -> Function:
+    """A function compiled for one board size, with its first argument filled in.
+
+    Args:
+        function: Its first argument is a `Geometry`.
+        board: The size.
+        what: Names it in the warning that is logged if it is not in the cache.
+        examples: A value of the right type for each of its other arguments.
+    """
+    with _lock:
+        if (function, board) not in _loaded:
+            geometry = GeometryArgument(board)
+            signature = tuple(typeof(argument) for argument in (geometry, *examples))
+            message = f"Compiling the {what} for {board}. This happens once and takes some seconds."
+            with event.install_listener("numba:compile", _Announcer(message)):
+                dispatcher = _compile(_named_copy(function, board), signature)
+            _loaded[function, board] = partial(dispatcher, geometry)
+        return _loaded[function, board]
 
 
 class _Announcer(event.Listener):
+    """Logs a message when the first function starts to compile."""
+
     def __init__(self, message: str) -> None:
-        self.message: str | None = message
+        self.message = message
+        self.has_announced = False
 
     def on_start(self, _: Any) -> None:
-        if self.message:
+        if not self.has_announced:
             _log.warning(self.message)
-        self.message = None
+        self.has_announced = True
 
     def on_end(self, _: Any) -> None:
         pass
 
 
-def kernel(function: Callable[..., Any], board: Board, what: str, *example: Any) -> Callable[..., Any]:
-    """`function(g, *arguments)` compiled for a board, as a function of arguments typed like `example`."""
-    with _lock:
-        if (function, board) not in _loaded:
-            geometry = GeometryArgument(board)
-            signature = tuple(typeof(argument) for argument in (geometry, *example))
-            message = f"Compiling the {what} for {board}. This happens once and takes some seconds."
-            with event.install_listener("numba:compile", _Announcer(message)):
-                compiled = _compile(function, board, signature)
-            _loaded[function, board] = lambda *arguments: compiled(geometry, *arguments)
-        return _loaded[function, board]
+def _named_copy(function: Function, board: Board) -> Function:
+    """Numba names cache files after the function.
 
-
-def _compile(function: Callable[..., Any], board: Board, signature: tuple[Any, ...]) -> Any:
-    # Numba names cache files after the function. A name for each size and source gives each its own
-    # files, so that no process can load another size's code or a stale one.
+    A name for each size and source gives each its own files, so that no process can load another
+    size's code or a stale one.
+    """
     copy = FunctionType(function.__code__, function.__globals__, function.__name__)
     copy.__qualname__ = f"{function.__name__}_{board}_{_source_digest()}"
+    return copy
+
+
+@cache
+def _source_digest() -> str:
+    """Numba only notices edits to a kernel's own file, not to its callees or constants."""
+    kernel_folder = Path(__file__).parent
+    board_source = kernel_folder.parents[1] / "board.py"
+    digest = hashlib.sha256()
+    for source in [*sorted(kernel_folder.glob("*.py")), board_source]:
+        digest.update(source.read_bytes())
+    digest.update(f"{config.CPU_NAME} {config.CPU_FEATURES}".encode())
+    return digest.hexdigest()[:_DIGEST_LENGTH]
+
+
+def _compile(function: Function, signature: tuple[NumbaType, ...]) -> Function:
+    """Through the cache if that works. A fault in the function itself is raised by the last attempt."""
     try:
-        return njit(signature, cache=True, **OPTIONS)(copy)
-    except Exception:  # no writable cache folder, a full disk or a damaged file; a real fault is raised below
+        return njit(signature, cache=True, **OPTIONS)(function)
+    except Exception:  # a damaged file, a full disk or no writable cache folder
         _log.debug("the kernel cache failed", exc_info=True)
     try:
-        dispatcher = njit(cache=True, **OPTIONS)(copy)
-        dispatcher.recompile()  # empties this kernel's cache index
-        dispatcher.compile(signature)
+        return _compile_into_emptied_cache(function, signature)
     except Exception:
-        return njit(signature, **OPTIONS)(copy)
+        return njit(signature, **OPTIONS)(function)
+
+
+def _compile_into_emptied_cache(function: Function, signature: tuple[NumbaType, ...]) -> Function:
+    dispatcher = njit(cache=True, **OPTIONS)(function)
+    dispatcher.recompile()  # empties this kernel's cache index
+    dispatcher.compile(signature)
     return dispatcher

@@ -1,86 +1,103 @@
-"""Bit counting and raw memory access for kernels. Addresses are plain int64 values."""
+"""How kernels are compiled, and the machine instructions that Python has no operator for.
 
-from collections.abc import Sequence
-from typing import Any
+An `@intrinsic` is called with the types of its arguments. It returns its signature, and a function
+that emits its LLVM code. For a `view`, see `views`.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import int64, njit, void
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-I1, I32, I64 = ir.IntType(1), ir.IntType(32), ir.IntType(64)
+NumbaType: TypeAlias = Any
+Signature: TypeAlias = Any
+Target: TypeAlias = Any
+"""Numba's context for typing or for emitting code."""
+Builder: TypeAlias = Any
+"""Emits LLVM instructions."""
+Value: TypeAlias = Any
+"""The result of an LLVM instruction."""
+Definition: TypeAlias = tuple[Signature, Callable[[Target, Builder, Signature, Sequence[Value]], Value]]
+
+I1 = ir.IntType(1)
+I32 = ir.IntType(32)
+I64 = ir.IntType(64)
+WORD_POINTER = I64.as_pointer()
+_ZERO_IS_ALLOWED = I1(0)
 
 OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 compiled = njit(no_cpython_wrapper=True, **OPTIONS)
+"""Decorates a function that only kernels call."""
 inline = njit(no_cpython_wrapper=True, forceinline=True, **OPTIONS)
+"""The same, for one whose calls must cost nothing."""
 
 
-def call_llvm(builder: Any, name: str, result: Any, args: Sequence[Any]) -> Any:
+def call_llvm(builder: Builder, name: str, result_type: Any, arguments: Sequence[Value]) -> Value:
     """Emit a call of one of LLVM's own intrinsics."""
-    kind = ir.FunctionType(result, [arg.type for arg in args])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
-
-
-def _word(builder: Any, address: Any) -> Any:
-    return builder.inttoptr(address, I64.as_pointer())
+    function_type = ir.FunctionType(result_type, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(builder.module, function_type, name)
+    return builder.call(function, arguments)
 
 
 @intrinsic
-def lowest_bit(_: Any, value: Any) -> Any:
-    """Index of the lowest set bit; 64 for zero."""
-    return int64(int64), lambda _, builder, __, args: builder.cttz(args[0], I1(0))
+def lowest_index(_: Target, bits: NumbaType) -> Definition:
+    """The number of the lowest set bit; 64 for zero."""
+
+    def emit(target: Target, builder: Builder, signature: Signature, arguments: Sequence[Value]) -> Value:
+        return builder.cttz(arguments[0], _ZERO_IS_ALLOWED)
+
+    return int64(int64), emit
 
 
 @intrinsic
-def bit_length(_: Any, value: Any) -> Any:
-    return int64(int64), lambda _, builder, __, args: builder.sub(I64(64), builder.ctlz(args[0], I1(0)))
+def bit_length(_: Target, number: NumbaType) -> Definition:
+    """As `int.bit_length`."""
+
+    def emit(target: Target, builder: Builder, signature: Signature, arguments: Sequence[Value]) -> Value:
+        leading_zeros = builder.ctlz(arguments[0], _ZERO_IS_ALLOWED)
+        return builder.sub(I64(I64.width), leading_zeros)
+
+    return int64(int64), emit
 
 
 @intrinsic
-def load(_: Any, address: Any) -> Any:
-    """Read a word in one piece, whatever other threads are writing."""
-    return int64(int64), lambda _, builder, __, args: builder.load_atomic(_word(builder, args[0]), "unordered", 8)
+def take_next(_: Target, view: NumbaType) -> Definition:
+    """Add one to the first word of a view, which threads may share, and return what it held."""
+
+    def emit(target: Target, builder: Builder, signature: Signature, arguments: Sequence[Value]) -> Value:
+        return builder.atomic_rmw("add", arguments[0], I64(1), "monotonic")
+
+    return int64(view), emit
 
 
 @intrinsic
-def store(_: Any, address: Any, value: Any) -> Any:
-    """Write a word in one piece."""
+def prefetch(_: Target, view: NumbaType) -> Definition:
+    """Start to bring a view into the cache, without waiting for it."""
+    for_reading = I32(0)
+    into_every_level = I32(3)
+    as_data = I32(1)
 
-    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        builder.store_atomic(args[1], _word(builder, args[0]), "unordered", 8)
-        return context.get_dummy_value()
+    def emit(target: Target, builder: Builder, signature: Signature, arguments: Sequence[Value]) -> Value:
+        pointer = arguments[0]
+        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), [pointer, for_reading, into_every_level, as_data])
+        return target.get_dummy_value()
 
-    return void(int64, int64), generate
-
-
-@intrinsic
-def take_next(_: Any, address: Any) -> Any:
-    """Add one to a counter that threads share, and return what it held."""
-
-    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        return builder.atomic_rmw("add", _word(builder, args[0]), I64(1), "monotonic")
-
-    return int64(int64), generate
+    return void(view), emit
 
 
 @intrinsic
-def prefetch(_: Any, address: Any) -> Any:
-    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), [_word(builder, args[0]), I32(0), I32(3), I32(1)])
-        return context.get_dummy_value()
+def weighted_sum(_: Target, values: NumbaType, view: NumbaType) -> Definition:
+    """The dot product of a tuple with the words of a view. A loop over a tuple compiles to a slow switch."""
 
-    return void(int64), generate
-
-
-@intrinsic
-def weighted_sum(_: Any, values: Any, address: Any) -> Any:
-    """The dot product of a tuple with the words at an address. A loop over a tuple compiles to a slow switch."""
-
-    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+    def emit(target: Target, builder: Builder, signature: Signature, arguments: Sequence[Value]) -> Value:
+        packed_values, weights = arguments
         total = I64(0)
-        for index, value in enumerate(cgutils.unpack_tuple(builder, args[0])):
-            weight = builder.load(builder.gep(_word(builder, args[1]), [I32(index)]))
+        for index, value in enumerate(cgutils.unpack_tuple(builder, packed_values)):
+            weight = builder.load(builder.gep(weights, [I32(index)]))
             total = builder.add(total, builder.mul(value, weight))
         return total
 
-    return int64(values, int64), generate
+    return int64(values, view), emit

@@ -1,24 +1,30 @@
 """From null-window searches to scores, and from a list of jobs to the threads that share it."""
 
+from numba import int64
+
 from c4oracle.solver.search.kernel.geometry import Geometry
-from c4oracle.solver.search.kernel.intrinsics import inline, load, store, take_next
-from c4oracle.solver.search.kernel.layout import (
-    BUSY,
-    JOB_BYTES,
-    JOB_HIGH,
-    JOB_KEY,
-    JOB_LOW,
-    JOB_RESULT,
-    NODE_LIMIT,
-    NODES,
-    RESULT,
-    ROOT,
-    UNSOLVED,
-)
+from c4oracle.solver.search.kernel.intrinsics import inline, take_next
+from c4oracle.solver.search.kernel.layout import NO_MARKS, UNSOLVED
 from c4oracle.solver.search.kernel.lines import safe_moves, threats
 from c4oracle.solver.search.kernel.search import STOPPED, search
 from c4oracle.solver.search.kernel.table import code_of, folded, recall, table_for
 from c4oracle.solver.search.kernel.vectors import popcount
+from c4oracle.solver.search.kernel.views import Context, address_of, context_at, jobs_at, words_at
+
+
+@inline
+def _occupied_cells(board: Geometry, key: int) -> int:
+    """The cells below each column's marker."""
+    occupied = 0
+    for drop in range(1, board.stride):
+        rows_in_same_column = board.bottom * ((1 << (board.stride - drop)) - 1)
+        occupied |= (key >> drop) & rows_in_same_column
+    return occupied
+
+
+@inline
+def _clamped(score: int, floor: int, ceiling: int) -> int:
+    return min(max(score, floor), ceiling)
 
 
 @inline
@@ -31,44 +37,67 @@ def _next_goal(low: int, high: int) -> int:
 
 
 @inline
-def _solve(g: Geometry, context: int, key: int, floor: int, ceiling: int) -> int:
+def _solve(board: Geometry, context: Context, key: int, floor: int, ceiling: int) -> int:
     """The score of an unfinished position, clamped to [floor, ceiling]; or STOPPED."""
-    filled = 0
-    for rise in range(1, g.stride):
-        filled |= key >> rise & g.bottom * ((1 << g.stride - rise) - 1)
-    mover, empty = key & filled, g.cells - popcount(filled)
-    danger, code = threats(g, mover ^ filled, filled), code_of(g, folded(g, key))
-    low, high = recall(g, table_for(context, empty), code)
-    if threats(g, mover, filled) & (filled + g.bottom):
-        low = high = (empty + 1) >> 1
-    elif safe_moves(g, filled, danger) == 0:
-        low = high = -(empty >> 1)
-    low, high = max(low, -(empty >> 1)), min(high, (empty + 1) >> 1)
-    low, high = min(max(low, floor), ceiling), min(max(high, floor), ceiling)
-    store(context + ROOT, empty)
+    occupied = _occupied_cells(board, key)
+    mover = key & occupied
+    empty = board.cells - popcount(occupied)
+    their_threats = threats(board, mover ^ occupied, occupied)
+    code = code_of(board, folded(board, key))
+
+    # Settle the positions that break the search's precondition.
+    quickest_win = (empty + 1) >> 1
+    quickest_loss = -(empty >> 1)
+    playable = occupied + board.bottom
+    if threats(board, mover, occupied) & playable:
+        return _clamped(quickest_win, floor, ceiling)
+    if safe_moves(board, occupied, their_threats) == 0:
+        return _clamped(quickest_loss, floor, ceiling)
+
+    # Narrow the range until it holds one score.
+    known = recall(board, table_for(context, empty), code)
+    low = _clamped(max(known.low, quickest_loss), floor, ceiling)
+    high = _clamped(min(known.high, quickest_win), floor, ceiling)
+    context.root_empty = empty
+    no_last_move = int64(0)  # a literal 0 would compile a second copy of the search
     while low < high:
         goal = _next_goal(low, high)
-        # `filled & 0` is an int64; a literal 0 would compile a second copy of the search.
-        bound = search(g, context, mover, filled, danger, filled & 0, empty, goal, code)
+        bound = search(board, context, mover, occupied, their_threats, no_last_move, empty, goal, code)
         if bound == STOPPED:
             return STOPPED
-        low, high = (min(bound, high), high) if bound >= goal else (low, max(bound, low))
+        if bound >= goal:
+            low = min(bound, high)
+        else:
+            high = max(bound, low)
     return low
 
 
-def run_jobs(g: Geometry, context: int, jobs: int, count: int, cursor: int) -> None:
-    """Take jobs until none is left, then help with those that other threads are still on."""
-    helping, index = False, -1
-    while load(context + NODES) <= load(context + NODE_LIMIT):
-        index = index + 1 if helping else take_next(cursor)
-        if index >= count:
-            if helping or load(context + BUSY) == 0:
+def run_jobs(board: Geometry, context_address: int, jobs_address: int, job_count: int, cursor_address: int) -> None:
+    """Take jobs until none is left, then help with those that other threads are still on.
+
+    Args:
+        board: The board size.
+        context_address: Of this thread's `layout.CONTEXT`.
+        jobs_address: Of an array of `layout.JOB`, whose results are filled in.
+        job_count: The length of that array.
+        cursor_address: Of a word that the threads share, which counts the jobs taken.
+    """
+    context = context_at(context_address)
+    jobs = jobs_at(jobs_address)
+    cursor = words_at(cursor_address)
+    is_helping = False
+    index = -1
+    while context.nodes <= context.node_limit:
+        index = index + 1 if is_helping else take_next(cursor)
+        if index >= job_count:
+            if is_helping or context.marks_address == NO_MARKS:
                 return
-            helping, index = True, -1
+            is_helping = True
+            index = -1
             continue
-        job = jobs + index * JOB_BYTES
-        if load(job + JOB_RESULT) == UNSOLVED:
-            store(context + RESULT, job + JOB_RESULT)
-            score = _solve(g, context, load(job + JOB_KEY), load(job + JOB_LOW), load(job + JOB_HIGH))
+        job = jobs[index]
+        if job.result == UNSOLVED:
+            context.job_address = address_of(job)
+            score = _solve(board, context, job.key, job.low, job.high)
             if score != STOPPED:
-                store(job + JOB_RESULT, score)
+                job.result = score

@@ -1,31 +1,67 @@
-"""The memory that Python and the kernels share. Offsets are in bytes; every field is an int64."""
+"""The records that Python and the kernels share, as NumPy dtypes. Every number in them is an int64.
 
-# A thread's context, which kernels take as `context`.
-NODES = 0  # positions expanded so far
-NODE_LIMIT = 8  # the search gives up once NODES passes this; another thread lowers it to stop the search
-RESULT = 16  # address of the current job's result: the search stops once another thread fills it
-BUSY = 24  # address of the marks that threads leave for each other, or 0 for a thread alone
-WEIGHTS = 32  # address of the move-ordering weights
-ROOT = 40  # empty cells at the root of the current search
-ORDER = 64  # scratch: one ordering weight per column
-TABLES = ORDER + 8 * 8  # by empty cells: a table's address and its number of buckets
-KILLERS = TABLES + 16 * 64  # by empty cells: the last move that ended a search
-PATH = KILLERS + 8 * 64  # by empty cells: the code of the node being searched
-ANSWERS = PATH + 8 * 64  # by player and the opponent's last cell (64 for none): the same
-CONTEXT_BYTES = ANSWERS + 8 * 2 * 65 + 128  # the gap keeps two threads off one cache line
+Python reads a field as `job["result"]`, and a kernel as `job.result` (see `views`).
+"""
 
-BUSY_SLOTS = 1 << 12
-BUCKET_BYTES = 16
-TAG_BITS = 47
+import numpy as np
 
-# A job: one position, and the range to which its score is clamped.
-JOB_KEY, JOB_LOW, JOB_HIGH, JOB_RESULT, JOB_BYTES = 0, 8, 16, 24, 32
+from c4oracle.solver.search.kernel.features import Features
+
+WORD = np.dtype(np.int64)
+WORD_BITS = 64
+"""More than any bit number, and than any count of empty cells."""
+LANE_COUNT = 8
+"""The children of a node are worked on together, one in each lane. No board is wider."""
+
+# One position, and the range to which its score is clamped.
+JOB = np.dtype([("key", WORD), ("low", WORD), ("high", WORD), ("result", WORD)])
 UNSOLVED = -128
+"""A job's result until it is known."""
 
-# The move-ordering weights: the windows through each cell, then one block for each situation.
-WINDOW_MASKS_BYTES = 8 * 64
+# A transposition table is a row of buckets, of two entries each. `table` draws an entry.
+TABLE = np.dtype([("address", WORD), ("buckets", WORD)])
+BUCKET = np.dtype((WORD, 2))
+TAG_BITS = 47
+BUCKET_CHOICE_BITS = 31
+"""This many of a code's top bits pick its bucket."""
+
+# The marks: words that hold the codes of the nodes that threads are searching. See `cooperation`.
+MARK_SLOTS = 1 << 12
+NO_MARKS = 0
+"""The address of the marks, for a thread that works alone."""
+
+# The move-ordering weights.
 SITUATIONS = 12
-FEATURES = 24
-CELL_WEIGHTS = 8 * FEATURES  # in a block, after the features: by the cell played
-THREAT_WEIGHTS = CELL_WEIGHTS + 8 * 64  # by the cell of the move's first new threat (63 for none)
-SITUATION_BYTES = THREAT_WEIGHTS + 8 * 64
+SITUATION_WEIGHTS = np.dtype(
+    [
+        ("features", WORD, len(Features._fields)),
+        ("played", WORD, WORD_BITS),  # by the cell played
+        ("threatened", WORD, WORD_BITS),  # by the cell of the move's first new threat; the last is for none
+    ]
+)
+WEIGHTS = np.dtype(
+    [
+        ("windows_through", WORD, WORD_BITS),  # by cell: a set of windows
+        ("situations", SITUATION_WEIGHTS, SITUATIONS),
+    ]
+)
+DIAGONAL_SHIFT = 32
+"""A set of windows has the flat ones in the low half of a word, and the diagonal ones this much higher."""
+
+# All that one thread's search keeps, apart from the tables themselves.
+CONTEXT = np.dtype(
+    [
+        ("nodes", WORD),  # positions expanded so far
+        ("node_limit", WORD),  # the search gives up once `nodes` passes this; another thread lowers it to stop it
+        ("job_address", WORD),  # of the current JOB: the search stops once another thread fills in its result
+        ("marks_address", WORD),  # of the marks that threads leave for each other, or NO_MARKS
+        ("weights_address", WORD),  # of the WEIGHTS
+        ("root_empty", WORD),  # empty cells at the root of the current search
+        ("padding", WORD, 2),  # puts `priorities` on one cache line
+        ("priorities", WORD, LANE_COUNT),  # scratch for the move ordering, by column
+        ("tables", TABLE, WORD_BITS),  # by empty cells: the table that holds such positions
+        ("killers", WORD, WORD_BITS),  # by empty cells: the last move that settled a node
+        ("path", WORD, WORD_BITS),  # by empty cells: the code of the node being searched
+        ("answers", WORD, (2, WORD_BITS + 1)),  # as `killers`, by player and the opponent's last cell (64 for none)
+    ]
+)

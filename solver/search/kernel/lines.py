@@ -1,59 +1,78 @@
-"""Lines of four on bitboards. A *window* is four cells in a line, named by its lowest bit."""
+"""Lines of four on bitboards.
 
+A *window* is four cells in a line, named by its lowest bit. A *step* is the distance in bits from
+one of its cells to the next: VERTICAL, or `stride - 1` falling, `stride` flat and `stride + 1` rising.
+A *threat* is an empty cell that would complete a line of four.
+"""
+
+from c4oracle.solver.search.kernel.bits import without_lowest
 from c4oracle.solver.search.kernel.geometry import Geometry
 from c4oracle.solver.search.kernel.intrinsics import inline
-from c4oracle.solver.search.kernel.vectors import Bits, equal
+from c4oracle.solver.search.kernel.vectors import Bits, where_zero
+
+VERTICAL = 1
 
 
 @inline
 def _threats_along(stones: Bits, step: int) -> Bits:
     pairs = stones & (stones >> step)
-    behind = pairs << 2 * step
-    ahead = pairs >> step
-    return behind & ((behind << step) | (stones >> step)) | ahead & ((ahead >> step) | (stones << step))
+    two_behind = pairs << (2 * step)
+    two_ahead = pairs >> step
+    late_in_line = two_behind & ((two_behind << step) | (stones >> step))  # XXX. or XX.X
+    early_in_line = two_ahead & ((two_ahead >> step) | (stones << step))  # .XXX or X.XX
+    return late_in_line | early_in_line
 
 
 @inline
-def threats(g: Geometry, stones: Bits, filled: Bits) -> Bits:
-    """Empty cells that would complete a line of four."""
-    cells = (stones << 1) & (stones << 2) & (stones << 3) | _threats_along(stones, g.stride)
-    return (cells | _threats_along(stones, g.stride - 1) | _threats_along(stones, g.stride + 1)) & g.area & ~filled
+def threats(board: Geometry, stones: Bits, occupied: Bits) -> Bits:
+    """The empty cells that would give `stones` a line of four."""
+    cells = (stones << 1) & (stones << 2) & (stones << 3)
+    cells |= _threats_along(stones, board.stride)
+    cells |= _threats_along(stones, board.stride - 1)
+    cells |= _threats_along(stones, board.stride + 1)
+    return cells & board.area & ~occupied
 
 
 @inline
-def safe_moves(g: Geometry, filled: Bits, danger: Bits) -> Bits:
-    """Moves after which the opponent, whose threats are `danger`, cannot win at once.
+def safe_moves(board: Geometry, occupied: Bits, their_threats: Bits) -> Bits:
+    """The cells to play after which the opponent cannot win at once.
 
     A playable threat must be blocked, two cannot be, and a move just below one makes it playable.
     """
-    playable = (filled + g.bottom) & g.area
-    forced = playable & danger
-    return (forced & equal(forced & (forced - 1), 0) | playable & equal(forced, 0)) & ~(danger >> 1)
+    playable = (occupied + board.bottom) & board.area
+    forced = playable & their_threats
+    only_block = forced & where_zero(without_lowest(forced))
+    free_choice = playable & where_zero(forced)
+    below_threats = their_threats >> 1
+    return (only_block | free_choice) & ~below_threats
 
 
 @inline
 def windows_in(cells: Bits, step: int) -> Bits:
     """Windows that lie wholly in `cells`."""
     pairs = cells & (cells >> step)
-    return pairs & (pairs >> 2 * step)
+    return pairs & (pairs >> (2 * step))
 
 
 @inline
 def windows_touching(cells: Bits, step: int) -> Bits:
     """Windows that hold one of `cells`, with some that run off the board."""
     pairs = cells | (cells >> step)
-    return pairs | (pairs >> 2 * step)
-
-
-@inline
-def up_to(g: Geometry, cells: Bits) -> Bits:
-    """Each column from the bottom to the lowest of `cells`; all of it, guard too, if it has none."""
-    marked = cells | g.guard
-    return marked ^ (marked - g.bottom)
+    return pairs | (pairs >> (2 * step))
 
 
 @inline
 def windows_with_two(cells: Bits, step: int) -> Bits:
     """Windows that hold two or more of `cells`, with some that run off the board."""
-    either, both = cells | (cells >> step), cells & (cells >> step)
-    return both | (both >> 2 * step) | either & (either >> 2 * step)
+    either_of_pair = cells | (cells >> step)
+    both_of_pair = cells & (cells >> step)
+    two_in_one_half = both_of_pair | (both_of_pair >> (2 * step))
+    one_in_each_half = either_of_pair & (either_of_pair >> (2 * step))
+    return two_in_one_half | one_in_each_half
+
+
+@inline
+def up_to(board: Geometry, cells: Bits) -> Bits:
+    """Each column from the bottom to the lowest of `cells`; all of it, guard too, if it has none."""
+    marked = cells | board.guard
+    return marked ^ (marked - board.bottom)

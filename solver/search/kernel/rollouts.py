@@ -1,82 +1,176 @@
-"""The compiled part of `mcts`."""
+"""The compiled part of `mcts`: UCT, with one new node and one random game in each simulation.
+
+A result is +1 for a win, 0 for a draw and -1 for a loss.
+"""
 
 import math
-from typing import Any
+from typing import TypeAlias
 
+from c4oracle.solver.common.arrays import Floats, Integers
+from c4oracle.solver.search.kernel.bits import only_lowest, without_lowest
 from c4oracle.solver.search.kernel.geometry import Geometry
-from c4oracle.solver.search.kernel.intrinsics import inline, lowest_bit
-from c4oracle.solver.search.kernel.lines import windows_in
+from c4oracle.solver.search.kernel.intrinsics import inline, lowest_index
+from c4oracle.solver.search.kernel.lines import VERTICAL, windows_in
 from c4oracle.solver.search.kernel.vectors import popcount
 
-EXPLORATION = math.sqrt(2)
-# A node is a row of the tree. Its total is for the player who moved into it; 0 is no child.
-PARENT, VISITS, TOTAL, CHILDREN = range(4)
+Tree: TypeAlias = Integers
+"""A row for each node, with the columns below."""
+PARENT = 0
+VISITS = 1
+TOTAL = 2  # of the results, for the player who moved into the node
+CHILDREN = 3  # the first of one column for each action
+
+_ROOT = 0
+_NO_CHILD = 0  # the root is nobody's child
+_EXPLORATION = math.sqrt(2)
+
+# Knuth's 64-bit linear congruential generator. Only its top bits are used, which are the most random.
+_MULTIPLIER = 6364136223846793005
+_INCREMENT = 1442695040888963407
+_RANDOM_BITS = 31
+_RANDOM_SHIFT = 64 - _RANDOM_BITS
+_RANDOM_MASK = (1 << _RANDOM_BITS) - 1
 
 
 @inline
-def _has_four(g: Geometry, stones: int) -> bool:
-    diagonals = windows_in(stones, g.stride - 1) | windows_in(stones, g.stride + 1)
-    return windows_in(stones, 1) | windows_in(stones, g.stride) | diagonals != 0
+def _next_random(random_state: int) -> int:
+    return random_state * _MULTIPLIER + _INCREMENT
 
 
 @inline
-def _random_cell(cells: int, state: int) -> tuple[int, int]:
-    """One of the cells, and the next state of a linear congruential generator."""
-    state = state * 6364136223846793005 + 1442695040888963407
-    for _ in range((state >> 33 & 0x7FFFFFFF) * popcount(cells) >> 31):
-        cells &= cells - 1
-    return cells & -cells, state
+def _random_move(moves: int, random_state: int) -> int:
+    """One of the moves, each as likely as another."""
+    fraction = (random_state >> _RANDOM_SHIFT) & _RANDOM_MASK
+    moves_to_skip = (fraction * popcount(moves)) >> _RANDOM_BITS
+    for _ in range(moves_to_skip):
+        moves = without_lowest(moves)
+    return only_lowest(moves)
 
 
 @inline
-def _select(g: Geometry, tree: Any, node: int, playable: int) -> tuple[int, int]:
+def _has_four(board: Geometry, stones: int) -> bool:
+    straight = windows_in(stones, VERTICAL) | windows_in(stones, board.stride)
+    diagonal = windows_in(stones, board.stride - 1) | windows_in(stones, board.stride + 1)
+    return (straight | diagonal) != 0
+
+
+@inline
+def _child_column(board: Geometry, move: int) -> int:
+    """The column of the tree that holds a node's child by this move."""
+    action = lowest_index(move) // board.stride
+    return CHILDREN + action
+
+
+@inline
+def _clear_node(tree: Tree, node: int) -> None:
+    for column in range(tree.shape[1]):
+        tree[node, column] = 0
+
+
+@inline
+def _select(board: Geometry, tree: Tree, node: int, playable: int) -> tuple[int, int]:
     """The moves that have no node yet, and the move of the child with the highest upper confidence bound."""
-    untried, chosen, highest = 0, 0, -math.inf
+    untried = 0
+    best_move = 0
+    best_bound = -math.inf
     while playable:
-        cell = playable & -playable
-        playable ^= cell
-        child = tree[node, CHILDREN + lowest_bit(cell) // g.stride]
-        if child == 0:
-            untried |= cell
-        else:
-            visits = tree[child, VISITS]
-            bound = tree[child, TOTAL] / visits + EXPLORATION * math.sqrt(math.log(tree[node, VISITS]) / visits)
-            if bound > highest:
-                chosen, highest = cell, bound
-    return untried, chosen
+        move = only_lowest(playable)
+        playable ^= move
+        child = tree[node, _child_column(board, move)]
+        if child == _NO_CHILD:
+            untried |= move
+            continue
+        visits = tree[child, VISITS]
+        mean = tree[child, TOTAL] / visits
+        bound = mean + _EXPLORATION * math.sqrt(math.log(tree[node, VISITS]) / visits)
+        if bound > best_bound:
+            best_move = move
+            best_bound = bound
+    return untried, best_move
 
 
-def search_trees(g: Geometry, movers: Any, filleds: Any, seeds: Any, visits: Any, totals: Any, tree: Any) -> None:
-    """One search for each position, of one simulation for each row of `tree` but the root's."""
+@inline
+def _roll_out(board: Geometry, mover: int, occupied: int, random_state: int) -> tuple[int, int]:
+    """The result of a random game for the player who has just moved, and the generator's state after it."""
+    result_if_mover_wins = -1
+    while occupied != board.area:
+        playable = (occupied + board.bottom) & board.area
+        random_state = _next_random(random_state)
+        move = _random_move(playable, random_state)
+        if _has_four(board, mover | move):
+            return result_if_mover_wins, random_state
+        mover ^= occupied
+        occupied |= move
+        result_if_mover_wins = -result_if_mover_wins
+    return 0, random_state
+
+
+@inline
+def _back_up(tree: Tree, node: int, result: int) -> None:
+    """Count a result, which is for the player who moved into the node, there and in every node above."""
+    while node != _ROOT:
+        tree[node, VISITS] += 1
+        tree[node, TOTAL] += result
+        node = tree[node, PARENT]
+        result = -result
+    tree[_ROOT, VISITS] += 1
+
+
+@inline
+def _grow_tree(board: Geometry, tree: Tree, root_mover: int, root_occupied: int, random_state: int) -> None:
+    """Run one simulation for each row of the tree but the root's."""
+    _clear_node(tree, _ROOT)
+    node_count = 1
+    for _ in range(len(tree) - 1):
+        # Step 1. Go down the tree until the game ends, or a move is untried. That move gets a node.
+        mover = root_mover
+        occupied = root_occupied
+        node = _ROOT
+        is_new_node = False
+        is_won = False
+        while not (is_new_node or is_won or occupied == board.area):
+            playable = (occupied + board.bottom) & board.area
+            untried, move = _select(board, tree, node, playable)
+            if untried:
+                random_state = _next_random(random_state)
+                move = _random_move(untried, random_state)
+                _clear_node(tree, node_count)
+                tree[node_count, PARENT] = node
+                tree[node, _child_column(board, move)] = node_count
+                node_count += 1
+                is_new_node = True
+            node = tree[node, _child_column(board, move)]
+            is_won = _has_four(board, mover | move)
+            mover ^= occupied
+            occupied |= move
+
+        # Step 2. Finish the game at random.
+        result = 1
+        if not is_won:
+            result, random_state = _roll_out(board, mover, occupied, random_state)
+
+        # Step 3. Count its result.
+        _back_up(tree, node, result)
+
+
+def search_trees(
+    board: Geometry, movers: Integers, occupied: Integers, seeds: Integers, visits: Floats, totals: Floats, tree: Tree
+) -> None:
+    """Grow a tree from each of N unfinished positions.
+
+    Args:
+        board: The board size.
+        movers: The mover's stones in each position.
+        occupied: Both players' stones.
+        seeds: One for each position.
+        visits: (N, width) zeros, which become the number of times that each first move was tried.
+        totals: The same, for the sum of its results for the mover.
+        tree: Scratch: a row for the root and one for each simulation, of `CHILDREN + width` columns.
+    """
     for row in range(len(movers)):
-        state, size = seeds[row], 1
-        for field in range(tree.shape[1]):
-            tree[0, field] = 0
-        for _ in range(len(tree) - 1):
-            mover, filled, node, grown, result, past_leaf = movers[row], filleds[row], 0, False, 0, 0
-            while result == 0 and filled != g.area:
-                playable = (filled + g.bottom) & g.area
-                if grown:
-                    cell, state = _random_cell(playable, state)
-                    past_leaf += 1
-                else:
-                    untried, cell = _select(g, tree, node, playable)
-                    if untried:
-                        cell, state = _random_cell(untried, state)
-                        for field in range(tree.shape[1]):
-                            tree[size, field] = 0
-                        tree[size, PARENT], tree[node, CHILDREN + lowest_bit(cell) // g.stride] = node, size
-                        size, grown = size + 1, True
-                    node = tree[node, CHILDREN + lowest_bit(cell) // g.stride]
-                if _has_four(g, mover | cell):
-                    result = 1 - 2 * (past_leaf & 1)
-                mover, filled = mover ^ filled, filled | cell
-            tree[0, VISITS] += 1
-            while node:
-                tree[node, VISITS] += 1
-                tree[node, TOTAL] += result
-                node, result = tree[node, PARENT], -result
-        for action in range(g.width):
-            child = tree[0, CHILDREN + action]
-            if child:
-                visits[row, action], totals[row, action] = tree[child, VISITS], tree[child, TOTAL]
+        _grow_tree(board, tree, movers[row], occupied[row], seeds[row])
+        for action in range(board.width):
+            child = tree[_ROOT, CHILDREN + action]
+            if child != _NO_CHILD:
+                visits[row, action] = tree[child, VISITS]
+                totals[row, action] = tree[child, TOTAL]

@@ -2,160 +2,233 @@
 
 Every search asks one question: is the mover's score at least `goal`? For a goal above 0 the mover
 attacks, and must win by a deadline. Otherwise the mover defends, and must last past one. The
-*horizon* is the number of plies up to that deadline.
+*horizon* is the number of plies up to that deadline. A move reaches the goal if the opponent then
+falls short of `1 - goal`.
 
 Searches share a precondition: the mover cannot win at once, and has a safe move (one after which
 the opponent cannot either). Only safe moves are tried, since any other has the lowest score there is.
 """
 
+from c4oracle.solver.search.kernel.bits import without_lowest
 from c4oracle.solver.search.kernel.bounds import follow_up_score
+from c4oracle.solver.search.kernel.cooperation import is_marked, is_needless, mark, unmark
 from c4oracle.solver.search.kernel.geometry import Geometry
-from c4oracle.solver.search.kernel.intrinsics import compiled, inline, load, lowest_bit, prefetch, store
-from c4oracle.solver.search.kernel.layout import BUSY, BUSY_SLOTS, NODE_LIMIT, NODES, PATH, RESULT, ROOT, UNSOLVED
+from c4oracle.solver.search.kernel.intrinsics import compiled, inline, lowest_index, prefetch
+from c4oracle.solver.search.kernel.layout import NO_MARKS
 from c4oracle.solver.search.kernel.lines import safe_moves, threats
-from c4oracle.solver.search.kernel.ordering import move_order, note_success, situation_of
-from c4oracle.solver.search.kernel.table import Table, bucket_of, code_of, folded, recall, remember, table_for
-from c4oracle.solver.search.kernel.vectors import Lanes, in_lanes, lane, largest, zero_lanes
+from c4oracle.solver.search.kernel.ordering import most_promising, move_priorities, note_success, situation_of
+from c4oracle.solver.search.kernel.table import Bounds, Table, bucket_of, code_of, folded, recall, remember, table_for
+from c4oracle.solver.search.kernel.vectors import ALL_LANES, Lanes, LaneSet, lane, zero_lanes
+from c4oracle.solver.search.kernel.views import Context
 
 STOPPED = -1000
-TACTICAL_HORIZON = 5  # this near the deadline, the table, bounds and weights cost more than they save
-SHARED_HORIZON = 18  # farther than this, threads keep out of each other's subtrees
+"""In place of a score: the search ran out of nodes, or is not needed."""
+
+_LAST_CHANCE_HORIZON = 3  # the attacker's last chance is a move that leaves no safe reply
+_TACTICAL_HORIZON = 5  # this near the deadline, the table, bounds and weights cost more than they save
+_SHARED_HORIZON = 18  # farther than this, threads keep out of each other's subtrees
+
+
+@inline
+def _plies_to_deadline(empty: int, goal: int) -> int:
+    """The horizon. A win scores 1 with the winner's last stone, and 1 more for each stone to spare."""
+    if goal > 0:
+        # The mover's win must score `goal` or more, and comes on an odd ply.
+        own_stones_left = (empty + 1) >> 1
+        return 2 * (own_stones_left - goal) + 1
+    # The opponent's win must not score `1 - goal` or more, and comes on an even ply.
+    their_stones_left = empty >> 1
+    return 2 * (their_stones_left + goal)
 
 
 @compiled
-def _tactics(g: Geometry, context: int, mover: int, filled: int, moves: int, horizon: int) -> bool:
-    """Whether the mover reaches the goal with one of the safe `moves`, by plain search, forcing moves first."""
-    store(context + NODES, load(context + NODES) + 1)
-    move = g.columns & moves
-    children, after = 255 ^ zero_lanes(move), move | filled
-    replies = safe_moves(g, after, threats(g, move | mover, after))
+def _tactics(board: Geometry, context: Context, mover: int, occupied: int, safe: int, horizon: int) -> bool:
+    """Whether the mover reaches the goal with one of the `safe` moves, by plain search, forcing moves first."""
+    context.nodes += 1
+    moves = board.columns & safe
+    children = ALL_LANES ^ zero_lanes(moves)
+    occupied_after = moves | occupied
+    threats_after = threats(board, moves | mover, occupied_after)
+    replies = safe_moves(board, occupied_after, threats_after)
     if children & zero_lanes(replies):
         return True
-    if horizon <= 3:  # the attacker's last chance was a move that leaves no safe reply
+    if horizon <= _LAST_CHANCE_HORIZON:
         return False
-    forcing = children & zero_lanes(replies & (replies - 1))
+
+    opponent = mover ^ occupied
+    forcing = children & zero_lanes(without_lowest(replies))
     while children:
-        child = lowest_bit(forcing if forcing else children)
-        forcing &= forcing - 1
+        child = lowest_index(forcing if forcing else children)
+        forcing = without_lowest(forcing)
         children ^= 1 << child
-        if not _tactics(g, context, mover ^ filled, lane(after, child), lane(replies, child), horizon - 1):
+        if not _tactics(board, context, opponent, lane(occupied_after, child), lane(replies, child), horizon - 1):
             return True
     return False
 
 
 @inline
-def _prefetch_children(g: Geometry, table: Table, keys: Lanes, children: int) -> None:
+def _prefetch_children(board: Geometry, table: Table, keys: Lanes, children: LaneSet) -> None:
     while children:
-        prefetch(bucket_of(g, table, code_of(g, lane(keys, lowest_bit(children)))))
-        children &= children - 1
+        code = code_of(board, lane(keys, lowest_index(children)))
+        prefetch(bucket_of(board, table, code))
+        children = without_lowest(children)
 
 
 @inline
-def _recall_children(g: Geometry, table: Table, keys: Lanes, children: int, goal: int, low: int) -> tuple[int, int]:
-    """The best result that the table gives for a child, and the children that it leaves open."""
-    best, pending = low, children
+def _recall_children(
+    board: Geometry, table: Table, keys: Lanes, children: LaneSet, goal: int, floor: int
+) -> tuple[int, LaneSet]:
+    """The best result, from `floor` up, that the table gives for a move; and the children not known to fall short."""
+    best = floor
+    pending = children
     while pending:
-        child = lowest_bit(pending)
-        pending &= pending - 1
-        child_low, child_high = recall(g, table, code_of(g, lane(keys, child)))
-        fails = -child_low < goal
-        best = max(best, -child_low if fails else -child_high if -child_high >= goal else low)
-        children ^= fails << child
+        child = lowest_index(pending)
+        pending = without_lowest(pending)
+        known = recall(board, table, code_of(board, lane(keys, child)))
+        at_most = -known.low
+        at_least = -known.high
+        falls_short = at_most < goal
+        success = at_least if at_least >= goal else floor
+        best = max(best, at_most if falls_short else success)
+        children ^= falls_short << child
     return best, children
-
-
-@inline
-def _is_needless(g: Geometry, context: int, empty: int, goal: int) -> bool:
-    """Whether the search is over, or another thread has settled a node above this one."""
-    needless = load(context + NODES) > load(context + NODE_LIMIT) or load(load(context + RESULT)) != UNSOLVED
-    for above in range(empty + 1, load(context + ROOT) + 1):
-        goal = 1 - goal
-        low, high = recall(g, table_for(context, above), load(context + PATH + 8 * above))
-        needless |= low >= goal or high < goal
-    return needless
 
 
 @compiled
 def search(
-    g: Geometry, context: int, mover: int, filled: int, danger: int, last: int, empty: int, goal: int, code: int
+    board: Geometry,
+    context: Context,
+    mover: int,
+    occupied: int,
+    their_threats: int,
+    last_move: int,
+    empty: int,
+    goal: int,
+    code: int,
 ) -> int:
     """A lower bound on the score that is at least `goal`, an upper bound below it, or STOPPED.
 
-    `danger` holds the opponent's threats, `last` the opponent's last stone, and `code` the table code.
+    Args:
+        board: The board size.
+        context: This thread's.
+        mover: The mover's stones.
+        occupied: Both players' stones.
+        their_threats: The opponent's threats.
+        last_move: The opponent's last stone, or 0 at the root.
+        empty: The number of empty cells.
+        goal: The score to reach.
+        code: The position's code in the table.
     """
-    # Neither side wins with its next stone. With two cells left, that makes a draw.
-    low, high = -(max(empty - 2, 0) >> 1), (empty - 1) >> 1
-    if low >= goal:
-        return low
-    if high < goal:
-        return high
-    moves = safe_moves(g, filled, danger)
-    horizon = (empty + 1 & -2) + 1 - 2 * goal if goal > 0 else (empty & -2) + 2 * goal
-    if horizon <= TACTICAL_HORIZON:
-        return goal - 1 + _tactics(g, context, mover, filled, moves, horizon)
-    start = load(context + NODES)
-    store(context + NODES, start + 1)
-    if start > load(context + NODE_LIMIT):
+    # Step 1. Bound the score: neither side wins with its next stone. With two cells left, that makes a draw.
+    lowest = -(max(empty - 2, 0) >> 1)
+    highest = (empty - 1) >> 1
+    if lowest >= goal:
+        return lowest
+    if highest < goal:
+        return highest
+
+    # Step 2. Near the deadline, leave it to a plain search.
+    safe = safe_moves(board, occupied, their_threats)
+    horizon = _plies_to_deadline(empty, goal)
+    if horizon <= _TACTICAL_HORIZON:
+        reaches_goal = _tactics(board, context, mover, occupied, safe, horizon)
+        return goal if reaches_goal else goal - 1
+
+    # Step 3. Count the node.
+    nodes_before = context.nodes
+    context.nodes = nodes_before + 1
+    if nodes_before > context.node_limit:
         return STOPPED
 
-    # Make every move, and fetch the children's table entries while other work goes on.
-    move, other = g.columns & moves, mover ^ filled
-    children, stones, after = 255 ^ zero_lanes(move), move | mover, move | filled
-    keys, table = folded(g, after + (other + g.bottom)), table_for(context, empty - 1)
-    stored = children if horizon > TACTICAL_HORIZON + 1 else 0
-    _prefetch_children(g, table, keys, stored)
+    # Step 4. Make every move, and fetch the children's table entries while other work goes on.
+    opponent = mover ^ occupied
+    moves = board.columns & safe
+    children = ALL_LANES ^ zero_lanes(moves)
+    stones_after = moves | mover
+    occupied_after = moves | occupied
+    child_keys = folded(board, occupied_after + (opponent + board.bottom))
+    child_table = table_for(context, empty - 1)
+    tabled_children = children if horizon - 1 > _TACTICAL_HORIZON else 0
+    _prefetch_children(board, child_table, child_keys, tabled_children)
 
-    # Settle it without a search: by a move with no safe reply, by following up, or from the table.
-    made = threats(g, stones, after)
-    if children & zero_lanes(safe_moves(g, after, made)):
-        return high
-    secured = follow_up_score(g, stones, after, made, children, empty - 1)
+    # Step 5. A move that leaves no safe reply wins as soon as any can.
+    threats_after = threats(board, stones_after, occupied_after)
+    replies = safe_moves(board, occupied_after, threats_after)
+    if children & zero_lanes(replies):
+        return highest
+
+    # Step 6. See what the mover secures by following up after some move.
+    secured = follow_up_score(board, stones_after, occupied_after, threats_after, children, empty - 1)
     if secured >= goal:
         return secured
-    best, undecided = _recall_children(g, table, keys, stored, goal, low)
+
+    # Step 7. Ask the table about the children, and drop those that fall short.
+    best, undecided = _recall_children(board, child_table, child_keys, tabled_children, goal, lowest)
     if best >= goal:
         return best
-    children ^= stored ^ undecided
+    falling_short = tabled_children ^ undecided
+    children ^= falling_short
 
-    # Search the rest, the most promising first.
-    order, choice = g.actions, children & (children - 1)
-    if choice:
-        order = move_order(g, context, situation_of(empty, goal, horizon), mover, filled, danger, last, made, children)
-    busy = load(context + BUSY) if horizon > SHARED_HORIZON else 0
-    everyone, postponed = children, 0
+    # Step 8. Order the rest.
+    priorities = board.actions
+    has_choice = without_lowest(children) != 0
+    if has_choice:
+        situation = situation_of(empty, goal, horizon)
+        priorities = move_priorities(
+            board, context, situation, mover, occupied, their_threats, last_move, threats_after, children
+        )
+
+    # Step 9. Search them, the most promising first, until one reaches the goal.
+    marks = context.marks_address if horizon > _SHARED_HORIZON else NO_MARKS
+    is_shared = marks != NO_MARKS
+    all_children = children
+    postponed = 0
     while children and best < goal:
-        fresh = children & ~postponed
-        child = largest(order & in_lanes(fresh if fresh else children)) & 7
-        child_code, cell = code_of(g, lane(keys, child)), lane(move, child)
-        mark = busy + 8 * (child_code >> 8 & BUSY_SLOTS - 1)
-        if busy:
-            store(context + PATH + 8 * empty, code)
-            if _is_needless(g, context, empty, goal):
+        not_postponed = children & ~postponed
+        child = most_promising(priorities, not_postponed if not_postponed else children)
+        child_code = code_of(board, lane(child_keys, child))
+        move = lane(moves, child)
+
+        if is_shared:
+            # Step 9a. Leave if another thread has settled this node, or one above it.
+            context.path[empty] = code
+            if is_needless(board, context, empty, goal):
                 return STOPPED
-            known_low, known_high = recall(g, table_for(context, empty), code)
-            if known_low >= goal or known_high < goal:
-                return known_low if known_low >= goal else known_high
-            # Threads share the first move, which often settles the node, and split the others.
-            if fresh and children != everyone and load(mark) == child_code:
+            known = recall(board, table_for(context, empty), code)
+            if known.low >= goal:
+                return known.low
+            if known.high < goal:
+                return known.high
+
+            # Step 9b. Threads share the first move, which often settles the node, and split the others.
+            is_first_move = children == all_children
+            if not_postponed and not is_first_move and is_marked(marks, child_code):
                 postponed |= 1 << child
                 continue
-            known, undecided = _recall_children(g, table, keys, children, goal, best)
-            if known >= goal or undecided != children:
-                best, children = known, undecided
+
+            # Step 9c. Choose again if another thread has settled a child.
+            recalled, undecided = _recall_children(board, child_table, child_keys, children, goal, best)
+            if recalled >= goal or undecided != children:
+                best = recalled
+                children = undecided
                 continue
-            store(mark, child_code)
-        score = search(g, context, other, filled | cell, lane(made, child), cell, empty - 1, 1 - goal, child_code)
-        if busy:
-            store(mark, 0)
-        if score == STOPPED:
-            if busy:
-                continue  # the checks above tell whether this is the node to go on from
+            mark(marks, child_code)
+
+        child_score = search(
+            board, context, opponent, occupied | move, lane(threats_after, child), move, empty - 1, 1 - goal, child_code
+        )
+        if is_shared:
+            unmark(marks, child_code)
+        if child_score == STOPPED:
+            if is_shared:
+                continue  # step 9a tells whether this is the node to go on from
             return STOPPED
         children ^= 1 << child
-        best = max(best, -score)
-        if choice and best >= goal:
-            note_success(context, empty, last, cell)
+        best = max(best, -child_score)
+        if has_choice and best >= goal:
+            note_success(context, empty, last_move, move)
 
-    low, high = (best, high) if best >= goal else (low, best)
-    remember(g, table_for(context, empty), code, low, high, load(context + NODES) - start)
+    # Step 10. Store what was proved.
+    proved = Bounds(best, highest) if best >= goal else Bounds(lowest, best)
+    remember(board, table_for(context, empty), code, proved, context.nodes - nodes_before)
     return best

@@ -10,71 +10,120 @@ An entry is read and written as one word, so threads that share the table can lo
 entry but never see half of one. An empty entry reads as the bounds -32 and 32, true of any position.
 """
 
-from typing import TypeAlias
+from typing import NamedTuple
 
 from c4oracle.solver.search.kernel.geometry import Geometry
-from c4oracle.solver.search.kernel.intrinsics import bit_length, inline, load, store
-from c4oracle.solver.search.kernel.layout import BUCKET_BYTES, TABLES, TAG_BITS
+from c4oracle.solver.search.kernel.intrinsics import bit_length, inline
+from c4oracle.solver.search.kernel.layout import BUCKET_CHOICE_BITS, TAG_BITS
 from c4oracle.solver.search.kernel.vectors import Bits, minimum
+from c4oracle.solver.search.kernel.views import Context, View, buckets_at
 
-Table: TypeAlias = tuple[int, int]
-"""Its address and its number of buckets."""
+# An entry's fields. A larger value in either bound's field is a tighter bound.
+_BOUND_BITS = 6
+_BOUND_BIAS = 32
+_WORK_BITS = 5
+_MOST_WORK = (1 << _WORK_BITS) - 1
 
-TAG_MASK = (1 << TAG_BITS) - 1
-ODD_MULTIPLIER = 0x1E3779B97F4A7C15
+_LOW_SHIFT = _BOUND_BITS
+_WORK_SHIFT = _LOW_SHIFT + _BOUND_BITS
+_TAG_SHIFT = _WORK_SHIFT + _WORK_BITS
+
+_HIGH_FIELD = (1 << _BOUND_BITS) - 1
+_LOW_FIELD = _HIGH_FIELD << _LOW_SHIFT
+_BOUND_FIELDS = _LOW_FIELD | _HIGH_FIELD
+_WORK_FIELD = _MOST_WORK << _WORK_SHIFT
+_TAG_MASK = (1 << TAG_BITS) - 1
+
+_LONGEST_CODE = 63
+_ODD_MULTIPLIER = 0x1E3779B97F4A7C15
+
+
+class Table(NamedTuple):
+    """A row of buckets."""
+
+    address: int
+    buckets: int
+
+
+class Bounds(NamedTuple):
+    """A position's score is at least `low` and at most `high`."""
+
+    low: int
+    high: int
 
 
 @inline
-def folded(g: Geometry, key: Bits) -> Bits:
+def folded(board: Geometry, key: Bits) -> Bits:
     """The smaller of a key and its mirror image's. The two positions have one score."""
-    column = (1 << g.stride) - 1
-    mirror = key & (column << g.stride * (g.width >> 1)) * (g.width & 1)
-    for left in range(g.width >> 1):
-        distance, mask = (g.width - 1 - 2 * left) * g.stride, column << left * g.stride
-        mirror |= (key & mask) << distance | (key >> distance) & mask
+    first_column = (1 << board.stride) - 1
+    half_width = board.width // 2
+    middle_column = (first_column << (half_width * board.stride)) if board.width % 2 else 0
+    mirror = key & middle_column
+    for left in range(half_width):
+        right = board.width - 1 - left
+        distance = (right - left) * board.stride
+        left_column = first_column << (left * board.stride)
+        mirror |= ((key & left_column) << distance) | ((key >> distance) & left_column)
     return minimum(key, mirror)
 
 
 @inline
-def code_of(g: Geometry, key: int) -> int:
-    """Scatter a folded key. Multiplying by an odd number is a bijection modulo a power of two."""
-    return (key * ODD_MULTIPLIER) & g.key_mask
+def code_of(board: Geometry, folded_key: int) -> int:
+    """Scatter a key. Multiplying by an odd number is a bijection modulo a power of two."""
+    return (folded_key * _ODD_MULTIPLIER) & board.key_mask
 
 
 @inline
-def table_for(context: int, empty: int) -> Table:
-    """The part of the table that holds positions with this many empty cells."""
-    return load(context + TABLES + 16 * empty), load(context + TABLES + 16 * empty + 8)
+def table_for(context: Context, empty: int) -> Table:
+    """The table that holds positions with this many empty cells."""
+    table = context.tables[empty]
+    return Table(table.address, table.buckets)
 
 
 @inline
-def bucket_of(g: Geometry, table: Table, code: int) -> int:
-    """The code's top 31 bits, read as a fraction, pick the bucket."""
-    return table[0] + ((code << 63 - g.bits >> 32) * table[1] >> 31) * BUCKET_BYTES
+def bucket_of(board: Geometry, table: Table, code: int) -> View:
+    """A code's bucket. Its top bits, read as a fraction, tell how far along the table that is."""
+    left_aligned = code << (_LONGEST_CODE - board.bits)
+    fraction = left_aligned >> (_LONGEST_CODE - BUCKET_CHOICE_BITS)
+    index = (fraction * table.buckets) >> BUCKET_CHOICE_BITS
+    return buckets_at(table.address)[index]
 
 
 @inline
 def _matches(entry: int, code: int) -> bool:
-    return (entry >> 17 ^ code) & TAG_MASK == 0
+    tag = entry >> _TAG_SHIFT
+    return ((tag ^ code) & _TAG_MASK) == 0
 
 
 @inline
-def recall(g: Geometry, table: Table, code: int) -> tuple[int, int]:
-    """The lower and upper bound known for a position."""
-    bucket = bucket_of(g, table, code)
-    first, second = load(bucket), load(bucket + 8)
-    entry = max(first & 0xFFF & -_matches(first, code), second & 0xFFF & -_matches(second, code))
-    return (entry >> 6) - 32, 32 - (entry & 63)
+def _if_matching(entry: int, code: int) -> int:
+    """The entry if it is this code's, or else an empty one. A branch here would often be mispredicted."""
+    all_ones_if_matching = -_matches(entry, code)
+    return entry & all_ones_if_matching
 
 
 @inline
-def remember(g: Geometry, table: Table, code: int, low: int, high: int, nodes: int) -> None:
+def recall(board: Geometry, table: Table, code: int) -> Bounds:
+    """What is known of a position's score."""
+    bucket = bucket_of(board, table, code)
+    from_first = _if_matching(bucket[0], code) & _BOUND_FIELDS
+    from_second = _if_matching(bucket[1], code) & _BOUND_FIELDS
+    fields = max(from_first, from_second)
+    return Bounds(low=(fields >> _LOW_SHIFT) - _BOUND_BIAS, high=_BOUND_BIAS - (fields & _HIGH_FIELD))
+
+
+@inline
+def remember(board: Geometry, table: Table, code: int, bounds: Bounds, nodes: int) -> None:
     """Narrow a position's entry, or replace the entry of its bucket that took less work."""
-    bucket = bucket_of(g, table, code)
-    first, second = load(bucket), load(bucket + 8)
-    use_second = _matches(second, code) | (second & 0x1F000 < first & 0x1F000) & ~_matches(first, code)
-    known = second if use_second else first
-    known &= -_matches(known, code)
-    work = max(min(bit_length(nodes), 31) << 12, known & 0x1F000)
-    bounds = max((low + 32) << 6, known & 0xFC0) | max(32 - high, known & 63)
-    store(bucket + 8 * use_second, code << 17 | work | bounds)
+    bucket = bucket_of(board, table, code)
+    first = bucket[0]
+    second = bucket[1]
+    second_is_cheaper = (second & _WORK_FIELD) < (first & _WORK_FIELD)
+    use_second = _matches(second, code) | (second_is_cheaper & ~_matches(first, code))
+    known = _if_matching(second if use_second else first, code)
+
+    work = min(bit_length(nodes), _MOST_WORK)
+    work_field = max(work << _WORK_SHIFT, known & _WORK_FIELD)
+    low_field = max((bounds.low + _BOUND_BIAS) << _LOW_SHIFT, known & _LOW_FIELD)
+    high_field = max(_BOUND_BIAS - bounds.high, known & _HIGH_FIELD)
+    bucket[use_second] = (code << _TAG_SHIFT) | work_field | low_field | high_field

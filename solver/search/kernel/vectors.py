@@ -6,7 +6,7 @@ written once serves one position and all the children of a node: lane i is a mov
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from llvmlite import ir
@@ -14,128 +14,203 @@ from numba import int64, types
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
-from c4oracle.solver.search.kernel.intrinsics import I32, I64, call_llvm
+from c4oracle.solver.search.kernel.intrinsics import (
+    I1,
+    I32,
+    I64,
+    Builder,
+    Definition,
+    NumbaType,
+    Signature,
+    Target,
+    Value,
+    call_llvm,
+)
+from c4oracle.solver.search.kernel.layout import LANE_COUNT, WORD
 
 Lanes: TypeAlias = Any
 """Eight int64 values."""
 Bits: TypeAlias = Any
 """One bitboard, or Lanes of them."""
+LaneSet: TypeAlias = int
+"""Some of the lanes: bit i stands for lane i."""
+
+ALL_LANES: LaneSet = (1 << LANE_COUNT) - 1
 
 
 class LanesType(types.Type):
+    """The type of Lanes."""
+
     def __init__(self) -> None:
         super().__init__("Lanes")
 
 
-LANES, VECTOR = LanesType(), ir.VectorType(I64, 8)
+LANES = LanesType()
+VECTOR = ir.VectorType(I64, LANE_COUNT)
+_NARROW_VECTOR = ir.VectorType(I32, LANE_COUNT)
+_FLAG_VECTOR = ir.VectorType(I1, LANE_COUNT)
+_PACKED_FLAGS = ir.IntType(LANE_COUNT)
 
 
 @register_model(LanesType)
 class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: LanesType) -> None:
-        super().__init__(manager, kind, VECTOR)
+    def __init__(self, manager: Any, lanes_type: LanesType) -> None:
+        super().__init__(manager, lanes_type, VECTOR)
 
 
-def _widened(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
+def _in_every_lane(builder: Builder, scalar: Value) -> Value:
+    in_first_lane = builder.insert_element(ir.Constant(VECTOR, ir.Undefined), scalar, I32(0))
+    all_from_first_lane = ir.Constant(_NARROW_VECTOR, [0] * LANE_COUNT)
+    return builder.shuffle_vector(in_first_lane, in_first_lane, all_from_first_lane)
+
+
+def _widened(target: Target, builder: Builder, signature: Signature, arguments: Sequence[Value]) -> list[Value]:
     """The arguments, with integers repeated in every lane if the result is Lanes."""
 
-    def widen(value: Any, kind: Any) -> Any:
-        if kind == LANES:
+    def widen(value: Value, value_type: NumbaType) -> Value:
+        if value_type == LANES:
             return value
-        scalar = context.cast(builder, value, kind, int64)
-        if signature.return_type != LANES:
-            return scalar
-        first = builder.insert_element(ir.Constant(VECTOR, ir.Undefined), scalar, I32(0))
-        return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(I32, 8), [0] * 8))
+        scalar = target.cast(builder, value, value_type, int64)
+        return _in_every_lane(builder, scalar) if signature.return_type == LANES else scalar
 
-    return [widen(value, kind) for value, kind in zip(args, signature.args, strict=True)]
+    return [widen(value, value_type) for value, value_type in zip(arguments, signature.args, strict=True)]
+
+
+# Python's operators.
+
+_OPERAND_TYPES = [(LanesType,), (LanesType, LanesType), (LanesType, types.Integer), (types.Integer, LanesType)]
+_OPERATORS_BY_INSTRUCTION: dict[str, list[Callable[..., Any]]] = {
+    "and_": [operator.and_, operator.iand],
+    "or_": [operator.or_, operator.ior],
+    "xor": [operator.xor, operator.ixor],
+    "not_": [operator.invert],
+    "add": [operator.add, operator.iadd],
+    "sub": [operator.sub, operator.isub],
+    "mul": [operator.mul, operator.imul],
+    "shl": [operator.lshift, operator.ilshift],
+    "lshr": [operator.rshift, operator.irshift],
+}
 
 
 def _define_operator(function: Callable[..., Any], instruction: str) -> None:
-    class Template(AbstractTemplate):
+    class Typing(AbstractTemplate):
         key = function
 
-        def generic(self, args: Any, _: Any) -> Any:
-            return LANES(*map(types.unliteral, args)) if LANES in args else None
+        def generic(self, argument_types: Sequence[NumbaType], _: Any) -> Signature | None:
+            return LANES(*map(types.unliteral, argument_types)) if LANES in argument_types else None
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return getattr(builder, instruction)(*_widened(context, builder, signature, args))
+    def emit(target: Target, builder: Builder, signature: Signature, arguments: Sequence[Value]) -> Value:
+        operands = _widened(target, builder, signature, arguments)
+        return getattr(builder, instruction)(*operands)
 
-    infer_global(function, types.Function(Template))
-    for kinds in ((LanesType,), (LanesType, LanesType), (LanesType, types.Integer), (types.Integer, LanesType)):
-        lower_builtin(function, *kinds)(generate)
-
-
-_INSTRUCTIONS = {"and": "and_", "or": "or_", "xor": "xor", "add": "add", "sub": "sub", "mul": "mul"}
-for _name, _instruction in {**_INSTRUCTIONS, "lshift": "shl", "rshift": "lshr"}.items():
-    _define_operator(getattr(operator, f"__{_name}__"), _instruction)
-    _define_operator(getattr(operator, f"__i{_name}__"), _instruction)
-_define_operator(operator.invert, "not_")
+    infer_global(function, types.Function(Typing))
+    for operand_types in _OPERAND_TYPES:
+        lower_builtin(function, *operand_types)(emit)
 
 
-def _lanewise(emit: Callable[[Any, Any, Any], Any]) -> Any:
-    @intrinsic
-    def operation(_: Any, left: Any, right: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return emit(builder, *_widened(context, builder, signature, args))
-
-        return (LANES if LANES in (left, right) else int64)(left, right), generate
-
-    return operation
+for _instruction, _functions in _OPERATORS_BY_INSTRUCTION.items():
+    for _function in _functions:
+        _define_operator(_function, _instruction)
 
 
-minimum = _lanewise(lambda builder, x, y: builder.select(builder.icmp_signed("<", x, y), x, y))
-equal = _lanewise(lambda builder, x, y: builder.sext(builder.icmp_signed("==", x, y), x.type))
-"""All ones where the two are equal, zero elsewhere."""
+# Functions of one integer or of Lanes alike.
+
+
+def _result_type(*argument_types: NumbaType) -> NumbaType:
+    return LANES if LANES in argument_types else int64
 
 
 @intrinsic
-def popcount(_: Any, value: Any) -> Any:
-    kind, name = (LANES, "llvm.ctpop.v8i64") if value == LANES else (int64, "llvm.ctpop.i64")
-    return kind(kind), lambda _, builder, __, args: call_llvm(builder, name, args[0].type, args)
+def minimum(_: Target, left: NumbaType, right: NumbaType) -> Definition:
+    """The smaller of the two, in each lane."""
+
+    def emit(target: Target, builder: Builder, signature: Signature, arguments: Sequence[Value]) -> Value:
+        first, second = _widened(target, builder, signature, arguments)
+        return builder.select(builder.icmp_signed("<", first, second), first, second)
+
+    return _result_type(left, right)(left, right), emit
 
 
 @intrinsic
-def largest(_: Any, value: Any) -> Any:
+def where_zero(_: Target, bits: NumbaType) -> Definition:
+    """All ones in each lane that is zero, and zero in the others. Masking with it stands in for an `if`."""
+    bits_type = _result_type(bits)
+
+    def emit(target: Target, builder: Builder, signature: Signature, arguments: Sequence[Value]) -> Value:
+        return builder.sext(_is_zero(builder, arguments[0]), arguments[0].type)
+
+    return bits_type(bits_type), emit
+
+
+def _is_zero(builder: Builder, value: Value) -> Value:
+    return builder.icmp_signed("==", value, ir.Constant(value.type, None))
+
+
+@intrinsic
+def popcount(_: Target, bits: NumbaType) -> Definition:
+    """The number of set bits, in each lane."""
+    bits_type = _result_type(bits)
+    name = "llvm.ctpop.v8i64" if bits_type == LANES else "llvm.ctpop.i64"
+
+    def emit(target: Target, builder: Builder, signature: Signature, arguments: Sequence[Value]) -> Value:
+        return call_llvm(builder, name, arguments[0].type, arguments)
+
+    return bits_type(bits_type), emit
+
+
+# Between Lanes and integers.
+
+
+@intrinsic
+def largest(_: Target, lanes: NumbaType) -> Definition:
     """The largest lane, of lanes that each fit in 32 bits. AVX2 has no 64-bit maximum."""
 
-    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        narrow = builder.trunc(args[0], ir.VectorType(I32, 8))
-        return builder.sext(call_llvm(builder, "llvm.vector.reduce.smax.v8i32", I32, [narrow]), I64)
+    def emit(target: Target, builder: Builder, signature: Signature, arguments: Sequence[Value]) -> Value:
+        narrow = builder.trunc(arguments[0], _NARROW_VECTOR)
+        maximum = call_llvm(builder, "llvm.vector.reduce.smax.v8i32", I32, [narrow])
+        return builder.sext(maximum, I64)
 
-    return int64(LANES), generate
-
-
-@intrinsic
-def zero_lanes(_: Any, value: Any) -> Any:
-    """A set of lanes: bit i is set where lane i is zero."""
-
-    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        flags = builder.icmp_signed("==", args[0], ir.Constant(VECTOR, None))
-        return builder.zext(builder.bitcast(flags, ir.IntType(8)), I64)
-
-    return int64(LANES), generate
+    return int64(LANES), emit
 
 
 @intrinsic
-def in_lanes(_: Any, chosen: Any) -> Any:
-    """All ones in the lanes of a set, zero in the others."""
+def zero_lanes(_: Target, lanes: NumbaType) -> Definition:
+    """The LaneSet of the lanes that are zero."""
 
-    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        flags = builder.bitcast(builder.trunc(args[0], ir.IntType(8)), ir.VectorType(ir.IntType(1), 8))
+    def emit(target: Target, builder: Builder, signature: Signature, arguments: Sequence[Value]) -> Value:
+        flags = _is_zero(builder, arguments[0])
+        return builder.zext(builder.bitcast(flags, _PACKED_FLAGS), I64)
+
+    return int64(LANES), emit
+
+
+@intrinsic
+def in_lanes(_: Target, lane_set: NumbaType) -> Definition:
+    """All ones in the lanes of a LaneSet, and zero in the others."""
+
+    def emit(target: Target, builder: Builder, signature: Signature, arguments: Sequence[Value]) -> Value:
+        flags = builder.bitcast(builder.trunc(arguments[0], _PACKED_FLAGS), _FLAG_VECTOR)
         return builder.sext(flags, VECTOR)
 
-    return LANES(int64), generate
+    return LANES(int64), emit
 
 
 @intrinsic
-def lane(_: Any, value: Any, index: Any) -> Any:
-    return int64(LANES, int64), lambda _, builder, __, args: builder.extract_element(*args)
+def lane(_: Target, lanes: NumbaType, index: NumbaType) -> Definition:
+    """The value in one lane."""
+
+    def emit(target: Target, builder: Builder, signature: Signature, arguments: Sequence[Value]) -> Value:
+        return builder.extract_element(*arguments)
+
+    return int64(LANES, int64), emit
 
 
 @intrinsic
-def load_lanes(_: Any, address: Any) -> Any:
-    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        return builder.load(builder.inttoptr(args[0], VECTOR.as_pointer()), align=8)
+def load_lanes(_: Target, view: NumbaType) -> Definition:
+    """The first eight words of a view."""
 
-    return LANES(int64), generate
+    def emit(target: Target, builder: Builder, signature: Signature, arguments: Sequence[Value]) -> Value:
+        pointer = builder.bitcast(arguments[0], VECTOR.as_pointer())
+        return builder.load(pointer, align=WORD.itemsize)
+
+    return LANES(view), emit

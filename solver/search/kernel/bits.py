@@ -1,0 +1,22 @@
+"""Names for the usual bit tricks."""
+
+from c4oracle.solver.search.kernel.intrinsics import inline
+from c4oracle.solver.search.kernel.vectors import Bits
+
+
+@inline
+def only_lowest(bits: Bits) -> Bits:
+    """The lowest set bit alone; zero if there is none."""
+    return bits & (0 - bits)  # Lanes have no unary minus
+
+
+@inline
+def without_lowest(bits: Bits) -> Bits:
+    """All the set bits but the lowest. It is zero unless there are two or more."""
+    return bits & (bits - 1)
+
+
+@inline
+def bit_at(bits: int, index: int) -> int:
+    """One bit, as 0 or 1."""
+    return (bits >> index) & 1
