@@ -170,7 +170,7 @@ class Game(ABC):
     def canonical(self, states: States) -> States:
         """The lowest of each state and its images: the one that stands for them all."""
         images = [self.transform(states, symmetry) for symmetry in self.symmetries]
-        return np.sort(np.stack([states, *images]), axis=0)[0]
+        return np.asarray(np.sort(np.stack([states, *images]), axis=0)[0])
 
     def successors(self, states: States) -> States:
         """The unfinished states one move on: sorted and distinct."""

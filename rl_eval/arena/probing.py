@@ -107,7 +107,7 @@ class Probe:
         """The budget is spent, but a position that is already won can still be played out."""
         self.is_exhaustive = False
         scores = self.truth.score_states(games.states)
-        count = min(np.count_nonzero(scores < 0), self.wanted)
+        count = min(int(np.count_nonzero(scores < 0)), self.wanted)
         soonest_lost = games[np.argsort(scores, kind="stable")[:count]]
         seating = np.tile([self.seat, 1 - self.seat], (count, 1))
         played = play_out(soonest_lost, [self.agent, Perfect(self.truth)], seating, self.rng)

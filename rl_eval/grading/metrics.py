@@ -82,7 +82,7 @@ class Targets(NamedTuple):
         move_scores = np.where(labels.legal, labels.move_scores, 0)
         move_lengths = plies_to_end(labels.board, labels.plies[:, None], move_scores)
         return cls(
-            value=labels.values * discount ** (labels.plies_to_end - 1.0),
+            value=labels.values.astype(np.float64) * discount ** (labels.plies_to_end - 1.0),
             q=np.sign(move_scores) * discount ** (move_lengths - 1.0),
         )
 
@@ -93,6 +93,9 @@ class Predictions(NamedTuple):
     predicted: Floats
     true: Floats
     counted: Mask
+
+    def part(self, rows: Rows) -> "Predictions":
+        return Predictions(self.predicted[rows], self.true[rows], self.counted[rows])
 
 
 def verdicts(predicted: Floats, true: Floats) -> Floats:
@@ -123,7 +126,7 @@ class Measures:
     def estimate(self, name: str, rows: Rows = ALL_ROWS) -> Estimate | None:
         """None if the metric applies to none of these rows."""
         if name in self.correlated:
-            predicted, true, counted = (array[rows] for array in self.correlated[name])
+            predicted, true, counted = self.correlated[name].part(rows)
             return intervals.correlation(predicted[counted], true[counted], len(counted))
         if name not in self.cases:
             return None
@@ -183,7 +186,7 @@ def measure_values(suite: Suite, reply: Reply, discount: float) -> Measures:
     return measures
 
 
-def _only_where(applies: Mask, cases: Floats) -> Floats:
+def _only_where(applies: Mask | np.bool_, cases: Floats) -> Floats:
     return np.where(applies, cases, np.nan)
 
 
