@@ -1,117 +1,129 @@
 """Games between a learner and its opponents, a step at a time. It knows nothing of Gymnasium."""
 
 import logging
-from collections.abc import Mapping
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from c4oracle.db import Oracle
-from c4oracle.rl_eval.agents.loading import AgentLike, load_agent
-from c4oracle.rl_eval.core.encodings import Encoding
 from c4oracle.rl_eval.core.games import Games
-from c4oracle.rl_eval.core.playing import Played, is_legal, play_out, random_games
-from c4oracle.solver import Board, InputError, PositionError, Solver
-from c4oracle.solver.common.arrays import Floats, Integers, Mask
-from c4oracle.solver.common.checks import number, one_of
+from c4oracle.rl_eval.core.playing import Played, play_out, random_games
+from c4oracle.rl_eval.envs.settings import Setup
+from c4oracle.solver import InputError, PositionError
+from c4oracle.solver.common.arrays import Actions, Array, Floats, Integers, Mask
 
 _MOST_TRIES = 1000
+_LOSS = -1
+_REGRET_PER_STEP = 0.5
+"""For each step down from win to draw to loss."""
+
 _log = logging.getLogger("c4oracle")
 
 
+class StepResults(NamedTuple):
+    """A row for each game that was stepped."""
+
+    rewards: Floats
+    ended: Mask
+    was_illegal: Mask
+
+
 class Episodes:
-    """The settings are described in docs/environments.md."""
+    """A fixed number of games. In each one that has not ended, the learner is to move."""
 
-    def __init__(
-        self,
-        count: int,
-        opponent: AgentLike = "random",
-        encoding: str = "planes",
-        seat: str = "random",
-        start_plies: int | tuple[int, int] = 0,
-        start_value: int | None = None,
-        truth: bool = False,
-        reward: str = "result",
-        illegal: str = "forfeit",
-        board: Board | str | None = None,
-        oracle: Solver | None = None,
-    ) -> None:
-        self.oracle = oracle or Oracle(board=board, threads=1 if count == 1 else None)
-        self.board, self.encoding = self.oracle.board, Encoding.parse(encoding)
-        if isinstance(opponent, Mapping):
-            mix = list(opponent.items())
-        else:
-            mix = [(each, 1) for each in (opponent if isinstance(opponent, list | tuple) else [opponent])]
-        self.opponents = [load_agent(agent, self.oracle) for agent, _ in mix]
-        self.weights = np.array([number("weight of an opponent", weight, 0, 1e12) for _, weight in mix])
-        if not self.weights.sum():
-            raise InputError("give at least one opponent with a weight above 0")
-        self.seat = one_of("seat", seat, ("first", "second", "random"))
-        fewest, most = start_plies if isinstance(start_plies, tuple | list) else (start_plies, start_plies)
-        self.fewest = int(number("first start ply", fewest, 0, self.board.cells - 2, True))
-        self.most = int(number("last start ply", most, self.fewest, self.board.cells - 2, True))
-        self.start_value = None if start_value is None else number("start value", start_value, -1, 1, True)
-        self.truth, self.shaped = truth, one_of("reward", reward, ("result", "regret")) == "regret"
-        self.raises, self._warned = one_of("rule for illegal moves", illegal, ("forfeit", "raise")) == "raise", False
-        self.games = Games.start(self.board, count)
-        self.facing, self.seats = np.zeros((2, count), np.int64)
+    def __init__(self, count: int, setup: Setup) -> None:
+        self.setup = setup
+        self.game = setup.truth.game
+        self.games = Games.start(self.game, count)
+        self.opponent_indices = np.zeros(count, np.int64)
+        self.learner_seats = np.zeros(count, np.int64)
+        """0 where the learner is the first player, and 1 where it is the second."""
+        self._has_warned = False
 
-    def _put(self, rows: Integers, games: Games) -> None:
-        keys, actions = self.games.states.copy(), self.games.histories.copy()
-        keys[rows], actions[rows] = games.states, games.histories
-        self.games = Games(self.board, keys, actions)
+    def observations(self) -> Array:
+        return self.setup.encoding.encode(self.games)
 
-    def _answer(self, rows: Integers, games: Games, rng: np.random.Generator) -> Played:
-        """The opponents move, wherever it is their turn."""
-        until = games.plies + (games.plies % 2 != self.seats[rows])
-        return play_out(games, self.opponents, np.tile(self.facing[rows, None], 2), rng, until)
+    def action_masks(self) -> Mask:
+        """The legal moves, in an array that the caller may keep and change."""
+        return self.games.legal.copy()
+
+    def info(self) -> dict[str, Array]:
+        """What Gymnasium's `info` says of every game."""
+        info: dict[str, Array] = {
+            "action_mask": self.action_masks(),
+            "opponent": self.opponent_indices.copy(),
+            "seat": self.learner_seats + 1,
+        }
+        if self.setup.reveals_truth:
+            labels = self.setup.truth.label_states(self.games.states)
+            info |= {"value": labels.values, "score": labels.scores, "move_scores": labels.move_scores}
+        return info
 
     def reset(self, rows: Integers, rng: np.random.Generator) -> None:
-        """Start these games afresh, with the learner to move."""
-        self.facing[rows] = rng.choice(len(self.opponents), len(rows), p=self.weights / self.weights.sum())
+        """Start these games afresh, each against an opponent that is drawn for it."""
+        opponents = self.setup.opponents
+        self.opponent_indices[rows] = rng.choice(len(opponents.agents), len(rows), p=opponents.chances)
         for _ in range(_MOST_TRIES):
             if not len(rows):
                 return
-            self.seats[rows] = rng.integers(2, size=len(rows)) if self.seat == "random" else self.seat == "second"
-            openings = random_games(self.board, rng.integers(self.fewest, self.most + 1, len(rows)), rng)
-            games, forfeited = self._answer(rows, openings, rng)
-            fit = ~games.finished & ~forfeited
-            if self.start_value is not None:
-                fit &= self.oracle.score_states(games.states, -1, 1) == self.start_value
-            self._put(rows[fit], games[fit])
-            rows = rows[~fit]
+            has_started = self._try_to_start(rows, rng)
+            rows = rows[~has_started]
         raise InputError(f"{_MOST_TRIES:,} tries gave no start with these start_plies, start_value and seat")
 
-    def step(self, rows: Integers, actions: Integers, rng: np.random.Generator) -> tuple[Floats, Mask, Mask]:
-        """Play the learner's moves and the replies. Returns the rewards, which games ended, and the illegal moves."""
+    def _try_to_start(self, rows: Integers, rng: np.random.Generator) -> Mask:
+        """Draw a seat and an opening for each game, and keep those that the settings allow."""
+        self.learner_seats[rows] = self._draw_seats(len(rows), rng)
+        plies = rng.integers(self.setup.start_plies.fewest, self.setup.start_plies.most + 1, len(rows))
+        played = self._let_opponents_move(rows, random_games(self.game, plies, rng), rng)
+        is_allowed = ~played.games.finished & ~played.forfeited
+        if self.setup.start_value is not None:
+            is_allowed &= self.setup.truth.value_states(played.games.states) == self.setup.start_value
+        self.games = self.games.replaced(rows[is_allowed], played.games[is_allowed])
+        return is_allowed
+
+    def _draw_seats(self, count: int, rng: np.random.Generator) -> Integers:
+        if self.setup.seat == "random":
+            return rng.integers(2, size=count)
+        return np.full(count, 0 if self.setup.seat == "first" else 1)
+
+    def _let_opponents_move(self, rows: Integers, games: Games, rng: np.random.Generator) -> Played:
+        """One move in each of the games in which it is the opponent's turn."""
+        is_opponents_turn = games.seats != self.learner_seats[rows]
+        opponents = self.opponent_indices[rows]
+        seating = np.column_stack([opponents, opponents])  # play stops before the learner's seat is asked
+        return play_out(games, self.setup.opponents.agents, seating, rng, until=games.plies + is_opponents_turn)
+
+    def step(self, rows: Integers, actions: Actions, rng: np.random.Generator) -> StepResults:
+        """Play the learner's move in each of these games, and the reply. An illegal move loses the game."""
         before = self.games[rows]
-        legal = is_legal(before, actions)
-        for row in np.flatnonzero(~legal)[:1]:
-            fault = f"the action {actions[row]} is illegal after '{before[[row]].moves()[0]}'; see action_masks()"
-            if self.raises:
-                raise PositionError(fault)
-            if not self._warned:
-                _log.warning("A game was forfeited: %s. Later forfeits show only in info['illegal_action'].", fault)
-            self._warned = True
-        after, rows = before[legal].play(actions[legal]), rows[legal]
-        played = self._answer(rows, after, rng)
-        self._put(rows, played.games)
-        rewards, ended = np.full(len(legal), -1.0), ~legal
-        rewards[legal] = np.array([0, 1, -1])[played.winners] * (1 - 2 * self.seats[rows])
-        ended[legal] = played.games.finished | played.forfeited
-        if self.shaped:
-            kept = np.full(len(legal), -1)
-            kept[legal] = -self.oracle.score_states(after.states, -1, 1)
-            rewards += (kept - self.oracle.score_states(before.states, -1, 1)) / 2
-        return rewards, ended, ~legal
+        is_legal = before.allows(actions)
+        if not is_legal.all():
+            self._report_illegal(before[~is_legal], actions[~is_legal])
 
-    def observations(self) -> NDArray[Any]:
-        return self.encoding.encode(self.games)
+        legal_rows = rows[is_legal]
+        after = before[is_legal].play(actions[is_legal])
+        played = self._let_opponents_move(legal_rows, after, rng)
+        self.games = self.games.replaced(legal_rows, played.games)
 
-    def info(self) -> dict[str, NDArray[Any]]:
-        found = {"action_mask": self.games.legal.copy(), "opponent": self.facing.copy(), "seat": self.seats + 1}
-        if self.truth:
-            labels = self.oracle.label_states(self.games.states)
-            found |= {"value": labels.values, "score": labels.scores, "move_scores": labels.move_scores}
-        return found
+        rewards = np.full(len(rows), float(_LOSS))
+        rewards[is_legal] = played.results(self.learner_seats[legal_rows])
+        if self.setup.pays_regret:
+            rewards -= self._regrets(before, after, is_legal)
+        ended = ~is_legal
+        ended[is_legal] = played.games.finished | played.forfeited
+        return StepResults(rewards, ended, was_illegal=~is_legal)
+
+    def _report_illegal(self, games: Games, actions: Actions) -> None:
+        """Raise, or warn once, of the first of these illegal moves."""
+        fault = f"the action {actions[0]} is illegal after '{games.moves_at(0)}'; see action_masks()"
+        if self.setup.raises_if_illegal:
+            raise PositionError(fault)
+        if not self._has_warned:
+            _log.warning("A game was forfeited: %s. Later forfeits show only in info['illegal_action'].", fault)
+            self._has_warned = True
+
+    def _regrets(self, before: Games, after: Games, is_legal: Mask) -> Floats:
+        """For the true value that each move gave away. `after` holds only the games whose move was legal."""
+        value_kept = np.full(len(before), _LOSS)
+        value_kept[is_legal] = -self.setup.truth.value_states(after.states)
+        value_before = self.setup.truth.value_states(before.states)
+        return np.asarray(_REGRET_PER_STEP * (value_before - value_kept))

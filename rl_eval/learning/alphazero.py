@@ -1,26 +1,37 @@
 """AlphaZero: the network guides a search, and learns what the search found."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-
 from c4oracle.rl_eval.agents.puct import Searching
 from c4oracle.rl_eval.agents.tempered import Tempered
-from c4oracle.rl_eval.core.agent import Agent
-from c4oracle.rl_eval.learning.base import alone
 from c4oracle.rl_eval.learning.neural import PolicyValueLearner
-from c4oracle.rl_eval.learning.replay import Steps
-from c4oracle.solver.common.arrays import Integers
+from c4oracle.rl_eval.learning.self_play import Lineup
+from c4oracle.rl_eval.learning.steps import Steps
 
-SIMULATIONS, ROOT_NOISE, TEMPERATURE = 32, 0.25, 0.4
+SIMULATIONS = 32
+"""The size of the search for each move."""
+ROOT_NOISE = 0.25
+"""The share of the root's priors that is Dirichlet noise."""
+TEMPERATURE = 0.4
+"""At which a move is drawn from the search's visits."""
 
 
 class AlphaZero(PolicyValueLearner):
-    games_per_round, replay_capacity, uses = 256, 80_000, 5
-    learning_rate, halving_rounds = 3e-3, 30
+    """Plays itself with a search. The search's visits are the policy's target."""
 
-    def players(self, count: int) -> tuple[Sequence[Agent], Integers]:
-        return alone(Tempered(Searching(self.frozen_agent(), SIMULATIONS, ROOT_NOISE), TEMPERATURE), count)
+    games_per_round = 256
+    """In a full round."""
+    replay_capacity = 80_000
+    """In moves."""
+    uses_per_move = 5
+    """How many times a stored move is trained on, on average."""
+    learning_rate = 3e-3
+    """In the first round."""
+    halving_rounds = 30
+    """Until the learning rate is half its first."""
+
+    def lineup(self, count: int) -> Lineup:
+        searching = Searching(self.frozen_agent(), SIMULATIONS, ROOT_NOISE)
+        return Lineup.against_itself(Tempered(searching, TEMPERATURE), count)
 
     def targets(self, steps: Steps) -> Steps:
         """The value target is half the game's result and half the search's value, which is far less noisy."""
-        return replace(steps, value=(steps.result + steps.value) / 2)
+        return steps.with_values((steps.result + steps.value) / 2)

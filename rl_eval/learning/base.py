@@ -1,58 +1,63 @@
 """What the learners share: rounds of playing, storing and learning."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import fields
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.checkpoints import Arrays, under_prefix, with_prefix
+from c4oracle.rl_eval.agents.checkpoints import Arrays, Checkpoint, under_prefix, with_prefix
 from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.playing import random_games
-from c4oracle.rl_eval.learning.replay import Steps, self_play
-from c4oracle.solver import Solver
-from c4oracle.solver.common.arrays import Integers
+from c4oracle.rl_eval.learning.self_play import Lineup, self_play
+from c4oracle.rl_eval.learning.steps import Steps
+from c4oracle.solver import Truth
 
-_FIRST_ROUND = 16  # games; rounds double from here, so that a short run has several
+_GAMES_IN_FIRST_ROUND = 16
+_MOST_DOUBLINGS = 20
 
 
 class Learner(ABC):
-    """Everything follows from the seed and the rounds done, never from the clock."""
+    """One method of learning. Everything follows from the seed and the rounds done, never from the clock."""
 
     model: ClassVar[str]
     """What a checkpoint's weights belong to: "table", or a name in `networks.NETWORKS`."""
     encoding: str | None = None
+    """A network's input."""
     games_per_round: ClassVar[int]
+    """The size of a full round. Rounds start small and double, so that a short run has several."""
     replay_capacity: ClassVar[int]
-    """In moves."""
+    """How many of the newest moves are kept."""
     opening_share: ClassVar[float] = 0.2
     """A game starts after random moves that fill up to this share of the board."""
 
-    def __init__(self, oracle: Solver, seed: int) -> None:
-        self.board, self.seed = oracle.board, seed
-        self.rounds = self.games = 0
+    def __init__(self, truth: Truth, seed: int) -> None:
+        self.game = truth.game
+        self.seed = seed
+        self.rounds = 0
+        self.games_played = 0
         self.status: dict[str, float] = {}
         """Figures to show, such as the loss. They are saved and restored too."""
         self.replay: Steps | None = None
 
     @abstractmethod
     def agent(self) -> Agent:
-        """It as it is now, with no exploration."""
+        """The learner as it stands, with no exploration."""
 
     @abstractmethod
-    def players(self, count: int) -> tuple[Sequence[Agent], Integers]:
-        """Who plays the next games, and their seats in each."""
+    def lineup(self, count: int) -> Lineup:
+        """Who plays the next `count` games."""
 
     @abstractmethod
     def learn(self, fresh: Steps, replay: Steps, rng: np.random.Generator) -> None:
-        """`replay` ends with the `fresh` moves."""
+        """Improve after a round. `replay` ends with the round's `fresh` moves."""
 
     @abstractmethod
-    def weights(self) -> Arrays: ...
+    def weights(self) -> Arrays:
+        """What a checkpoint stores."""
 
     def to_onnx(self) -> bytes | None:
+        """Its network as an ONNX model, if it has one."""
         return None
 
     def targets(self, steps: Steps) -> Steps:
@@ -60,26 +65,38 @@ class Learner(ABC):
         return steps
 
     def run_round(self) -> None:
+        """Play a batch of games, store their moves, and learn."""
         rng = np.random.default_rng([self.seed, self.rounds])
-        count = min(_FIRST_ROUND << min(self.rounds, 20), self.games_per_round)
-        openings = random_games(
-            self.board, rng.integers(int(self.opening_share * self.board.cells) + 1, size=count), rng
-        )
-        fresh = self.targets(self_play(Games(self.board, openings.states), *self.players(count), rng, self.games))
-        self.replay = Steps.join([fresh] if self.replay is None else [self.replay, fresh]).newest(self.replay_capacity)
+        count = self._round_size()
+        openings = self._openings(count, rng)
+        played = self_play(openings, self.lineup(count), rng, first_number=self.games_played)
+        fresh = self.targets(played)
+        remembered = fresh if self.replay is None else Steps.join([self.replay, fresh])
+        self.replay = remembered.newest(self.replay_capacity)
         self.learn(fresh, self.replay, rng)
-        self.rounds, self.games = self.rounds + 1, self.games + count
+        self.rounds += 1
+        self.games_played += count
 
-    def state(self) -> Arrays:
-        """Every array that resuming needs."""
-        return with_prefix("weights", self.weights()) | with_prefix("replay", vars(self.replay) if self.replay else {})
+    def _round_size(self) -> int:
+        doublings = min(self.rounds, _MOST_DOUBLINGS)
+        return min(_GAMES_IN_FIRST_ROUND * int(2**doublings), self.games_per_round)
 
-    def restore(self, facts: dict[str, Any], state: Arrays) -> None:
-        self.rounds, self.games, self.status = int(facts["rounds"]), facts["games"], dict(facts["status"])
-        if columns := under_prefix("replay", state):
-            self.replay = Steps(*(columns[field.name] for field in fields(Steps)))
+    def _openings(self, count: int, rng: np.random.Generator) -> Games:
+        most_plies = int(self.opening_share * self.game.max_plies)
+        return random_games(self.game, rng.integers(most_plies + 1, size=count), rng)
 
+    def resume_arrays(self) -> Arrays:
+        """Every array that `restore` needs."""
+        arrays = with_prefix("weights", self.weights())
+        if self.replay:
+            arrays |= with_prefix("replay", self.replay.arrays())
+        return arrays
 
-def alone(player: Agent, count: int) -> tuple[Sequence[Agent], Integers]:
-    """One player in both seats."""
-    return [player], np.zeros((count, 2), np.int64)
+    def restore(self, saved: Checkpoint) -> None:
+        """Go back to the moment at which a run was saved."""
+        self.rounds = int(saved.facts["rounds"])
+        self.games_played = saved.facts["games"]
+        self.status = dict(saved.facts["status"])
+        replay = under_prefix("replay", saved.arrays)
+        if replay:
+            self.replay = Steps.from_arrays(replay)

@@ -1,36 +1,51 @@
 """Q-learning in self-play, with one hidden layer."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-
 import numpy as np
 
-from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.rl_eval.core.games import Games
-from c4oracle.rl_eval.core.probabilities import legal_first
-from c4oracle.rl_eval.learning.base import alone
-from c4oracle.rl_eval.learning.neural import QLearner
-from c4oracle.rl_eval.learning.replay import Exploring, Steps
-from c4oracle.solver.common.arrays import Floats, Integers
+from c4oracle.rl_eval.learning.neural import QLearner, best_legal_q
+from c4oracle.rl_eval.learning.self_play import Exploring, Lineup
+from c4oracle.rl_eval.learning.steps import Steps
+from c4oracle.solver.common.arrays import Floats
 
-DISCOUNT, USES = 0.98, 3
+DISCOUNT = 0.98
+"""For each ply."""
+EPSILON_DECAY_ROUNDS = 30
+"""The chance of a random move starts at 1, and falls at a pace that would reach 0 in this many rounds."""
+FINAL_EPSILON = 0.2
+"""Where that chance stops falling."""
 
 
 def q_targets(after: Games, next_q: Floats, discount: float) -> Floats:
     """1 for a win and 0 for a draw; otherwise minus the opponent's best legal Q-value, discounted."""
-    return np.where(after.finished, after.winners > 0, -discount * legal_first(after.legal, next_q).max(axis=1))
+    has_won = after.winners > 0
+    opponents_value = best_legal_q(next_q, after.legal)
+    return np.where(after.finished, has_won, -discount * opponents_value)
 
 
 class Dqn(QLearner):
-    model, games_per_round, replay_capacity = "shallow", 1024, 500_000
-    learning_rate, halving_rounds = 1e-3, 200
+    """Plays itself, and learns one-step targets for moves drawn from the replay."""
 
-    def players(self, count: int) -> tuple[Sequence[Agent], Integers]:
-        self.status["epsilon"] = max(1 - self.rounds / 30, 0.2)
-        return alone(Exploring(self.agent(), self.status["epsilon"]), count)
+    model = "shallow"
+    games_per_round = 1024
+    """In a full round."""
+    replay_capacity = 500_000
+    """In moves."""
+    uses_per_move = 3
+    """How many times a stored move is trained on, on average."""
+    learning_rate = 1e-3
+    """In the first round."""
+    halving_rounds = 200
+    """Until the learning rate is half its first."""
+
+    def lineup(self, count: int) -> Lineup:
+        epsilon = max(1 - self.rounds / EPSILON_DECAY_ROUNDS, FINAL_EPSILON)
+        self.status["epsilon"] = epsilon
+        return Lineup.against_itself(Exploring(self.agent(), epsilon), count)
 
     def learn(self, fresh: Steps, replay: Steps, rng: np.random.Generator) -> None:
         """All of a round's targets come from the network as it was at the start: that is the target network."""
-        steps = replay[rng.integers(len(replay), size=USES * len(fresh))]
-        after = Games(self.board, steps.key).play(steps.action)
-        self.fit(replace(steps, value=q_targets(after, self.q(after.states), DISCOUNT).astype(np.float32)), rng)
+        steps = replay.sample(self.uses_per_move * len(fresh), rng)
+        after = Games(self.game, steps.state).play(steps.action)
+        targets = q_targets(after, self.q_values(after.states), DISCOUNT)
+        self.fit(steps.with_values(targets), rng)

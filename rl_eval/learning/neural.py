@@ -1,43 +1,53 @@
 """What the learners with a network share: the optimiser, and the losses."""
 
+import math
 from abc import abstractmethod
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import cross_entropy, mse_loss
 
 from c4oracle.rl_eval.agents.callables import CallableAgent
-from c4oracle.rl_eval.agents.checkpoints import Arrays, under_prefix, with_prefix
-from c4oracle.rl_eval.agents.models import TorchFunction, onnx_session
+from c4oracle.rl_eval.agents.checkpoints import Arrays, Checkpoint, under_prefix, with_prefix
 from c4oracle.rl_eval.agents.networks import NETWORKS
+from c4oracle.rl_eval.agents.onnx_models import onnx_session
+from c4oracle.rl_eval.agents.torch_models import TorchFunction
 from c4oracle.rl_eval.agents.wiring import Wiring
+from c4oracle.rl_eval.core.encodings import Encoding
 from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.core.probabilities import legal_first
 from c4oracle.rl_eval.learning.base import Learner
-from c4oracle.rl_eval.learning.replay import Steps
-from c4oracle.solver import Solver
-from c4oracle.solver.common.arrays import Floats, Integers
+from c4oracle.rl_eval.learning.steps import Steps
+from c4oracle.solver import Truth
+from c4oracle.solver.common.arrays import Array, Floats, Mask, States
 
-BATCH = 256
+BATCH_SIZE = 256
+WEIGHT_DECAY = 0.05
 
 
 class NeuralLearner(Learner):
+    """Trains the network that `model` names, with AdamW."""
+
     learning_rate: ClassVar[float]
+    """In the first round."""
     halving_rounds: ClassVar[int]
     """The learning rate is half its first after this many rounds, a third after twice as many, and so on."""
 
-    def __init__(self, oracle: Solver, seed: int) -> None:
-        super().__init__(oracle, seed)
-        with torch.random.fork_rng(devices=[]):
+    def __init__(self, truth: Truth, seed: int) -> None:
+        super().__init__(truth, seed)
+        with torch.random.fork_rng(devices=[]):  # the caller's own random state is left as it was
             torch.manual_seed(seed)
-            self.network = NETWORKS[self.model](self.board)
+            self.network = NETWORKS[self.model](self.game)
         self.encoding = self.network.encoding
-        self.optimiser = torch.optim.AdamW(self.network.parameters(), weight_decay=0.05)
-        wiring = Wiring.of({"encoding": self.encoding, "output": self.network.outputs, "batch_size": BATCH})
-        self._agent = CallableAgent(TorchFunction(self.network), self.model, self.board, wiring)
+        self.optimiser = torch.optim.AdamW(self.network.parameters(), weight_decay=WEIGHT_DECAY)
+        wiring = Wiring(Encoding.parse(self.encoding), self.network.outputs, batch_size=BATCH_SIZE)
+        self._agent = CallableAgent(TorchFunction(self.network), self.model, self.game.board, wiring)
 
     @abstractmethod
-    def loss(self, outputs: tuple[Tensor, ...], batch: Steps) -> Tensor: ...
+    def loss(self, outputs: tuple[Tensor, ...], batch: Steps) -> Tensor:
+        """How far the network's outputs are from the batch's targets."""
 
     def agent(self) -> CallableAgent:
         return self._agent
@@ -46,23 +56,27 @@ class NeuralLearner(Learner):
         """A copy in onnxruntime, which runs a small network much faster than PyTorch does."""
         session = onnx_session(self.to_onnx(), torch.get_num_threads())
 
-        def run(planes: Any) -> tuple[Any, ...]:
-            return tuple(session.run(None, {"observations": planes}))
+        def run(observations: Array) -> tuple[Array, ...]:
+            return tuple(session.run(None, {"observations": observations}))
 
-        return CallableAgent(run, self.model, self.board, self._agent.wiring)
+        return CallableAgent(run, self.model, self.game.board, self._agent.wiring)
 
     def fit(self, steps: Steps, rng: np.random.Generator) -> None:
-        """One pass over the steps in their order, with a random half of them mirrored."""
+        """One pass over the steps in their order, each under a random symmetry or none."""
         self.optimiser.param_groups[0]["lr"] = self.learning_rate / (1 + self.rounds / self.halving_rounds)
-        steps, losses = steps.mirrored(self.board, rng.random(len(steps)) < 0.5), []
-        for rows in np.array_split(np.arange(len(steps)), -(-len(steps) // BATCH)):
-            planes = self._agent.encoding.encode(Games(self.board, steps.key[rows]))
-            loss = self.loss(self.network(torch.from_numpy(planes)), steps[rows])
-            self.optimiser.zero_grad()
-            loss.backward()  # type: ignore[no-untyped-call]
-            self.optimiser.step()
-            losses.append(loss.item())
+        steps = steps.augmented(self.game, rng.random(len(steps)))
+        batches = np.array_split(np.arange(len(steps)), math.ceil(len(steps) / BATCH_SIZE))
+        losses = [self._fit_batch(steps[rows]) for rows in batches]
         self.status["loss"] = float(np.mean(losses))
+
+    def _fit_batch(self, batch: Steps) -> float:
+        """Take one step of the optimiser, and return the loss before it."""
+        observations = self._agent.encoding.encode(Games(self.game, batch.state))
+        loss = self.loss(self.network(torch.from_numpy(observations)), batch)
+        self.optimiser.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        self.optimiser.step()
+        return loss.item()
 
     def weights(self) -> Arrays:
         return self.network.arrays()
@@ -70,45 +84,58 @@ class NeuralLearner(Learner):
     def to_onnx(self) -> bytes:
         return self.network.to_onnx()
 
-    def state(self) -> Arrays:
-        state = super().state()
-        for index, moments in self.optimiser.state_dict()["state"].items():
-            state |= with_prefix(f"optimiser/{index}", {name: tensor.numpy() for name, tensor in moments.items()})
-        return state
+    def resume_arrays(self) -> Arrays:
+        arrays = super().resume_arrays()
+        for parameter, moments in self.optimiser.state_dict()["state"].items():
+            arrays |= with_prefix(f"optimiser/{parameter}", {name: tensor.numpy() for name, tensor in moments.items()})
+        return arrays
 
-    def restore(self, facts: dict[str, Any], state: Arrays) -> None:
-        super().restore(facts, state)
-        self.network.fill(part("weights", state))
-        saved = self.optimiser.state_dict()
-        for index in saved["param_groups"][0]["params"] if self.rounds else ():
-            moments = under_prefix(f"optimiser/{index}", state)
-            saved["state"][index] = {name: torch.from_numpy(array) for name, array in moments.items()}
-        self.optimiser.load_state_dict(saved)
+    def restore(self, saved: Checkpoint) -> None:
+        super().restore(saved)
+        self.network.fill(under_prefix("weights", saved.arrays))
+        if self.rounds:  # the optimiser has no moments before its first step
+            self._restore_optimiser(saved.arrays)
+
+    def _restore_optimiser(self, arrays: Arrays) -> None:
+        state_dict = self.optimiser.state_dict()
+        for parameter in state_dict["param_groups"][0]["params"]:
+            moments = under_prefix(f"optimiser/{parameter}", arrays)
+            state_dict["state"][parameter] = {name: torch.from_numpy(array) for name, array in moments.items()}
+        self.optimiser.load_state_dict(state_dict)
+
+
+def best_legal_q(q: Floats, legal: Mask) -> Floats:
+    """The highest Q-value of a legal move in each row; -inf where there is no legal move."""
+    return np.asarray(legal_first(q, legal).max(axis=1))
 
 
 class QLearner(NeuralLearner):
     """Fits the Q-value of each step's action to its `value`."""
 
-    def q(self, keys: Integers) -> Floats:
-        q = self.agent().outputs(Games(self.board, keys)).q
+    def q_values(self, states: States) -> Floats:
+        """The network's output for every action, legal or not."""
+        q = self.agent().outputs(Games(self.game, states)).q
         assert q is not None
         return q
 
     def loss(self, outputs: tuple[Tensor, ...], batch: Steps) -> Tensor:
-        chosen = outputs[0][np.arange(len(batch)), batch.action]
-        return torch.nn.functional.mse_loss(chosen, torch.from_numpy(batch.value))
+        (q,) = outputs
+        q_of_move_played = q[np.arange(len(batch)), batch.action]
+        return mse_loss(q_of_move_played, torch.from_numpy(batch.value))
 
 
 class PolicyValueLearner(NeuralLearner):
     """Fits the policy to each step's `policy`, and the value to its `value`."""
 
     model = "residual"
-    uses: ClassVar[int]
+    uses_per_move: ClassVar[int]
     """How many times a stored move is trained on, on average."""
 
     def learn(self, fresh: Steps, replay: Steps, rng: np.random.Generator) -> None:
-        self.fit(replay[rng.integers(len(replay), size=self.uses * len(fresh))], rng)
+        self.fit(replay.sample(self.uses_per_move * len(fresh), rng), rng)
 
     def loss(self, outputs: tuple[Tensor, ...], batch: Steps) -> Tensor:
-        policy_loss = torch.nn.functional.cross_entropy(outputs[0], torch.from_numpy(batch.policy))
-        return policy_loss + torch.nn.functional.mse_loss(outputs[1], torch.from_numpy(batch.value))
+        logits, values = outputs
+        policy_loss = cross_entropy(logits, torch.from_numpy(batch.policy))
+        value_loss = mse_loss(values, torch.from_numpy(batch.value))
+        return policy_loss + value_loss

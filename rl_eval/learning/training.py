@@ -1,37 +1,30 @@
-"""A training run: rounds, checkpoints and their grades, in one folder."""
+"""`train`: from a learner's name and a folder to a finished run."""
 
 import importlib
-import logging
-import re
-import sys
-import time
+import math
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from typing import Any
+from contextlib import contextmanager, nullcontext
 
-from c4oracle.db import Oracle
-from c4oracle.solver.common.outputs import sole_writer
-from c4oracle.rl_eval.agents.checkpoints import MISFITS, SUFFIX, Checkpoint, board_in, damaged, with_prefix
-from c4oracle.rl_eval.agents.loading import load_agent
+from c4oracle.rl_eval.agents.checkpoints import Checkpoint, board_in
+from c4oracle.rl_eval.agents.loading import truth_for
 from c4oracle.rl_eval.grading.grader import Grader
-from c4oracle.rl_eval.grading.metrics import HEADLINE, Measures
-from c4oracle.rl_eval.grading.report import Comparison, Report
+from c4oracle.rl_eval.grading.report import Comparison
 from c4oracle.rl_eval.learning.base import Learner
-from c4oracle.rl_eval.render.figures import figure
+from c4oracle.rl_eval.learning.folder import RunFolder
+from c4oracle.rl_eval.learning.run import Limits, Run
 from c4oracle.rl_eval.suites.loading import load_suite
-from c4oracle.solver import Board, InputError, Solver
-from c4oracle.solver.common.checks import number, one_of, require_extra
-from c4oracle.solver.common.outputs import PathLike, atomic_output
+from c4oracle.solver import Board, InputError, Truth
+from c4oracle.solver.common.checks import number, one_of, require_extra, whole_number
+from c4oracle.solver.common.outputs import PathLike
 from c4oracle.solver.common.progress import Progress
-from c4oracle.solver.common.text import printable
 
 LEARNERS = {"tabular": "Tabular", "dqn": "Dqn", "td": "Td", "alphazero": "AlphaZero", "supervised": "Supervised"}
-DEFAULT_MINUTES, MAX_MINUTES = 10.0, 100_000
-CHECKPOINTS, SAVE_SECONDS = 10, 30.0
-RESUME = "resume.npz"
-_OUR_NAMES = re.compile(r"checkpoint-[0-9]+\..*|report\.(json|html)")
-_log = logging.getLogger("c4oracle")
+"""Each learner's name, which is also its module's, and the name of its class."""
+DEFAULT_MINUTES = 10.0
+MIN_MINUTES = 1e-4
+MAX_MINUTES = 100_000
+MAX_GAMES = 10**12
+MAX_SEED = 2**32
 
 
 def train(
@@ -41,141 +34,97 @@ def train(
     *,
     games: int | None = None,
     seed: int | None = None,
-    oracle: Solver | None = None,
+    oracle: Truth | None = None,
     progress: Progress | None = None,
 ) -> Comparison:
-    """Train `tabular`, `dqn`, `td`, `alphazero` or `supervised`, and return its checkpoints' grades.
+    """Train a reference learner, and return its checkpoints' grades on the `quick` suite.
 
-    The folder `output` gets the checkpoints and a report. The run ends after `minutes` in all, or with
-    the round that reaches `games`. Called again, it resumes, or goes on to a greater limit. `seed` and
-    the board of `oracle` default to the folder's, or to 0 and 7x6. See docs/learners.md.
+    Called again on the same folder, it resumes, or goes on to a greater limit. With a limit in games, the
+    same seed gives the same weights on the same machine and thread count. See docs/learners.md.
+
+    Args:
+        learner: `"tabular"`, `"dqn"`, `"td"`, `"alphazero"` or `"supervised"`. All but the first need
+            the extra `train`.
+        output: The folder for the checkpoints and the report. It is made if need be, and is itself an agent.
+        minutes: The most time to train, earlier calls on this folder included.
+        games: Stop with the round that reaches this many games, if that comes first.
+        seed: The default is the folder's, or 0.
+        oracle: Sets the board and the threads, and labels the suite. The default is an `Oracle` on the
+            folder's board, or on 7x6.
+        progress: Called with the stage, the amount done and its total; for `"training"`, in seconds.
+            It may raise to cancel, which leaves a run that can be resumed.
+
+    Raises:
+        InputError: For a bad argument or a missing extra; or if the folder cannot be written, is in use,
+            holds a run with another learner, board or seed, or holds files that a new run would replace.
+        AgentError: If the folder's saved run, or one of its checkpoints, is damaged.
+
+    >>> from c4oracle.db import Oracle
+    >>> grades = train("tabular", "first-run", games=40, oracle=Oracle(board="4x4"))
+    >>> [report.training["games"] for report in grades.reports]
+    [0, 16, 48]
     """
-    name, folder = one_of("learner", learner, tuple(LEARNERS)), Path(output).expanduser()
-    seconds = 60 * number("time in minutes", minutes, 1e-4, MAX_MINUTES)
-    most_games = float("inf") if games is None else number("number of games", games, 1, 1e12, True)
-    seed = None if seed is None else int(number("seed", seed, 0, 2**32, True))
-    oracle = oracle or Oracle(board=board_of_run(folder))
-    with _torch_threads(name, oracle.threads), _own_folder(folder):
-        run = _Run(name, folder, oracle, seed, progress)
-        run.train(seconds, most_games)
-        report = run.grader.comparison(run.graded)
-        report.save_json(folder / "report.json")
-        report.save_html(folder / "report.html")
+    name = one_of("learner", learner, tuple(LEARNERS))
+    limits = Limits(
+        seconds=60 * number("time in minutes", minutes, MIN_MINUTES, MAX_MINUTES),
+        games=math.inf if games is None else whole_number("number of games", games, 1, MAX_GAMES),
+    )
+    if seed is not None:
+        seed = whole_number("seed", seed, 0, MAX_SEED)
+    folder = RunFolder(output)
+    truth = truth_for(oracle, board=board_of_run(output))
+    threads = nullcontext() if name == "tabular" else _torch_threads(name, truth.threads)
+    with threads, folder.claimed():
+        run = _open_run(name, folder, truth, seed, progress)
+        report = run.train(limits, progress)
+        folder.save_report(report)
     return report
 
 
 def board_of_run(folder: PathLike) -> Board | None:
-    path = Path(folder).expanduser() / RESUME
+    """The board of the run in a folder, if it holds one."""
+    path = RunFolder(folder).resume_path
     return board_in(path) if path.is_file() else None
+
+
+def make_learner(name: str, truth: Truth, seed: int) -> Learner:
+    """An untrained learner. Its module is imported only here, since most of them need PyTorch."""
+    module = importlib.import_module(f"c4oracle.rl_eval.learning.{name}")
+    learner_class: type[Learner] = getattr(module, LEARNERS[name])
+    return learner_class(truth, seed)
 
 
 @contextmanager
 def _torch_threads(name: str, threads: int) -> Iterator[None]:
-    with ExitStack() as stack:
-        if name != "tabular":
-            torch, *_ = (
-                require_extra(module, "train", f"the learner {name}") for module in ("torch", "onnx", "onnxruntime")
-            )
-            stack.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(threads)
-        yield
-
-
-@contextmanager
-def _own_folder(folder: Path) -> Iterator[None]:
+    """A block in which PyTorch has this many threads. A missing extra is reported before any work."""
+    purpose = f"the learner {name}"
+    torch = require_extra("torch", "train", purpose)
+    require_extra("onnx", "train", purpose)
+    require_extra("onnxruntime", "train", purpose)
+    callers_threads = torch.get_num_threads()
+    torch.set_num_threads(threads)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make the folder {folder}: {error.strerror}") from None
-    with ExitStack() as stack:
-        if sys.platform != "win32":
-            stack.enter_context(sole_writer(folder / RESUME, f"training in {folder}"))
-        clashes = sorted(path.name for path in folder.iterdir() if _OUR_NAMES.fullmatch(path.name))
-        if clashes and not (folder / RESUME).exists():
-            raise InputError(f"{folder} holds {clashes[0]}, but no {RESUME} to go on from; choose another folder")
         yield
+    finally:
+        torch.set_num_threads(callers_threads)
 
 
-class _Run:
-    def __init__(self, name: str, folder: Path, oracle: Solver, seed: int | None, progress: Progress | None) -> None:
-        self.name, self.folder, self.oracle, self.progress = name, folder, oracle, progress
-        saved = Checkpoint.load(folder / RESUME) if (folder / RESUME).exists() else None
-        seed = (saved.facts["seed"] if saved else 0) if seed is None else seed
-        for key, asked in {"learner": name, "board": str(oracle.board), "seed": seed}.items():
-            if saved and saved.facts[key] != asked:
-                raise InputError(f"{folder} is a run with the {key} {saved.facts[key]}, not {asked}; choose another")
-        self.grader = Grader(load_suite("quick", oracle, progress=progress), check_wiring=False)
-        kind = getattr(importlib.import_module(f"c4oracle.rl_eval.learning.{name}"), LEARNERS[name])
-        self.learner: Learner = kind(oracle, seed)
-        self.seconds, self.checkpoints, self.graded = 0.0, 0, list[tuple[Report, Measures]]()
-        if saved:
-            try:
-                self.learner.restore(*saved)
-                self.seconds, self.checkpoints = 60 * saved.facts["minutes"], int(saved.facts["checkpoints"])
-            except MISFITS as error:
-                raise damaged(folder / RESUME, error) from None
-            _log.info("Resuming after %s games and %.1f minutes.", f"{self.learner.games:,}", self.seconds / 60)
-        for path in filter(Path.exists, map(self._path, range(self.checkpoints))):
-            self.graded.append(self.grader.grade(load_agent(path, oracle)))
-        self._save()
+def _open_run(name: str, folder: RunFolder, truth: Truth, seed: int | None, progress: Progress | None) -> Run:
+    """The folder's run where it stopped, or a new one."""
+    saved = folder.saved_run()
+    if seed is None:
+        seed = saved.facts["seed"] if saved else 0
+    if saved:
+        _check_same_run(folder, saved, {"learner": name, "board": str(truth.board), "seed": seed})
+    grader = Grader(load_suite("quick", truth, progress=progress), check_wiring=False)
+    run = Run(name, make_learner(name, truth, seed), folder, grader, truth)
+    if saved:
+        run.resume(saved)
+    return run
 
-    def _path(self, index: int) -> Path:
-        return self.folder / f"checkpoint-{index:03}{SUFFIX}"
 
-    def _facts(self) -> dict[str, Any]:
-        learner = self.learner
-        return {
-            "learner": self.name,
-            "model": learner.model,
-            "encoding": learner.encoding,
-            "board": str(learner.board),
-            "seed": learner.seed,
-            "games": learner.games,
-            "minutes": self.seconds / 60,
-            "status": learner.status,
-        }
-
-    def _save(self) -> None:
-        facts = self._facts() | {"rounds": self.learner.rounds, "checkpoints": self.checkpoints}
-        Checkpoint(facts, self.learner.state()).save(self.folder / RESUME)
-        self.saved_at = self.seconds
-
-    def _checkpoint(self) -> None:
-        """Unless the last one is of this same round."""
-        if self.graded and self.graded[-1][0].data["training"]["games"] == self.learner.games:
-            return
-        path = self._path(self.checkpoints)
-        Checkpoint(self._facts(), with_prefix("weights", self.learner.weights())).save(path)
-        if (exported := self.learner.to_onnx()) is not None:
-            with atomic_output(path.with_suffix(".onnx")) as file:
-                file.write(exported)
-        self.checkpoints += 1
-        self._save()
-        self.graded.append(self.grader.grade(load_agent(path, self.oracle)))
-        metrics = self.graded[-1][0].data["metrics"]
-        figures = [f"{self.seconds / 60:.1f} min", f"{self.learner.games:,} games"]
-        figures += [f"decisive good {figure(HEADLINE, metrics.get(HEADLINE))}"]
-        figures += [f"value MSE {figure('value_mse', metrics['value_mse'])}"]
-        figures += [f"{key.replace('_', ' ')} {round(value, 3):,}" for key, value in self.learner.status.items()]
-        _log.info("%s: %s", printable(path.name), ", ".join(figures))
-
-    def train(self, seconds: float, games: float) -> None:
-        """A round is begun only if one as long as the last would fit. State is saved only between rounds."""
-
-        def tenths() -> int:
-            return int(CHECKPOINTS * max(self.seconds / seconds, self.learner.games / games))
-
-        began, last_round = time.monotonic() - self.seconds, 0.0
-        if not self.graded:
-            self._checkpoint()
-        while self.seconds + last_round < seconds and self.learner.games < games:
-            before, round_began = tenths(), time.monotonic()
-            self.learner.run_round()
-            self.seconds, last_round = time.monotonic() - began, time.monotonic() - round_began
-            if tenths() > before:
-                self._checkpoint()
-            elif self.seconds > self.saved_at + SAVE_SECONDS:
-                self._save()
-            if self.progress:
-                self.progress("training", int(min(self.seconds, seconds)), int(seconds))
-        self._checkpoint()
+def _check_same_run(folder: RunFolder, saved: Checkpoint, asked_for: dict[str, str | int]) -> None:
+    for fact, wanted in asked_for.items():
+        found = saved.facts[fact]
+        if found != wanted:
+            raise InputError(f"{folder.path} is a run with the {fact} {found}, not {wanted}; choose another")

@@ -1,0 +1,52 @@
+"""The folder of a training run, and the names of its files. See docs/learners.md."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from c4oracle.rl_eval.agents.checkpoints import SUFFIX, Checkpoint
+from c4oracle.rl_eval.grading.report import Comparison
+from c4oracle.solver import InputError
+from c4oracle.solver.common.outputs import PathLike, sole_writer
+
+_NAMES_A_RUN_WRITES = re.compile(r"checkpoint-[0-9]+\..*|report\.(json|html)")
+
+
+class RunFolder:
+    """It need not exist yet."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path).expanduser()
+        self.resume_path = self.path / "resume.npz"
+
+    def checkpoint_path(self, index: int) -> Path:
+        return self.path / f"checkpoint-{index:03}{SUFFIX}"
+
+    def saved_run(self) -> Checkpoint | None:
+        """What there is to resume from."""
+        return Checkpoint.load(self.resume_path) if self.resume_path.exists() else None
+
+    def save_report(self, report: Comparison) -> None:
+        report.save_json(self.path / "report.json")
+        report.save_html(self.path / "report.html")
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """A block in which the folder exists, no other run writes to it, and a run would overwrite only its own."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"cannot make the folder {self.path}: {error.strerror}") from None
+        with sole_writer(self.resume_path, f"training in {self.path}"):
+            self._refuse_others_files()
+            yield
+
+    def _refuse_others_files(self) -> None:
+        if self.resume_path.exists():
+            return
+        clashes = [file.name for file in self.path.iterdir() if _NAMES_A_RUN_WRITES.fullmatch(file.name)]
+        if clashes:
+            raise InputError(
+                f"{self.path} holds {min(clashes)}, but no {self.resume_path.name} to go on from; choose another folder"
+            )
