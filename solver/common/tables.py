@@ -189,7 +189,7 @@ class DelimitedWriter(Writer):
 
     @staticmethod
     def _fields(cells: Column) -> Iterable[int | str]:
-        if _holds_integers(cells):
+        if _holds_integers(cells) or _holds_plain_words(cells):
             return _as_list(cells)
         return map(_spreadsheet_text, _as_list(cells))
 
@@ -201,7 +201,7 @@ class JsonLinesWriter(Writer):
         self._file = file
 
     def write(self, columns: Columns) -> None:
-        # A column at a time, so that integers can skip the JSON encoder, which is slow to start.
+        # A column at a time, so that integers and move strings can skip the JSON encoder, which is slow to start.
         members = [self._members(name, cells) for name, cells in columns.items()]
         lines = ["{" + ", ".join(filter(None, row)) + "}\n" for row in zip(*members, strict=True)]
         self._file.write("".join(lines).encode())
@@ -212,6 +212,8 @@ class JsonLinesWriter(Writer):
         key = _json(name)
         if _holds_integers(cells):
             return [f"{key}: {cell}" for cell in _as_list(cells)]
+        if _holds_plain_words(cells):
+            return [f'{key}: "{cell}"' for cell in cells]
         return ["" if cell is Missing else f"{key}: {_json(cell)}" for cell in _as_list(cells)]
 
 
@@ -311,6 +313,14 @@ class ParquetWriter(Writer):
 def _holds_integers(cells: Column) -> bool:
     """Whether it is an array with one integer for each row, which needs no escaping."""
     return isinstance(cells, np.ndarray) and cells.ndim == 1 and cells.dtype.kind == "i"
+
+
+def _holds_plain_words(cells: Column) -> bool:
+    """Whether it is a list of ASCII letters and digits, such as move strings, which need no escaping."""
+    if isinstance(cells, np.ndarray) or set(map(type, cells)) != {str}:
+        return False
+    characters = "".join(cells)
+    return characters.isascii() and characters.isalnum()
 
 
 def _as_list(cells: Column) -> list[Any]:

@@ -79,6 +79,7 @@ def test_a_pickled_oracle_gives_the_same_scores(oracle):
     assert score_all(pickle.loads(pickle.dumps(oracle))) == score_all(oracle)
 
 
+@pytest.mark.slow
 def test_threads_may_share_an_oracle_or_each_open_their_own(oracle):
     sharing = [db.Oracle()] * 4
     separate = [db.Oracle() for _ in range(4)]

@@ -40,6 +40,7 @@ def test_its_counts_by_ply_are_the_published_ones():
     assert counted == published[:13]
 
 
+@pytest.mark.slow
 def test_every_uci_label_agrees_with_no_search():
     lines = gzip.decompress(shared("uci-connect-4.data.gz").read_bytes()).decode().split()
     rows = [line.split(",") for line in lines]
