@@ -1,6 +1,7 @@
 """Bytes, lines and text from a file or stdin, however it was compressed and encoded."""
 
 import io
+import json
 import shutil
 import sys
 import tempfile
@@ -10,7 +11,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO
 
-from c4oracle.rl_eval.files import charsets, compression
+import chardet
+
+from c4oracle.rl_eval.files import compression
 from c4oracle.rl_eval.files.compression import GIGABYTE, MAX_BYTES
 from c4oracle.solver import InputError
 from c4oracle.solver.common.outputs import PathLike
@@ -23,6 +26,8 @@ BYTE_ORDER_MARK = "\ufeff"
 """Joining files leaves one at the start of a line."""
 DOS_END_OF_FILE = "\x1a"
 
+ENCODING_SAMPLE_BYTES = 16 << 20
+_UNMARKED = ("utf-8", "cp1252", "utf-16-le", "utf-16-be")
 _START_BYTES = 4096
 _BLOCK_SIZE = 1 << 16
 
@@ -86,15 +91,15 @@ class Source:
 
     @cached_property
     def _encoding(self) -> str:
+        """chardet takes UTF-16 digits with no byte order mark for binary, so JSON's rule is asked first."""
         with self.binary() as file:
-            start = file.read(_START_BYTES)
-        encoding = charsets.unicode_form(start)
-        if "\0" in start.decode(encoding, "replace"):
+            sample = file.read(ENCODING_SAMPLE_BYTES)
+        encoding: str | None = json.detect_encoding(sample)
+        if encoding == "utf-8":
+            encoding = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_UNMARKED)["encoding"]
+        if encoding is None or "\0" in sample[:_START_BYTES].decode(encoding, "replace"):
             raise InputError(f"{self.name} is not a text file, nor NPY, NPZ or Parquet")
-        if encoding != "utf-8":
-            return encoding
-        with self.binary() as file:
-            return charsets.narrow_encoding(iter(lambda: file.read(_BLOCK_SIZE), b""))
+        return encoding
 
 
 @contextmanager

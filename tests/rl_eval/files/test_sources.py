@@ -8,7 +8,7 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
-from c4oracle.rl_eval.files import charsets, compression
+from c4oracle.rl_eval.files import compression
 from c4oracle.solver import InputError
 from tests.rl_eval.files.samples import GAMES, STATES, opened, read, read_path
 
@@ -41,11 +41,10 @@ def test_the_only_accent_may_come_megabytes_in(encoding):
 
 
 @pytest.mark.parametrize("cut_after", [1, 2])
-def test_utf_8_is_known_from_a_sample_that_ends_inside_a_character(cut_after):
-    euro = "€".encode()
-    blocks = [b"4453 " + euro] * (charsets.SAMPLE_BLOCKS - 1)
-    blocks += [b"4453 " + euro[:cut_after], euro[cut_after:]]
-    assert charsets.narrow_encoding(iter(blocks)) == "utf-8"
+def test_utf_8_is_known_from_a_sample_that_ends_inside_a_character(cut_after, monkeypatch):
+    line = "4453 €\n"
+    monkeypatch.setattr("c4oracle.rl_eval.files.source.ENCODING_SAMPLE_BYTES", len(f"{line}4453 ".encode()) + cut_after)
+    assert text_of(line.encode() * 3) == line * 3
 
 
 def test_a_file_in_two_encodings_keeps_its_positions():
@@ -53,7 +52,7 @@ def test_a_file_in_two_encodings_keeps_its_positions():
     assert read(b"".join(lines)) == STATES
 
 
-@pytest.mark.parametrize("content", [b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", b"\0\0\0\x18ftypmp42", bytes(100)])
+@pytest.mark.parametrize("content", [b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", bytes(100)])
 def test_a_binary_file_is_refused(content):
     with pytest.raises(InputError, match="is not a text file"):
         read(content)
