@@ -41,6 +41,7 @@ def test_threads_that_fight_over_a_tiny_table_stay_exact():
             assert scores == expected
 
 
+@pytest.mark.slow
 def test_threads_on_one_position_agree_with_one_thread():
     rng = np.random.default_rng(9)
     alone = Solver(threads=1)
