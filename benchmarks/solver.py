@@ -12,70 +12,159 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple, TypeAlias
 
 import click
 
-from benchmarks.workloads import NAMES, PONS, workload
+from benchmarks.workloads import ALL_WORKLOADS, DEFAULT_WORKLOADS, PONS_SETS, Workload, workload
 
 WARM_UP = "2252576253462244111563365343671351441"
 PLAYERS = [sys.executable, "-m", "benchmarks.players"]
 ONE_THREAD = [*PLAYERS, "c4oracle", "1"]
+ONLY_AVX2 = ["env", "NUMBA_CPU_NAME=haswell", "NUMBA_CPU_FEATURES="]
+MEMORY_POLL_SECONDS = 0.2
+ROW = "{:7}{:24}{:>9}{:>15}{:>9}{:>17}{:>7}"
 
 
 class Run(NamedTuple):
+    """One solver's pass over one workload."""
+
     seconds: float
     scores: list[int]
     nodes: int | None
     megabytes: float | None
 
 
-def peak_megabytes(process: int) -> float | None:
-    """Linux only. `ru_maxrss` would not do: a child inherits its parent's."""
-    status = Path(f"/proc/{process}/status")
+Contestant: TypeAlias = Callable[[list[str]], Run]
+"""Solves some move strings, starting afresh."""
+
+
+def peak_megabytes(process_id: int) -> float:
+    """Linux only, and 0 elsewhere. `ru_maxrss` would not do: a child inherits its parent's."""
+    status = Path(f"/proc/{process_id}/status")
     lines = status.read_text().splitlines() if status.exists() else []
-    return next((int(line.split()[1]) / 1024 for line in lines if line.startswith("VmHWM")), None)
+    for line in lines:
+        if line.startswith("VmHWM"):
+            kilobytes = int(line.split()[1])
+            return kilobytes / 1024
+    return 0
+
+
+@contextmanager
+def watching_memory(process_id: int) -> Iterator[list[float]]:
+    """A list that gains readings of a process's peak memory while the block runs."""
+    readings = [peak_megabytes(process_id)]
+    is_over = threading.Event()
+
+    def watch() -> None:
+        while not is_over.wait(MEMORY_POLL_SECONDS):
+            readings.append(peak_megabytes(process_id))
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield readings
+    finally:
+        is_over.set()
+
+
+def feed(stdin: IO[str], games: list[str]) -> None:
+    """Write a line for each game, and close the stream."""
+    with stdin:
+        stdin.write("".join(f"{moves}\n" for moves in games))
+
+
+def figures_in(reply: str, moves: str) -> list[str]:
+    """The fields of a reply that follow its moves. The empty board's has no field for them."""
+    fields = reply.split()
+    return fields[1:] if moves else fields
 
 
 def run(command: list[str], games: list[str]) -> Run:
+    """Start a solver, warm it up, and time it on the games."""
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdin and process.stdout
+        assert process.stdin
+        assert process.stdout
         print(WARM_UP, file=process.stdin, flush=True)
         process.stdout.readline()
-        peaks, over = [peak_megabytes(process.pid)], threading.Event()
-
-        def watch() -> None:
-            while not over.wait(0.2):
-                peaks.append(peak_megabytes(process.pid))
-
-        def feed() -> None:
-            with process.stdin as stdin:
-                stdin.write("".join(f"{moves}\n" for moves in games))
-
-        began = time.perf_counter()
-        for job in (watch, feed):
-            threading.Thread(target=job, daemon=True).start()
-        answers = [process.stdout.readline().split()[bool(moves) :] for moves in games]
-        seconds = time.perf_counter() - began
-        over.set()
+        with watching_memory(process.pid) as megabytes:
+            began = time.perf_counter()
+            threading.Thread(target=feed, args=(process.stdin, games), daemon=True).start()
+            answers = [figures_in(process.stdout.readline(), moves) for moves in games]
+            seconds = time.perf_counter() - began
     if not all(answers):
         raise click.ClickException(f"{shlex.join(command)} did not answer every position")
-    nodes = int(answers[-1][1]) if len(answers[-1]) > 1 else None
-    return Run(seconds, [int(answer[0]) for answer in answers], nodes, max(filter(None, peaks), default=None))
+    scores = [int(answer[0]) for answer in answers]
+    last_answer = answers[-1]
+    nodes = int(last_answer[1]) if len(last_answer) > 1 else None
+    return Run(seconds, scores, nodes, max(megabytes) or None)
 
 
-def side_by_side(games: list[str], copies: int) -> Run:
+def side_by_side(copies: int, games: list[str]) -> Run:
     """Separate one-thread processes at once, each doing all the work: the most that the cores can give."""
     with ThreadPoolExecutor(copies) as pool:
         runs = list(pool.map(run, [ONE_THREAD] * copies, [games] * copies))
-    return Run(sum(each.seconds for each in runs) / copies**2, runs[0].scores, None, None)
+    mean_seconds = sum(each.seconds for each in runs) / copies
+    return Run(mean_seconds / copies, runs[0].scores, nodes=None, megabytes=None)
+
+
+def choose_contestants(peers: tuple[str, ...], bitbully: bool, avx2: bool, threads: int) -> dict[str, Contestant]:
+    """The solvers that the options ask for, by name. c4oracle on one thread is first."""
+    contestants: dict[str, Contestant] = {"c4oracle": partial(run, ONE_THREAD)}
+    for peer in peers:
+        name, _, command = peer.partition("=")
+        contestants[name] = partial(run, shlex.split(command))
+    if bitbully:
+        contestants["BitBully"] = partial(run, [*PLAYERS, "bitbully"])
+    if avx2:
+        contestants["c4oracle, AVX2"] = partial(run, [*ONLY_AVX2, *ONE_THREAD])
+    if threads > 1:
+        contestants[f"c4oracle, {threads} threads"] = partial(run, [*PLAYERS, "c4oracle", str(threads)])
+        contestants[f"c4oracle, {threads} processes"] = partial(side_by_side, threads)
+    return contestants
+
+
+def median_run(runs: list[Run]) -> Run:
+    return sorted(runs, key=lambda each: each.seconds)[len(runs) // 2]
+
+
+def count_wrong(runs: list[Run], expected: list[int]) -> int:
+    return sum(found != score for each in runs for found, score in zip(each.scores, expected, strict=True))
+
+
+def whole_or_dash(figure: float | None) -> str:
+    return f"{figure:,.0f}" if figure else "-"
+
+
+def compare(work_name: str, work: Workload, contestants: dict[str, Contestant], rounds: int) -> int:
+    """Print a row for each contestant on one workload. Returns the number of wrong scores."""
+    runs_by_name: dict[str, list[Run]] = {name: [] for name in contestants}
+    for _ in range(rounds):
+        for name, contestant in contestants.items():
+            runs_by_name[name].append(contestant(work.games))
+
+    baseline = median_run(runs_by_name["c4oracle"])
+    expected = work.scores or baseline.scores
+    wrong_in_all = 0
+    for name, runs in runs_by_name.items():
+        median = median_run(runs)
+        wrong = count_wrong(runs, expected)
+        wrong_in_all += wrong
+        seconds = f"{median.seconds:.2f}"
+        nodes = whole_or_dash(median.nodes)
+        megabytes = whole_or_dash(median.megabytes)
+        ratio = f"{median.seconds / baseline.seconds:.2f}"
+        print(ROW.format(work_name, name, seconds, nodes, megabytes, ratio, wrong), flush=True)
+    return wrong_in_all
 
 
 @click.command(help=__doc__)
 @click.option("--pons", type=click.Path(exists=True, path_type=Path), help="The folder of Pascal Pons's test sets.")
-@click.option("--work", "names", multiple=True, type=click.Choice([*PONS, "empty", "ply12"]), help="[default: four]")
+@click.option("--work", "names", multiple=True, type=click.Choice(ALL_WORKLOADS), help="[default: four]")
 @click.option("--peer", "peers", multiple=True, metavar="NAME=COMMAND")
 @click.option("--bitbully", is_flag=True, help="Add BitBully (pip install bitbully).")
 @click.option("--avx2", is_flag=True, help="Add c4oracle limited to AVX2.")
@@ -91,38 +180,18 @@ def main(
     avx2: bool,
     threads: int,
     rounds: int,
-):
-    names = names or tuple(name for name in NAMES if pons or name not in PONS)
-    if pons is None and set(names) & set(PONS):
+) -> None:
+    if not names:
+        names = tuple(name for name in DEFAULT_WORKLOADS if pons or name not in PONS_SETS)
+    if pons is None and any(name in PONS_SETS for name in names):
         raise click.UsageError("those workloads need --pons")
-    commands = {"c4oracle": ONE_THREAD}
-    commands |= {name: shlex.split(command) for name, _, command in (peer.partition("=") for peer in peers)}
-    if bitbully:
-        commands["BitBully"] = [*PLAYERS, "bitbully"]
-    if avx2:
-        commands["c4oracle, AVX2"] = ["env", "NUMBA_CPU_NAME=haswell", "NUMBA_CPU_FEATURES=", *ONE_THREAD]
-    if threads > 1:
-        commands[f"c4oracle, {threads} threads"] = [*PLAYERS, "c4oracle", str(threads)]
-        commands[f"c4oracle, {threads} processes"] = []
+    contestants = choose_contestants(peers, bitbully, avx2, threads)
     os.chdir(Path(__file__).parent.parent)
-    print(f"{'work':7}{'solver':24}{'seconds':>9}{'nodes':>15}{'peak MB':>9}{'time / c4oracle':>17}{'wrong':>7}")
-    wrong_in_all = 0
+    print(ROW.format("work", "solver", "seconds", "nodes", "peak MB", "time / c4oracle", "wrong"))
+    wrong = 0
     for name in names:
-        games, expected = workload(name, pons)
-        base = None
-        runs = [
-            [run(each, games) if each else side_by_side(games, threads) for each in commands.values()]
-            for _ in range(rounds)
-        ]
-        for solver, results in zip(commands, zip(*runs, strict=True), strict=True):
-            result = sorted(results, key=lambda each: each.seconds)[rounds // 2]
-            base, expected = base or result, expected or result.scores
-            wrong = sum(found != score for each in results for found, score in zip(each.scores, expected, strict=True))
-            wrong_in_all += wrong
-            nodes, peak = (f"{figure:,.0f}" if figure else "-" for figure in (result.nodes, result.megabytes))
-            ratio = result.seconds / base.seconds
-            print(f"{name:7}{solver:24}{result.seconds:9.2f}{nodes:>15}{peak:>9}{ratio:17.2f}{wrong:7}", flush=True)
-    sys.exit(1 if wrong_in_all else 0)
+        wrong += compare(name, workload(name, pons), contestants, rounds)
+    sys.exit(1 if wrong else 0)
 
 
 if __name__ == "__main__":
