@@ -5,12 +5,15 @@ import logging
 import os
 import signal
 import sys
-from typing import Any
 
 import click
 
-# Imported when used, so that a look-up does not wait for the other commands' libraries.
-_COMMANDS = {
+FAILED = 1
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+# Each is imported when used, so that a look-up does not wait for the other commands' libraries.
+_MODULE_OF_COMMAND = {
     "solve": "queries",
     "analyze": "queries",
     "play": "game",
@@ -26,27 +29,28 @@ _COMMANDS = {
     "serve": "serving",
     "db": "database",
 }
-FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        return list(_MODULE_OF_COMMAND)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
+        if cmd_name not in _MODULE_OF_COMMAND:
             return None
-        command: click.Command = getattr(importlib.import_module(f"c4oracle.cli.commands.{_COMMANDS[cmd_name]}"), cmd_name)
+        module = importlib.import_module(f"c4oracle.cli.commands.{_MODULE_OF_COMMAND[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name)
         return command
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> object:
+        # These import NumPy, which has to come after `main` has set its threads.
         from c4oracle.solver.common.errors import C4OracleError, InputError
         from c4oracle.solver.common.text import printable
 
         try:
             return super().invoke(ctx)
         except BrokenPipeError:  # the reader, such as `head`, has what it wants
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            _discard_stdout()
             ctx.exit(0)
         except (C4OracleError, OSError) as error:
             click.echo(f"Error: {printable(str(error), keep_lines=True)}", err=True)
@@ -54,6 +58,12 @@ class _Commands(click.Group):
         except (KeyboardInterrupt, click.Abort):
             click.echo("Interrupted.", err=True)
             ctx.exit(INTERRUPTED)
+
+
+def _discard_stdout() -> None:
+    """Python flushes stdout at exit, which would meet the broken pipe again."""
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, sys.stdout.fileno())
 
 
 class _ToStderr(logging.Handler):
@@ -69,12 +79,15 @@ def cli() -> None:
     Columns are numbered from 1, and a position is its moves in order, such as 4453.
     """
     log = logging.getLogger("c4oracle")
-    log.handlers, log.propagate = [_ToStderr()], False
+    log.handlers = [_ToStderr()]
+    log.propagate = False
     log.setLevel(logging.INFO)
 
 
 def main() -> None:
+    """Run the command line of this process."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # save and clean up, as after Ctrl-C
-    if sys.argv[1:2] in (["solve"], ["analyze"]):  # they multiply no matrices, so NumPy need not start threads
+    command = sys.argv[1] if len(sys.argv) > 1 else None
+    if command in ("solve", "analyze"):  # they multiply no matrices, so NumPy need not start threads
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     cli(prog_name="c4oracle")

@@ -1,18 +1,24 @@
 """Options that several commands share."""
 
 import functools
-import os
 import re
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import click
 
 from c4oracle.db import Oracle
+from c4oracle.solver import Board
 from c4oracle.solver.common.text import quoted
 from c4oracle.solver.search.searcher import DEFAULT_MEMORY
 
-Command = Callable[..., Any]
+Command: TypeAlias = Callable[..., Any]
+"""The function of a command. Click calls it with a keyword for each option."""
+Decorator: TypeAlias = Callable[[Command], Command]
+
+_SECONDS_IN_UNIT = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+_DURATION = re.compile(r"(?P<amount>[0-9]+\.?[0-9]*|\.[0-9]+)\s*(?P<unit>[a-z]*)")
 
 
 class Duration(click.ParamType):  # type: ignore[type-arg]
@@ -20,67 +26,84 @@ class Duration(click.ParamType):  # type: ignore[type-arg]
 
     name = "time"
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        match = re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+)\s*(s|m|min|h|d|)", str(value).strip().lower())
-        if not match:
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        match = _DURATION.fullmatch(str(value).strip().lower())
+        if not match or match["unit"] not in _SECONDS_IN_UNIT:
             self.fail(f"{quoted(value)} is not a time: write seconds, or 45m, 2.5h or 1d", param, ctx)
-        return float(match[1]) * {"m": 60, "h": 3600, "d": 86400}.get(match[2][:1], 1)
+        return float(match["amount"]) * _SECONDS_IN_UNIT[match["unit"]]
 
 
-def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
-    return lambda command: functools.reduce(lambda inner, option: option(inner), reversed(options), command)
+def together(*options: Decorator) -> Decorator:
+    """Several options as one decorator. The help lists them in this order."""
+
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
 
 
 board_option = click.option("--board", metavar="WxH", help="Board size. [default: the database's, or 7x6]")
+db_option = click.option("--db", metavar="PATH", help="The database. [default: C4ORACLE_DB, or the packaged one]")
 threads_option = click.option("--threads", type=int, help="Threads to search with. [default: the usable cores]")
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Search on this Dask cluster (extra: cluster).")
 seed_option = click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="Seeds all chance.")
 zero_based_option = click.option("--zero-based", is_flag=True, help="Move strings number the columns from 0.")
-json_option = click.option("--json", metavar="FILE", help="Write the full result as JSON. - is stdout.")
-html_option = click.option("--html", metavar="FILE", help="Write a self-contained page.")
+json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+json_option = click.option("--json", "json_path", metavar="FILE", help="Write the full result as JSON. - is stdout.")
+html_option = click.option("--html", "html_path", metavar="FILE", help="Write a self-contained page.")
 format_option = click.option(
     "--format", metavar="NAME", help="csv, tsv, jsonl, npz or parquet. [default: by extension]"
 )
-db_option = click.option("--db", metavar="PATH", help="The database. [default: C4ORACLE_DB, or the packaged one]")
 
 
-def with_oracle(command: Command) -> Command:
-    """Add the options that choose an Oracle, and pass it, open, as `oracle`."""
+@dataclass(frozen=True)
+class OracleChoice:
+    """The Oracle that the command line asks for. The fields are its arguments."""
 
-    @together(
-        db_option,
-        click.option("--no-db", is_flag=True, help="Search only."),
-        board_option,
-        threads_option,
-        click.option("--memory", metavar="SIZE", default=DEFAULT_MEMORY, show_default=True, help="The search's table."),
-        click.option("--cache", metavar="PATH", help="Keep search results in this file, for later runs."),
-    )
+    path: str | None
+    use_db: bool
+    board: str | None
+    threads: int | None
+    memory: str
+    cache: str | None
+
+    def open(self, *, default_board: Callable[[], Board | None] = lambda: None, scheduler: str | None = None) -> Oracle:
+        """That Oracle, for a `with` block. `default_board` is asked only if there is no --board."""
+        return Oracle(
+            self.path,
+            use_db=self.use_db,
+            board=self.board or default_board(),
+            threads=self.threads,
+            memory=self.memory,
+            cache=self.cache,
+            scheduler=scheduler,
+        )
+
+
+def oracle_options(command: Command) -> Command:
+    """Add the options that choose an Oracle, and pass them as `oracle_choice`."""
+
+    @db_option
+    @click.option("--no-db", is_flag=True, help="Search only.")
+    @board_option
+    @threads_option
+    @click.option("--memory", metavar="SIZE", default=DEFAULT_MEMORY, show_default=True, help="The search's table.")
+    @click.option("--cache", metavar="PATH", help="Keep search results in this file, for later runs.")
     @functools.wraps(command)
-    def wrapper(db: str | None, no_db: bool, **arguments: Any) -> Any:
+    def with_choice(
+        db: str | None,
+        no_db: bool,
+        board: str | None,
+        threads: int | None,
+        memory: str,
+        cache: str | None,
+        **others: object,
+    ) -> None:
         if db and no_db:
             raise click.UsageError("give --db or --no-db, not both")
-        settings = {name: arguments.pop(name, None) for name in ("board", "threads", "memory", "cache", "scheduler")}
-        with Oracle(db, use_db=not no_db, **settings) as oracle:
-            return command(oracle=oracle, **arguments)
+        choice = OracleChoice(path=db, use_db=not no_db, board=board, threads=threads, memory=memory, cache=cache)
+        command(oracle_choice=choice, **others)
 
-    return wrapper
-
-
-def check_outputs(outputs: list[str | None], inputs: list[str | None]) -> None:
-    """Refuse unwritable or clashing outputs before the work, not after it."""
-    from c4oracle.solver.common.outputs import check_output
-
-    named = [output for output in outputs if output]
-    if len({os.path.abspath(output) for output in named}) < len(named):
-        raise click.UsageError("two outputs have the same name")
-    for output in named:
-        check_output(output, *inputs)
-
-
-def show(result: Any, json: str | None, html: str | None = None) -> None:
-    """Print a result and save it. When a file goes to stdout, the text goes to stderr."""
-    click.echo(str(result), err="-" in (json, html))
-    if json:
-        result.save_json(json)
-    if html:
-        result.save_html(html)
+    return with_choice

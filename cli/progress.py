@@ -1,60 +1,85 @@
-"""Progress on stderr: a bar on a terminal, and a plain line now and then off one."""
+"""Progress on stderr: a bar on a terminal, and a plain line now and then off one.
+
+This module decides when anything is shown. `meters` shows it, and imports rich, so a command that
+ends soon never imports that.
+"""
 
 import sys
 import time
-from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple
 
-_QUIET_SECONDS, _LINE_SECONDS, _RATE_SECONDS = 0.5, 30.0, 600.0
+from c4oracle.solver.common.progress import Progress
+
+if TYPE_CHECKING:
+    from c4oracle.cli.meters import Meter
 
 
-def clock(seconds: float) -> str:
-    return f"{int(seconds // 3600)}:{int(seconds // 60 % 60):02}:{int(seconds % 60):02}"
+class _Pace(NamedTuple):
+    quiet_seconds: float
+    """Before the meter starts."""
+    update_seconds: float
+    """The least time between two of its readings."""
 
 
-class _Meter:
-    def __init__(self, unit: str, rate: bool, stack: ExitStack) -> None:
-        self.unit, self.rate, self.stack, self.stage = unit, rate, stack, ""
-        self.samples: deque[tuple[float, int]] = deque()
-        self.next_output = time.monotonic() + (_QUIET_SECONDS if sys.stderr.isatty() else _LINE_SECONDS)
-        self.bar: Any = None
+_BAR_PACE = _Pace(quiet_seconds=0.5, update_seconds=0.2)
+_LINE_PACE = _Pace(quiet_seconds=5.0, update_seconds=1.0)
 
-    def __call__(self, stage: str, done: int, total: int | None) -> None:
-        now = time.monotonic()
-        if stage != self.stage:
-            self.stage, self.samples = stage, deque([(now, done)])
-        if now < self.next_output:
-            return
-        self.samples.append((now, done))
-        while len(self.samples) > 2 and self.samples[0][0] < now - _RATE_SECONDS:
-            self.samples.popleft()
-        rate = (done - self.samples[0][1]) / max(now - self.samples[0][0], 1e-3)
-        text = f"{done:,}" + (f" of {total:,}" if total else "") + f" {self.unit}"
-        if self.rate and rate > 0:
-            text += f", {rate:,.{int(rate < 10)}f}/s" + (f", {clock((total - done) / rate)} left" if total else "")
-        if sys.stderr.isatty():
-            self._draw(stage, done, total, text)
-            self.next_output = now + 0.2
-        else:
-            print(f"{stage}: {text}", file=sys.stderr, flush=True)
-            self.next_output = now + _LINE_SECONDS
 
-    def _draw(self, stage: str, done: int, total: int | None, text: str) -> None:
-        if self.bar is None:
-            from rich.console import Console
-            from rich.progress import BarColumn, Progress, TextColumn
+def hours_minutes_seconds(seconds: float) -> str:
+    """A length of time.
 
-            columns = TextColumn("{task.description}", markup=False), BarColumn(24), TextColumn("{task.fields[text]}")
-            bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty())
-            self.bar = self.stack.enter_context(bar)
-            self.bar.add_task(stage, total=total, text=text)
-        self.bar.update(self.bar.task_ids[0], description=stage, completed=done, total=total, text=text)
+    >>> hours_minutes_seconds(90061.5)
+    '25:01:01'
+    """
+    whole_minutes, seconds_over = divmod(int(seconds), 60)
+    hours, minutes_over = divmod(whole_minutes, 60)
+    return f"{hours}:{minutes_over:02}:{seconds_over:02}"
 
 
 @contextmanager
-def progress(unit: str = "positions", rate: bool = True) -> Iterator[Callable[[str, int, int | None], None]]:
-    """A callback that takes the stage, the amount done, and the total if it is known."""
-    with ExitStack() as stack:
-        yield _Meter(unit, rate, stack)
+def showing_progress(
+    unit: str = "positions", *, with_rate: bool = True, clock: Callable[[], float] = time.monotonic
+) -> Iterator[Progress]:
+    """A callback for the work inside the block. `unit` is what that counts."""
+    reporter = _Reporter(unit, with_rate, clock)
+    try:
+        yield reporter.report
+    finally:
+        reporter.close()
+
+
+class _Reporter:
+    """Passes some of the reports on to a Meter, which it makes when the first is due."""
+
+    def __init__(self, unit: str, with_rate: bool, clock: Callable[[], float]) -> None:
+        self._unit = unit
+        self._with_rate = with_rate
+        self._clock = clock
+        self._on_terminal = sys.stderr.isatty()
+        self._pace = _BAR_PACE if self._on_terminal else _LINE_PACE
+        self._started = clock()
+        self._next_update = self._started + self._pace.quiet_seconds
+        self._meter: Meter | None = None
+
+    def report(self, stage: str, done: int, total: int | None) -> None:
+        now = self._clock()
+        if now < self._next_update:
+            return
+        self._next_update = now + self._pace.update_seconds
+        if self._meter is None:
+            self._meter = self._make_meter()
+        self._meter.show(stage, done, total)
+
+    def close(self) -> None:
+        if self._meter:
+            self._meter.close()
+
+    def _make_meter(self) -> "Meter":
+        from c4oracle.cli.meters import Bar, Figures, Lines
+
+        figures = Figures(self._unit, self._with_rate)
+        if self._on_terminal:
+            return Bar(figures, self._clock)
+        return Lines(figures, self._clock, self._started)

@@ -1,17 +1,18 @@
 """`c4oracle match`, `ladder` and `exploit`."""
 
-from typing import Any
-
 import click
 
 from c4oracle import rl_eval
-from c4oracle.cli.agent_options import AGENT_HELP, agent_options
-from c4oracle.cli.options import check_outputs, json_option, seed_option, show, together, with_oracle
-from c4oracle.cli.progress import progress
-from c4oracle.rl_eval.arena import exploiting, matches
+from c4oracle.cli.agent_options import AGENT_HELP, agent_options, oracle_for
+from c4oracle.cli.options import OracleChoice, json_option, oracle_options, seed_option, together
+from c4oracle.cli.progress import showing_progress
+from c4oracle.cli.results import check_outputs, show
+from c4oracle.rl_eval.agents.wiring import AgentSettings
+from c4oracle.rl_eval.arena.exploiting import SEATS
+from c4oracle.rl_eval.arena.matches import FIRST_PLAYERS
 from c4oracle.solver.common.tables import output_format
 
-common = together(json_option, seed_option, agent_options, with_oracle)
+_contest_options = together(json_option, seed_option, agent_options, oracle_options)
 
 
 @click.command(epilog=AGENT_HELP)
@@ -19,49 +20,83 @@ common = together(json_option, seed_option, agent_options, with_oracle)
 @click.argument("b")
 @click.option("--games", default=100, show_default=True)
 @click.option(
-    "--first", type=click.Choice(matches.FIRST_PLAYERS), default="alternate", show_default=True, help="Who moves first."
+    "--first", type=click.Choice(FIRST_PLAYERS), default="alternate", show_default=True, help="Who moves first."
 )
 @click.option("--openings", default=0, metavar="PLIES", help="Start after this many random moves, from both sides.")
 @click.option("--analyse/--no-analyse", default=True, help="Find the blunders, which takes searches.")
-@click.option("--save", metavar="FILE", help="Write the games as .csv or .jsonl, for review.")
-@common
-def match(a: str, b: str, json: str | None, save: str | None, settings: Any, **options: Any) -> None:
+@click.option("--save", "games_path", metavar="FILE", help="Write the games as .csv or .jsonl, for review.")
+@_contest_options
+def match(
+    a: str,
+    b: str,
+    games: int,
+    first: str,
+    openings: int,
+    analyse: bool,
+    games_path: str | None,
+    json_path: str | None,
+    seed: int,
+    settings: AgentSettings,
+    oracle_choice: OracleChoice,
+) -> None:
     """Play agent A against agent B. An illegal move forfeits the game."""
-    check_outputs([json, save], [a, b])
-    if save:
-        output_format(save)
-    with progress("games") as report:
-        result = rl_eval.match(a, b, progress=report, **options, **settings)
-    show(result, json)
-    if save:
-        result.save_games(save)
+    check_outputs([json_path, games_path], inputs=[a, b])
+    if games_path:
+        output_format(games_path)  # an unknown extension is refused before the games, not after them
+    with oracle_for([a, b], oracle_choice) as oracle, showing_progress("games") as progress:
+        result = rl_eval.match(
+            a,
+            b,
+            games,
+            first=first,
+            openings=openings,
+            analyse=analyse,
+            seed=seed,
+            oracle=oracle,
+            progress=progress,
+            **settings,
+        )
+    show(result, json_path)
+    if games_path:
+        result.save_games(games_path)
 
 
 @click.command(epilog=AGENT_HELP)
 @click.argument("agent")
 @click.option("--games", default=100, show_default=True, help="Against each opponent.")
-@common
-def ladder(agent: str, json: str | None, settings: Any, **options: Any) -> None:
+@_contest_options
+def ladder(
+    agent: str, games: int, json_path: str | None, seed: int, settings: AgentSettings, oracle_choice: OracleChoice
+) -> None:
     """Rate an agent against the built-in opponents, on an Elo scale where random is 0."""
-    check_outputs([json], [agent])
-    with progress("games") as report:
-        result = rl_eval.ladder(agent, progress=report, **options, **settings)
-    show(result, json)
+    check_outputs([json_path], inputs=[agent])
+    with oracle_for([agent], oracle_choice) as oracle, showing_progress("games") as progress:
+        result = rl_eval.ladder(agent, games, seed=seed, oracle=oracle, progress=progress, **settings)
+    show(result, json_path)
 
 
 @click.command(epilog=AGENT_HELP)
 @click.argument("agent")
-@click.option(
-    "--seat", type=click.Choice([*exploiting.SEATS, "both"]), default="both", help="The agent's. [default: both]"
-)
+@click.option("--seat", type=click.Choice([*SEATS, "both"]), default="both", help="The agent's. [default: both]")
 @click.option("--lines", default=3, show_default=True, help="Games to find for each seat.")
 @click.option(
     "--budget", type=int, help="Positions to ask it about, for each seat. [default: 20,000; all of a small board]"
 )
-@common
-def exploit(agent: str, json: str | None, settings: Any, **options: Any) -> None:
+@_contest_options
+def exploit(
+    agent: str,
+    seat: str,
+    lines: int,
+    budget: int | None,
+    json_path: str | None,
+    seed: int,
+    settings: AgentSettings,
+    oracle_choice: OracleChoice,
+) -> None:
     """Find short games that an agent loses, with the losing move in brackets."""
-    check_outputs([json], [agent])
-    with progress() as report:
-        result = rl_eval.exploit(agent, progress=report, **options, **settings)
-    show(result, json)
+    check_outputs([json_path], inputs=[agent])
+    with oracle_for([agent], oracle_choice) as oracle, showing_progress() as progress:
+        result = rl_eval.exploit(
+            agent, seat=seat, lines=lines, budget=budget, seed=seed, oracle=oracle, progress=progress, **settings
+        )
+    show(result, json_path)

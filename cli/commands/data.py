@@ -1,26 +1,26 @@
 """`c4oracle label`, `sample` and `review`."""
 
-from typing import Any
-
 import click
 
 from c4oracle import rl_eval
-from c4oracle.cli.agent_options import ENCODINGS, reading_options
+from c4oracle.cli.agent_options import ENCODINGS_HELP
 from c4oracle.cli.options import (
-    check_outputs,
+    OracleChoice,
     format_option,
     html_option,
     json_option,
+    oracle_options,
     scheduler_option,
     seed_option,
-    show,
     together,
-    with_oracle,
 )
-from c4oracle.cli.progress import progress
+from c4oracle.cli.progress import showing_progress
+from c4oracle.cli.reading_options import reading_options
+from c4oracle.cli.results import check_outputs, show
+from c4oracle.rl_eval.files.records import ReadingOptions
 from c4oracle.solver.common.text import printable
 
-label_options = together(
+_label_options = together(
     click.option(
         "-o", "--output", required=True, metavar="OUT", help="A .csv, .tsv, .jsonl, .npz or .parquet file, or -."
     ),
@@ -33,23 +33,44 @@ label_options = together(
 
 @click.command()
 @click.argument("source", metavar="IN")
-@label_options
+@_label_options
 @click.option("--skip-invalid", is_flag=True, help="List bad rows on stderr and go on without them.")
-@reading_options("--encoding")
-@with_oracle
-def label(source: str, output: str, score_only: bool, reading: Any, **options: Any) -> None:
+@reading_options(encoding_flag="--encoding")
+@oracle_options
+def label(
+    source: str,
+    output: str,
+    format: str | None,
+    weak: bool,
+    score_only: bool,
+    scheduler: str | None,
+    skip_invalid: bool,
+    reading: ReadingOptions,
+    oracle_choice: OracleChoice,
+) -> None:
     """Add true scores and best moves to a file of positions, keeping its rows and columns.
 
     IN is text, CSV, TSV, JSON or JSON Lines, perhaps gzip or zstd compressed; NPY, NPZ or Parquet;
     or - for stdin. After an interruption, the same command resumes.
     """
-    with progress() as report:
-        done = rl_eval.label_file(source, output, moves=not score_only, progress=report, **options, **reading)
-    click.echo(f"Labelled {done.rows:,} rows" + (f"; skipped {done.skipped:,}." if done.skipped else "."), err=True)
+    with oracle_choice.open(scheduler=scheduler) as oracle, showing_progress() as progress:
+        labelled = rl_eval.label_file(
+            source,
+            output,
+            format=format,
+            weak=weak,
+            moves=not score_only,
+            skip_invalid=skip_invalid,
+            oracle=oracle,
+            progress=progress,
+            **reading,
+        )
+    skipped = f"; skipped {labelled.skipped:,}" if labelled.skipped else ""
+    click.echo(f"Labelled {labelled.rows:,} rows{skipped}.", err=True)
 
 
 @click.command()
-@label_options
+@_label_options
 @click.option("-n", "--size", default=10_000, show_default=True, help="Distinct positions.")
 @click.option("--min-ply", default=0, help="The fewest stones.")
 @click.option("--max-ply", type=int, help="The most stones.")
@@ -60,14 +81,48 @@ def label(source: str, output: str, score_only: bool, reading: Any, **options: A
     "--split", metavar="A,B,C", help="Shares of OUT.train, .validation and .test, by game; implies --exclude-suites."
 )
 @click.option("--exclude-suites", is_flag=True, help="Leave out the packaged suites' positions.")
-@click.option("--encoding", metavar="NAME", help=f"Add observations: {ENCODINGS} [default for .npz: canonical]")
+@click.option("--encoding", metavar="NAME", help=f"Add observations: {ENCODINGS_HELP} [default for .npz: canonical]")
 @seed_option
-@with_oracle
-def sample(score_only: bool, **options: Any) -> None:
+@oracle_options
+def sample(
+    output: str,
+    format: str | None,
+    weak: bool,
+    score_only: bool,
+    scheduler: str | None,
+    size: int,
+    min_ply: int,
+    max_ply: int | None,
+    players: tuple[str, ...],
+    balance: bool,
+    mirror: bool,
+    split: str | None,
+    exclude_suites: bool,
+    encoding: str | None,
+    seed: int,
+    oracle_choice: OracleChoice,
+) -> None:
     """Make a labelled data set."""
-    with progress() as report:
-        written = rl_eval.sample(moves=not score_only, progress=report, **options)
-    for path, rows in written.items():
+    with oracle_choice.open(scheduler=scheduler) as oracle, showing_progress() as progress:
+        rows_by_path = rl_eval.sample(
+            output,
+            size,
+            format=format,
+            weak=weak,
+            moves=not score_only,
+            min_ply=min_ply,
+            max_ply=max_ply,
+            players=players,
+            balance=balance,
+            mirror=mirror,
+            split=split,
+            exclude_suites=exclude_suites,
+            encoding=encoding,
+            seed=seed,
+            oracle=oracle,
+            progress=progress,
+        )
+    for path, rows in rows_by_path.items():
         click.echo(f"Wrote {rows:,} rows to {printable(path)}.", err=True)
 
 
@@ -75,14 +130,20 @@ def sample(score_only: bool, **options: Any) -> None:
 @click.argument("games", nargs=-1, required=True)
 @json_option
 @html_option
-@reading_options(None)
-@with_oracle
-def review(games: tuple[str, ...], json: str | None, html: str | None, reading: Any, **options: Any) -> None:
+@reading_options(encoding_flag=None)
+@oracle_options
+def review(
+    games: tuple[str, ...],
+    json_path: str | None,
+    html_path: str | None,
+    reading: ReadingOptions,
+    oracle_choice: OracleChoice,
+) -> None:
     """Mark each move as best, slower or a blunder, and name the move that lost.
 
     GAMES are move strings, files of them, or Kaggle episode files.
     """
-    check_outputs([json, html], list(games))
-    with progress("games") as report:
-        result = rl_eval.review(games, progress=report, **options, **reading)
-    show(result, json, html)
+    check_outputs([json_path, html_path], inputs=games)
+    with oracle_choice.open() as oracle, showing_progress("games") as progress:
+        result = rl_eval.review(games, oracle=oracle, progress=progress, **reading)
+    show(result, json_path, html_path)

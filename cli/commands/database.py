@@ -1,18 +1,18 @@
 """`c4oracle db`: build, describe, check and export a database."""
 
 import json
-from typing import Any
 
 import click
 
 from c4oracle import db as database
-from c4oracle.cli.options import Duration, board_option, db_option, scheduler_option, threads_option
-from c4oracle.cli.progress import clock, progress
+from c4oracle.cli.options import Duration, board_option, db_option, json_flag, scheduler_option, threads_option
+from c4oracle.cli.progress import hours_minutes_seconds, showing_progress
 from c4oracle.db.building.builder import DEFAULT_MEMORY
+from c4oracle.db.summary import RegionInfo
 from c4oracle.db.verification import DEFAULT_SAMPLE, LEVELS
-from c4oracle.solver.common.text import printable
+from c4oracle.solver.common.text import printable, text_table
 
-json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+_HEADING_WIDTH = 11
 
 
 @click.group()
@@ -35,13 +35,32 @@ def db() -> None:
 )
 @click.option("--time-limit", type=Duration(), help="Save and stop after this long: seconds, or 45m, 2.5h.")
 @scheduler_option
-def build(path: str, **settings: Any) -> None:
+def build(
+    path: str,
+    depth: int,
+    root: str,
+    board: str | None,
+    threads: int | None,
+    memory: str,
+    time_limit: float | None,
+    scheduler: str | None,
+) -> None:
     """Solve and store every position up to a ply.
 
     Run again, it resumes. With a greater depth, it extends the database, under a root too.
     """
-    with progress() as report:
-        built = database.build(path, progress=report, **settings)
+    with showing_progress() as progress:
+        built = database.build(
+            path,
+            depth,
+            root=root,
+            board=board,
+            threads=threads,
+            memory=memory,
+            time_limit=time_limit,
+            scheduler=scheduler,
+            progress=progress,
+        )
     state = "complete" if built.complete else "stopped at the time limit; run the same command to resume"
     click.echo(f"{printable(built.path)}: {built.positions:,} positions, {built.bytes:,} bytes, {state}")
 
@@ -52,28 +71,13 @@ def build(path: str, **settings: Any) -> None:
 @json_flag
 def info(path: str | None, db: str | None, as_json: bool) -> None:
     """Describe a database or cache, with its results by ply."""
-    found = database.info(path or db)
+    summary = database.info(path or db)
     if as_json:
-        click.echo(json.dumps(found.to_dict()))
+        click.echo(json.dumps(summary.to_dict()))
         return
-    regions = [f"to ply {r['depth']}" + (f" under {printable(r['root'])}" if r["root"] else "") for r in found.regions]
-    rows = {
-        "path": printable(found.path),
-        "format": f"{found.format} ({found.kind})",
-        "board": found.board,
-        "depth": "; ".join(regions) or "any",
-        "complete": "yes" if found.complete else f"no, {found.unsolved:,} listed positions have no score yet",
-        "positions": f"{found.positions:,}",
-        "bytes": f"{found.bytes:,}",
-        "CPU time": clock(found.cpu_seconds),
-    }
-    for name, text in rows.items():
-        click.echo(f"{name:<11}{text}")
-    columns = ["won", "drawn", "lost", "finished", *([] if found.complete else ["unsolved"])]
+    _print_facts(_facts_of_summary(summary))
     click.echo("\nResults for the first player. Mirror images count apart, and finished games are included.")
-    click.echo("ply" + "".join(f"{name:>13}" for name in columns))
-    for row in found.outcomes:
-        click.echo(f"{row.ply:>3}" + "".join(f"{getattr(row, name):>13,}" for name in columns))
+    click.echo("\n".join(_outcome_table(summary)))
 
 
 @db.command()
@@ -84,20 +88,21 @@ def info(path: str | None, db: str | None, as_json: bool) -> None:
 @click.option("--seed", type=click.IntRange(min=0), help="Fixes the sample. [default: a new one each time]")
 @threads_option
 @json_flag
-def verify(path: str | None, db: str | None, as_json: bool, **settings: Any) -> None:
+def verify(
+    path: str | None, db: str | None, level: str, sample: int, seed: int | None, threads: int | None, as_json: bool
+) -> None:
     """Check checksums, then negamax agreement, then a sample against fresh searches.
 
     Exits with 1 at the first fault.
     """
-    with progress() as report:
-        found = database.verify(path or db, progress=report, **settings)
-    lines = [
-        f"checksums  ok, {found.positions:,} positions" + ("" if found.complete else " (the build is not complete)"),
-        f"negamax    ok, {found.negamax_checked:,} positions agree with their children",
-        f"search     ok, {found.searched:,} positions agree with a fresh search",
-    ]
-    text = "\n".join([*lines[: LEVELS.index(found.level) + 1], f"digest     {found.digest}"])
-    click.echo(json.dumps(found.to_dict()) if as_json else text)
+    with showing_progress() as progress:
+        verified = database.verify(
+            path or db, level=level, sample=sample, seed=seed, threads=threads, progress=progress
+        )
+    if as_json:
+        click.echo(json.dumps(verified.to_dict()))
+    else:
+        _print_facts(_facts_of_verification(verified))
 
 
 @db.command()
@@ -107,8 +112,52 @@ def verify(path: str | None, db: str | None, as_json: bool, **settings: Any) -> 
 @click.option("--format", type=click.Choice(["csv", "jsonl", "npz"]), help="[default: by extension, or csv]")
 @click.option("--min-ply", type=click.IntRange(min=0), default=0, help="The first ply to write.")
 @click.option("--max-ply", type=click.IntRange(min=0), help="The last ply to write.")
-def export(path: str | None, db: str | None, output: str, **settings: Any) -> None:
+def export(
+    path: str | None, db: str | None, output: str, format: str | None, min_ply: int, max_ply: int | None
+) -> None:
     """Write the stored positions and their scores, one of each mirror pair."""
-    with progress() as report:
-        count = database.export(output, path or db, progress=report, **settings)
+    with showing_progress() as progress:
+        count = database.export(output, path or db, format=format, min_ply=min_ply, max_ply=max_ply, progress=progress)
     click.echo(f"Wrote {count:,} positions.", err=True)
+
+
+def _print_facts(facts: dict[str, str]) -> None:
+    for heading, text in facts.items():
+        click.echo(heading.ljust(_HEADING_WIDTH) + text)
+
+
+def _facts_of_summary(summary: database.Info) -> dict[str, str]:
+    return {
+        "path": printable(summary.path),
+        "format": f"{summary.format} ({summary.kind})",
+        "board": summary.board,
+        "depth": "; ".join(map(_describe_region, summary.regions)) or "any",
+        "complete": "yes" if summary.complete else f"no, {summary.unsolved:,} listed positions have no score yet",
+        "positions": f"{summary.positions:,}",
+        "bytes": f"{summary.bytes:,}",
+        "CPU time": hours_minutes_seconds(summary.cpu_seconds),
+    }
+
+
+def _describe_region(region: RegionInfo) -> str:
+    under = f" under {printable(region['root'])}" if region["root"] else ""
+    return f"to ply {region['depth']}{under}"
+
+
+def _outcome_table(summary: database.Info) -> list[str]:
+    columns = ["ply", "won", "drawn", "lost", "finished"]
+    if not summary.complete:
+        columns.append("unsolved")
+    rows = [[f"{getattr(outcomes, column):,}" for column in columns] for outcomes in summary.outcomes]
+    return text_table([columns, *rows])
+
+
+def _facts_of_verification(verified: database.Verification) -> dict[str, str]:
+    caveat = "" if verified.complete else " (the build is not complete)"
+    findings = {
+        "checksums": f"ok, {verified.positions:,} positions{caveat}",
+        "negamax": f"ok, {verified.negamax_checked:,} positions agree with their children",
+        "search": f"ok, {verified.searched:,} positions agree with a fresh search",
+    }
+    levels_checked = LEVELS[: LEVELS.index(verified.level) + 1]
+    return {level: findings[level] for level in levels_checked} | {"digest": verified.digest}

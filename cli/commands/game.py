@@ -1,19 +1,23 @@
 """`c4oracle play`."""
 
 import sys
-from typing import Any
 
 import click
 import numpy as np
 
 from c4oracle.cli import drawing
-from c4oracle.cli.agent_options import agent_options
-from c4oracle.cli.analysis import parse_position
-from c4oracle.cli.options import with_oracle
-from c4oracle.db import Oracle
-from c4oracle.rl_eval import load_agent
-from c4oracle.solver import Position, PositionError
+from c4oracle.cli.agent_options import agent_options, oracle_for
+from c4oracle.cli.analysis import move_string, parse_position
+from c4oracle.cli.options import OracleChoice, oracle_options
+from c4oracle.rl_eval import Agent, load_agent
+from c4oracle.rl_eval.agents.wiring import AgentSettings
+from c4oracle.solver import Position, Solver
 from c4oracle.solver.common.text import printable, quoted
+
+_HINT = ("h", "hint", "?")
+_UNDO = ("u", "undo")
+_QUIT = ("q", "quit", "exit")
+_LONGEST_LINE = 1000
 
 
 @click.command()
@@ -23,62 +27,158 @@ from c4oracle.solver.common.text import printable, quoted
 @click.option("--hints", is_flag=True, help="Always show the result of each column.")
 @click.option("--seed", type=click.IntRange(min=0), help="Fixes the opponent's choices.")
 @agent_options
-@with_oracle
-def play(first: bool, opponent: str, moves: str, hints: bool, seed: int | None, oracle: Oracle, settings: Any) -> None:
+@oracle_options
+def play(
+    first: bool,
+    opponent: str,
+    moves: str,
+    hints: bool,
+    seed: int | None,
+    settings: AgentSettings,
+    oracle_choice: OracleChoice,
+) -> None:
     """Play a game in the terminal. Type a column, h for a hint, u to undo or q to quit."""
-    parse_position(moves, oracle)
-    agent, rng, you = load_agent(opponent, oracle, **settings), np.random.default_rng(seed), 1 if first else 2
-    start = moves = moves.strip()
-    name, hint = printable(agent.name), False
-    click.echo(f"You are {drawing.player(you)}, against {name}. Type a column, h for a hint, u to undo or q to quit.")
-    while True:
-        position = Position.from_moves(moves, oracle.board)
-        if position.player != you and not position.is_over:
-            action = agent.move(moves, rng)
-            if action not in position.legal_actions():
-                click.echo(f"{name} chose an illegal move and forfeits. You win. Moves: {moves}")
-                return
-            moves += str(action + 1)
-            click.echo(f"{name} plays {action + 1}.")
-            continue
-        scores = oracle.move_scores(position) if (hints or hint) and not position.is_over else None
-        click.echo(f"\n{drawing.draw(position, scores)}\n")
-        if position.is_over:
-            verdict = "" if position.winner is None else " You win." if position.winner == you else " You lose."
-            click.echo(f"{drawing.ending(position)}{verdict} Moves: {moves}")
-        while (command := _read("u to undo, or Enter to leave" if position.is_over else "Your move")) is not None:
-            hint = command in ("h", "hint", "?")
-            if command in ("q", "quit", "exit") or (position.is_over and command not in ("u", "undo")):
-                command = None
-                break
-            try:
-                moves = moves if hint else _after(command, moves, start, you, oracle)
-                break
-            except PositionError as error:
-                click.echo(f"{error}.")
-        if command is None:
-            if not position.is_over:
-                click.echo(f"Moves: {moves}")
+    with oracle_for([opponent], oracle_choice) as oracle:
+        parse_position(moves, oracle.board)  # bad moves are refused before the agent is loaded
+        game = TerminalGame(
+            oracle,
+            load_agent(opponent, oracle, **settings),
+            opening=oracle.game.parse_moves(moves),
+            person=1 if first else 2,
+            always_hint=hints,
+            seed=seed,
+        )
+        game.run()
+
+
+class TerminalGame:
+    """A person at the terminal, who is player 1 or 2, against an agent. The opening cannot be undone."""
+
+    def __init__(
+        self, oracle: Solver, opponent: Agent, *, opening: list[int], person: int, always_hint: bool, seed: int | None
+    ) -> None:
+        self._oracle = oracle
+        self._opponent = opponent
+        self._opponent_name = printable(opponent.name)
+        self._person = person
+        self._always_hint = always_hint
+        self._rng = np.random.default_rng(seed)
+        self._actions = list(opening)
+        self._undo_plies: list[int] = []  # the ply at which the person made each move
+        self._has_ended = False
+
+    def run(self) -> None:
+        """Play until the person leaves or the opponent forfeits."""
+        you = drawing.player_mark(self._person)
+        click.echo(
+            f"You are {you}, against {self._opponent_name}. Type a column, h for a hint, u to undo or q to quit."
+        )
+        self._go_on()
+        while not self._has_ended:
+            if self._position.is_over:
+                self._obey_after_the_end(_read_command("u to undo, or Enter to leave"))
+            else:
+                self._obey(_read_command("Your move"))
+
+    # What the person can do.
+
+    def move(self, name: str) -> None:
+        """Play the move that is written this way, or say why it cannot be played."""
+        names = self._oracle.game.action_names
+        if name not in names:
+            click.echo(f"{quoted(name)} is not a column from {names[0]} to {names[-1]}, nor h, u or q.")
             return
+        action = names.index(name)
+        if action not in self._position.legal_actions():
+            click.echo(f"Column {name} is full.")
+            return
+        self._undo_plies.append(len(self._actions))
+        self._actions.append(action)
+        self._go_on()
+
+    def hint(self) -> None:
+        """Show the result of each move."""
+        self._show_board(with_results=True)
+
+    def undo(self) -> None:
+        """Take back the person's last move, and the reply to it."""
+        if not self._undo_plies:
+            click.echo("There is nothing to undo.")
+            return
+        ply = self._undo_plies.pop()
+        self._actions = self._actions[:ply]
+        self._go_on()
+
+    def leave(self) -> None:
+        """Stop, and print the moves of an unfinished game so that it can be taken up again."""
+        if not self._position.is_over:
+            click.echo(f"Moves: {self._moves}")
+        self._has_ended = True
+
+    # The rest of the game.
+
+    @property
+    def _position(self) -> Position:
+        return Position.from_actions(self._actions, self._oracle.board)
+
+    @property
+    def _moves(self) -> str:
+        return move_string(self._oracle.game, self._actions)
+
+    def _obey(self, command: str) -> None:
+        if command in _HINT:
+            self.hint()
+        elif command in _UNDO:
+            self.undo()
+        elif command in _QUIT:
+            self.leave()
+        else:
+            self.move(command)
+
+    def _obey_after_the_end(self, command: str) -> None:
+        if command in _UNDO:
+            self.undo()
+        else:
+            self.leave()
+
+    def _go_on(self) -> None:
+        """Let the opponent move if it is its turn, and show the person where that leaves them."""
+        position = self._position
+        if position.player != self._person and not position.is_over:
+            self._let_opponent_move()
+        if not self._has_ended:
+            self._show_board(with_results=self._always_hint)
+
+    def _let_opponent_move(self) -> None:
+        action = self._opponent.move(self._moves, self._rng)
+        if action in self._position.legal_actions():
+            self._actions.append(action)
+            click.echo(f"{self._opponent_name} plays {self._oracle.game.action_names[action]}.")
+        else:
+            click.echo(f"{self._opponent_name} chose an illegal move and forfeits. You win. Moves: {self._moves}")
+            self._has_ended = True
+
+    def _show_board(self, with_results: bool) -> None:
+        position = self._position
+        if with_results and not position.is_over:
+            board = drawing.draw_with_results(position, self._oracle.move_scores(position))
+        else:
+            board = drawing.draw(position)
+        click.echo(f"\n{board}\n")
+        if position.is_over:
+            click.echo(f"{drawing.ending(position)}{self._verdict(position.winner)} Moves: {self._moves}")
+
+    def _verdict(self, winner: int | None) -> str:
+        if winner is None:
+            return ""
+        return " You win." if winner == self._person else " You lose."
 
 
-def _read(prompt: str) -> str | None:
-    """None at the end of the input."""
+def _read_command(prompt: str) -> str:
+    """What the person typed. The end of the input counts as quitting."""
     click.echo(f"{prompt}: ", nl=False)
-    line = sys.stdin.readline(1000)
-    if not (line and sys.stdin.isatty()):
+    line = sys.stdin.readline(_LONGEST_LINE)
+    terminal_ended_the_line = bool(line) and sys.stdin.isatty()
+    if not terminal_ended_the_line:
         click.echo()
-    return line.strip().lower() if line else None
-
-
-def _after(command: str, moves: str, start: str, you: int, oracle: Oracle) -> str:
-    if command in ("u", "undo"):
-        earlier = [ply for ply in range(len(start), len(moves)) if 1 + ply % 2 == you]
-        if not earlier:
-            raise PositionError("There is nothing to undo")
-        return moves[: earlier[-1]]
-    if len(command) != 1 or command not in "12345678"[: oracle.board.width]:
-        raise PositionError(f"{quoted(command)} is not a column from 1 to {oracle.board.width}, nor h, u or q")
-    if int(command) - 1 not in Position.from_moves(moves, oracle.board).legal_actions():
-        raise PositionError(f"Column {command} is full")
-    return moves + command
+    return line.strip().lower() if line else "quit"

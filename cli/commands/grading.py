@@ -1,74 +1,121 @@
 """`c4oracle grade` and `c4oracle suite`."""
 
-from typing import Any
-
 import click
 
-from c4oracle.cli.agent_options import AGENT_HELP, ENCODINGS, agent_options, reading_options
-from c4oracle.cli.options import check_outputs, format_option, html_option, json_option, seed_option, show, with_oracle
-from c4oracle.cli.progress import progress
-from c4oracle.db import Oracle
-from c4oracle.rl_eval import compare, export_suite
+from c4oracle import rl_eval
+from c4oracle.cli.agent_options import AGENT_HELP, ENCODINGS_HELP, agent_options, oracle_for
+from c4oracle.cli.main import FAILED
+from c4oracle.cli.options import OracleChoice, format_option, html_option, json_option, oracle_options, seed_option
+from c4oracle.cli.progress import showing_progress
+from c4oracle.cli.reading_options import reading_options
+from c4oracle.cli.results import check_outputs, show
+from c4oracle.rl_eval.agents.wiring import AgentSettings
+from c4oracle.rl_eval.files.records import ReadingOptions
 from c4oracle.rl_eval.grading.requirements import Requirement
-from c4oracle.rl_eval.suites.loading import DEFAULT, load_suite
-from c4oracle.rl_eval.suites.making import make_suite
+from c4oracle.rl_eval.suites.loading import DEFAULT as DEFAULT_SUITE
 from c4oracle.solver.common.text import printable
 
 
 @click.command(epilog=AGENT_HELP)
 @click.argument("agents", nargs=-1, metavar="AGENT...")
-@click.option("--suite", default=DEFAULT, show_default=True, help="standard, quick, tactics, own, all, or a file.")
+@click.option(
+    "--suite", default=DEFAULT_SUITE, show_default=True, help="standard, quick, tactics, own, all, or a file."
+)
 @click.option(
     "--predictions", multiple=True, metavar="FILE", help="Outputs for an exported suite, instead of an agent."
 )
 @json_option
 @html_option
-@click.option("--require", multiple=True, metavar="TEST", help="Exit with 1 unless, say, 'value_mse<=0.5' holds.")
+@click.option(
+    "--require",
+    "requirements",
+    multiple=True,
+    metavar="TEST",
+    help="Exit with 1 unless, say, 'value_mse<=0.5' holds.",
+)
 @click.option("--discount", type=float, default=1.0, help="Shrink value targets by this for each ply to the end.")
 @click.option("--check-wiring/--no-check-wiring", default=True, help="Look for a better reading of the agent.")
 @seed_option
 @agent_options
-@reading_options("--suite-encoding")
-@with_oracle
+@reading_options(encoding_flag="--suite-encoding")
+@oracle_options
 def grade(
-    agents: tuple[str, ...], json: str | None, html: str | None, require: tuple[str, ...], settings: Any, **options: Any
+    agents: tuple[str, ...],
+    suite: str,
+    predictions: tuple[str, ...],
+    json_path: str | None,
+    html_path: str | None,
+    requirements: tuple[str, ...],
+    discount: float,
+    check_wiring: bool,
+    seed: int,
+    settings: AgentSettings,
+    reading: ReadingOptions,
+    oracle_choice: OracleChoice,
 ) -> None:
     """Measure an agent's moves and values against perfect play, and say what to fix.
 
     Several agents, or a folder of checkpoints, are compared on the same positions.
     """
-    if not agents and not options["predictions"]:
+    if not agents and not predictions:
         raise click.UsageError("give an AGENT, such as lookahead:3 or agent.py:policy, or --predictions FILE")
-    for requirement in require:
-        Requirement.parse(requirement)
-    check_outputs([json, html], [options["suite"], *options["predictions"], *agents])
-    with progress() as report:
-        comparison = compare(agents, progress=report, **options, **settings)
+    for requirement in requirements:
+        Requirement.parse(requirement)  # a misspelt one is refused before the work, not after it
+    check_outputs([json_path, html_path], inputs=[suite, *predictions, *agents])
+
+    with oracle_for(agents, oracle_choice) as oracle, showing_progress() as progress:
+        comparison = rl_eval.compare(
+            agents,
+            suite,
+            predictions=predictions,
+            discount=discount,
+            check_wiring=check_wiring,
+            seed=seed,
+            reading=reading,
+            oracle=oracle,
+            progress=progress,
+            **settings,
+        )
     result = comparison if len(comparison.reports) > 1 else comparison.reports[0]
-    show(result, json, html)
-    if failures := result.unmet(*require):
-        click.echo("\n".join(map(printable, failures)), err=True)
-        raise SystemExit(1)
+    show(result, json_path, html_path)
+
+    failures = result.unmet(*requirements)
+    for failure in failures:
+        click.echo(printable(failure), err=True)
+    if failures:
+        raise SystemExit(FAILED)
 
 
 @click.command()
-@click.argument("name", default=DEFAULT)
+@click.argument("name", default=DEFAULT_SUITE)
 @click.option("-o", "--output", required=True, metavar="FILE", help="A .csv, .tsv, .jsonl, .npz or .parquet file.")
 @format_option
-@click.option("--encoding", metavar="NAME", help=f"Add each position as an observation: {ENCODINGS}")
+@click.option("--encoding", metavar="NAME", help=f"Add each position as an observation: {ENCODINGS_HELP}")
 @click.option("--labels", is_flag=True, help="Add the true scores.")
 @click.option("--make", is_flag=True, help="Make the suite afresh from its recipe, as a packaged .npz file.")
 @seed_option
-@with_oracle
-def suite(name: str, output: str, make: bool, seed: int, oracle: Oracle, **options: Any) -> None:
+@oracle_options
+def suite(
+    name: str,
+    output: str,
+    format: str | None,
+    encoding: str | None,
+    labels: bool,
+    make: bool,
+    seed: int,
+    oracle_choice: OracleChoice,
+) -> None:
     """Write out a suite's positions, for an agent in another language; see grade --predictions."""
-    check_outputs([output], [name])
+    check_outputs([output], inputs=[name])
     if make and not output.endswith(".npz"):
         raise click.UsageError("--make writes an .npz file")
-    with progress() as report:
-        found = (make_suite if make else load_suite)(name, oracle, seed=seed, progress=report)
+    with oracle_choice.open() as oracle, showing_progress() as progress:
+        if make:
+            positions = rl_eval.make_suite(name, oracle, seed=seed, progress=progress)
+        else:
+            positions = rl_eval.load_suite(name, oracle, seed=seed, progress=progress)
     if make:
-        found.save(output)
+        positions.save(output)
     else:
-        export_suite(found, output, **options)
-    click.echo(f"Wrote {len(found):,} positions.", err=True)
+        rl_eval.export_suite(positions, output, format=format, encoding=encoding, labels=labels)
+    click.echo(f"Wrote {len(positions):,} positions.", err=True)

@@ -1,35 +1,23 @@
-"""`c4oracle solve` and `c4oracle analyze`."""
+"""`c4oracle solve` and `c4oracle analyze`. For a stored position, they import neither Numba nor `rl_eval`."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import click
-import numpy as np
 
 from c4oracle.cli import drawing
-from c4oracle.cli.analysis import analysis, parse_position
-from c4oracle.cli.options import with_oracle, zero_based_option
-from c4oracle.cli.progress import progress
-from c4oracle.db import Oracle
-from c4oracle.solver.common.arrays import Integers
-from c4oracle.solver.common.progress import watching
+from c4oracle.cli.analysis import AnalysisWithLine, analyse, move_string, parse_position
+from c4oracle.cli.options import OracleChoice, json_flag, oracle_options, zero_based_option
+from c4oracle.cli.progress import showing_progress
+from c4oracle.solver import Game, Position, Solver, Truth
+from c4oracle.solver.common.arrays import States
+from c4oracle.solver.common.progress import Stage
 from c4oracle.solver.scores import describe
 
+_FIRST_BATCH_PER_THREAD = 8
 _LARGEST_BATCH = 4096
-
-
-def _from_file(path: str, oracle: Oracle, zero_based: bool) -> Iterator[tuple[list[str], Integers]]:
-    from c4oracle.rl_eval.files.reader import read_positions
-    from c4oracle.rl_eval.files.records import Reading
-    from c4oracle.rl_eval.files.source import open_source
-
-    lowered = str.maketrans("12345678", "01234567") if zero_based else {}
-    with open_source(path) as source:
-        reading = Reading(oracle.game, zero_based=zero_based, first_word=True)
-        for _ in read_positions(source, reading):  # a bad line is refused before any search
-            pass
-        for batch in read_positions(source, reading, quiet=True):
-            yield [moves.translate(lowered) for moves in batch.games.moves()], batch.games.states
+_TO_ZERO_BASED = str.maketrans("12345678", "01234567")
 
 
 @click.command()
@@ -37,47 +25,109 @@ def _from_file(path: str, oracle: Oracle, zero_based: bool) -> Iterator[tuple[li
 @click.option("--file", metavar="FILE", help="A position on each line; text after it is ignored. - is stdin.")
 @click.option("--weak", is_flag=True, help="Find only who wins: 1, 0 or -1.")
 @zero_based_option
-@with_oracle
-def solve(moves: tuple[str, ...], file: str | None, weak: bool, zero_based: bool, oracle: Oracle) -> None:
+@oracle_options
+def solve(moves: tuple[str, ...], file: str | None, weak: bool, zero_based: bool, oracle_choice: OracleChoice) -> None:
     """Print 'MOVES SCORE' for each position. "" is the empty board.
 
     The score is for the player to move: 0 is a draw, and a larger number is an earlier win.
     """
     if not moves and file is None:
         raise click.UsageError('give move strings such as 4453, or "" for the empty board, or --file')
-    given = [text.strip() for text in moves], np.array([parse_position(text, oracle, zero_based).key for text in moves])
-    done, size = 0, 8 * oracle.threads
-    with progress() as report, watching(lambda _: report("solving", done, None)):
-        for batches in ([given], [] if file is None else _from_file(file, oracle, zero_based)):
-            for texts, keys in batches:
-                while texts:  # small batches first, so that output starts soon
-                    scores = oracle.label_states(keys[:size], weak=weak, moves=False).scores.tolist()
-                    click.echo("\n".join(f"{text} {score}" for text, score in zip(texts, scores, strict=False)))
-                    texts, keys, done = texts[size:], keys[size:], done + len(scores)
-                    size = min(2 * size, _LARGEST_BATCH)
+    with oracle_choice.open() as oracle, showing_progress() as progress:
+        printer = _ScorePrinter(oracle, weak, Stage(progress, "solving"))
+        printer.print_scores(_from_arguments(moves, oracle, zero_based))
+        if file is not None:
+            for questions in _from_file(file, oracle.game, zero_based):
+                printer.print_scores(questions)
+
+
+class _Questions(NamedTuple):
+    """Positions to solve, and the move strings to print beside their scores."""
+
+    moves: list[str]
+    states: States
+
+
+def _from_arguments(moves: Sequence[str], truth: Truth, zero_based: bool) -> _Questions:
+    positions = [parse_position(text, truth.board, zero_based) for text in moves]
+    return _Questions([text.strip() for text in moves], truth.states_of(positions))
+
+
+def _from_file(path: str, game: Game, zero_based: bool) -> Iterator[_Questions]:
+    from c4oracle.rl_eval.files.reader import read_positions
+    from c4oracle.rl_eval.files.records import Reading
+    from c4oracle.rl_eval.files.source import open_source
+
+    reading = Reading(game, zero_based=zero_based, first_word=True)
+    with open_source(path) as source:
+        for _ in read_positions(source, reading):  # a bad line is refused before any search
+            pass
+        for batch in read_positions(source, reading, quiet=True):
+            moves = batch.games.moves()
+            if zero_based:
+                moves = [text.translate(_TO_ZERO_BASED) for text in moves]
+            yield _Questions(moves, batch.games.states)
+
+
+class _ScorePrinter:
+    """Solves in batches that start small, so that output starts soon, and then double."""
+
+    def __init__(self, truth: Truth, weak: bool, stage: Stage) -> None:
+        self._solve = truth.value_states if weak else truth.score_states
+        self._stage = stage
+        self._batch_size = _FIRST_BATCH_PER_THREAD * truth.threads
+
+    def print_scores(self, questions: _Questions) -> None:
+        start = 0
+        while start < len(questions.moves):
+            rows = slice(start, start + self._batch_size)
+            self._print_batch(questions.moves[rows], questions.states[rows])
+            start = rows.stop
+            self._batch_size = min(2 * self._batch_size, _LARGEST_BATCH)
+
+    def _print_batch(self, moves: list[str], states: States) -> None:
+        with self._stage.batch(len(states)):
+            scores = self._solve(states).tolist()
+        click.echo("\n".join(f"{text} {score}" for text, score in zip(moves, scores, strict=True)))
 
 
 @click.command()
 @click.argument("moves")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_flag
 @click.option("--full-line", is_flag=True, help="Search on where the line leaves the database.")
 @zero_based_option
-@with_oracle
-def analyze(moves: str, as_json: bool, full_line: bool, zero_based: bool, oracle: Oracle) -> None:
+@oracle_options
+def analyze(moves: str, as_json: bool, full_line: bool, zero_based: bool, oracle_choice: OracleChoice) -> None:
     """Show the result of every move in a position, and a line of perfect play."""
-    position = parse_position(moves, oracle, zero_based)
-    found = analysis(oracle, position)
-    # A position that needed no search gets its line without one, so that the answer comes at once.
-    line = oracle.line(position, search=full_line or oracle.needs_search(position.to_states()))
-    line = "".join(oracle.game.action_names[action] for action in line)
-    complete = len(line) == found["plies_to_end"]
+    with oracle_choice.open() as oracle:
+        position = parse_position(moves, oracle.board, zero_based)
+        analysis = _analyse_with_line(oracle, position, moves.strip(), full_line)
     if as_json:
-        click.echo(json.dumps({"moves": moves.strip(), **found, "line": line, "line_complete": complete}))
+        click.echo(json.dumps(analysis))
     elif position.is_over:
         click.echo(f"{drawing.draw(position)}\n\n{drawing.ending(position)}")
     else:
-        click.echo(drawing.draw(position, found["move_scores"]))
-        result = describe(position.board, position.ply, found["score"])
-        click.echo(f"\n{drawing.player(position.player)} to move: {result} (score {found['score']}). Counts are plies.")
-        click.echo(f"Best: {', '.join(map(str, found['best_columns']))}")
-        click.echo(f"Line: {line}" + ("" if complete else "... (--full-line searches the rest)"))
+        _print_analysis(position, analysis)
+
+
+def _analyse_with_line(oracle: Solver, position: Position, moves: str, full_line: bool) -> AnalysisWithLine:
+    analysis = analyse(oracle, position)
+    # A position that needed no search gets its line without one, so that the answer comes at once.
+    line = oracle.line(position, search=full_line or oracle.needs_search(position.to_states()))
+    return {
+        "moves": moves,
+        **analysis,
+        "line": move_string(oracle.game, line),
+        "line_complete": len(line) == analysis["plies_to_end"],
+    }
+
+
+def _print_analysis(position: Position, analysis: AnalysisWithLine) -> None:
+    mover = drawing.player_mark(position.player)
+    result = describe(position.board, position.ply, analysis["score"])
+    best_columns = ", ".join(map(str, analysis["best_columns"]))
+    rest_of_line = "" if analysis["line_complete"] else "... (--full-line searches the rest)"
+    click.echo(drawing.draw_with_results(position, analysis["move_scores"]))
+    click.echo(f"\n{mover} to move: {result} (score {analysis['score']}). Counts are plies.")
+    click.echo(f"Best: {best_columns}")
+    click.echo(f"Line: {analysis['line']}{rest_of_line}")

@@ -1,154 +1,134 @@
-"""The HTTP side of the browser board: routes, guards and time limits."""
+"""The routes of the browser board, and the limits on a request."""
 
 import inspect
-import ipaddress
-import threading
-import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping
+from http import HTTPStatus
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlsplit
+from typing import TypeAlias
 
 import anyio
 from starlette.applications import Starlette
+from starlette.datastructures import QueryParams
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp
 
+from c4oracle.cli.web.addresses import Hosts
 from c4oracle.cli.web.answers import Answers
+from c4oracle.cli.web.guards import HEADERS, error_response, guarded
 from c4oracle.rl_eval import AgentError
 from c4oracle.solver import C4OracleError, InputError, SearchTimeoutError
-from c4oracle.solver.common.progress import watching
 from c4oracle.solver.common.text import quoted
 
-MAX_URL, MAX_REQUESTS = 8192, 32
+MAX_REQUESTS = 32
 _STATIC = Path(__file__).with_name("static")
-_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-store",
-}
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
-Endpoint = Callable[[Request], Awaitable[Response]]
+Endpoint: TypeAlias = Callable[[Request], Awaitable[Response]]
+Answerer: TypeAlias = Callable[..., Awaitable[Mapping[str, object]]]
+"""A method of `Answers`. Its parameters are those of its route."""
 
 
-def _error(status: int, reason: str) -> Response:
-    return JSONResponse({"error": reason.encode(errors="replace").decode()}, status, _HEADERS)
+def make_app(answers: Answers, hosts: Hosts, time_limit: float) -> ASGIApp:
+    """The page and its API. `time_limit` is the seconds that each request may take."""
+    api = _Api(time_limit)
+    routes = [
+        Route("/api/info", api.endpoint(answers.info)),
+        Route("/api/analysis", api.endpoint(answers.analysis)),
+        Route("/api/move", api.endpoint(answers.move)),
+        Route("/", _file_endpoint(_STATIC / "index.html")),
+    ]
+    for path in _STATIC.iterdir():
+        if path.suffix in _MEDIA_TYPES:
+            routes.append(Route(f"/{path.name}", _file_endpoint(path)))
+    return guarded(Starlette(routes=routes, exception_handlers={HTTPException: _not_found}), hosts)
 
 
-def _is_ours(header: str, hosts: Sequence[str]) -> bool:
-    """Another site can point a name of its own at this address, so an unknown name is refused."""
-    try:
-        name = urlsplit(f"//{header}").hostname or ""
-        if "@" not in header and name in ("localhost", *(host.lower() for host in hosts if host)):
-            return True
-        return "@" not in header and (ipaddress.ip_address(name).is_loopback or hosts[0] in ("0.0.0.0", "::", ""))
-    except ValueError:
-        return False
+def _file_endpoint(path: Path) -> Endpoint:
+    content = path.read_bytes()
+
+    async def send_file(_: Request) -> Response:
+        return Response(content, headers=HEADERS, media_type=_MEDIA_TYPES[path.suffix])
+
+    return send_file
 
 
-def _refusal(request: Request, hosts: Sequence[str]) -> Response | None:
-    headers, path = request.headers, request.scope["path"]
-    if not _is_ours(headers.get("host", ""), hosts):
-        return _error(400, f"the Host {quoted(headers.get('host', ''))} is not this server's; see --allow-host")
-    if len(path) + len(request.scope["query_string"]) > MAX_URL:
-        return _error(414, f"the URL is longer than the limit of {MAX_URL:,} characters")
-    if request.method not in ("GET", "HEAD"):
-        return _error(405, "use GET, with the parameters in the URL")
-    if headers.get("content-length", "0") != "0" or "transfer-encoding" in headers:
-        return _error(413, "a request takes no body; put the parameters in the URL")
-    if path.startswith("/api/") and headers.get("sec-fetch-site") in ("cross-site", "same-site"):
-        return _error(403, "pages of other sites may not use this API")
+async def _not_found(request: Request, _: Exception) -> Response:
+    path = quoted(request.scope["path"])
+    return error_response(
+        HTTPStatus.NOT_FOUND, f"there is no {path}; the API is /api/info, /api/analysis and /api/move"
+    )
+
+
+class _Api:
+    """Makes endpoints that share one limit on the requests running at once."""
+
+    def __init__(self, time_limit: float) -> None:
+        self._time_limit = time_limit
+        self._running = 0
+
+    def endpoint(self, answerer: Answerer) -> Endpoint:
+        parameters = list(inspect.signature(answerer).parameters)
+
+        async def respond(request: Request) -> Response:
+            refusal = _refuse_strange_parameters(request.query_params, parameters) or self._refuse_if_busy()
+            if refusal:
+                return refusal
+            self._running += 1
+            try:
+                return await self._answer_in_time(answerer, request)
+            finally:
+                self._running -= 1
+
+        return respond
+
+    def _refuse_if_busy(self) -> Response | None:
+        if self._running < MAX_REQUESTS:
+            return None
+        return error_response(
+            HTTPStatus.TOO_MANY_REQUESTS, f"{MAX_REQUESTS} requests are already running; try again soon"
+        )
+
+    async def _answer_in_time(self, answerer: Answerer, request: Request) -> Response:
+        """The work is cancelled at the time limit, or when the client leaves."""
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(_cancel_when_client_leaves, request, tasks.cancel_scope)
+            try:
+                with anyio.move_on_after(self._time_limit):
+                    return await _answer(answerer, request.query_params)
+            finally:
+                tasks.cancel_scope.cancel()
+        return error_response(
+            HTTPStatus.GATEWAY_TIMEOUT, f"no answer within the time limit of {self._time_limit:g} s; see --time-limit"
+        )
+
+
+def _refuse_strange_parameters(query: QueryParams, parameters: list[str]) -> Response | None:
+    for name in query:
+        if name not in parameters or len(query.getlist(name)) > 1:
+            known = ", ".join(parameters) or "nothing"
+            return error_response(HTTPStatus.BAD_REQUEST, f"{quoted(name)} is unknown or repeated; it takes {known}")
     return None
 
 
-async def _within(seconds: float, request: Request, work: Callable[[], Any]) -> Any:
-    """Run in a thread. A search stops at the limit, or when the client leaves; a stuck agent is left behind."""
-    deadline, stop = time.monotonic() + seconds, threading.Event()
-    late = SearchTimeoutError(f"no answer within the time limit of {seconds:g} s; see --time-limit")
-    outcome: list[Any] = []
+async def _cancel_when_client_leaves(request: Request, scope: anyio.CancelScope) -> None:
+    message = await request.receive()
+    while message["type"] != "http.disconnect":
+        message = await request.receive()
+    scope.cancel()
 
-    def check(_: float | None) -> None:
-        if stop.is_set() or time.monotonic() > deadline:
-            raise late
 
-    def run() -> None:
-        try:
-            with watching(check):
-                outcome.append(work())
-        except Exception as error:
-            outcome.append(error)
-
-    threading.Thread(target=run, daemon=True).start()
+async def _answer(answerer: Answerer, query: QueryParams) -> Response:
     try:
-        pause = 0.001
-        while not outcome and time.monotonic() < deadline and not await request.is_disconnected():
-            await anyio.sleep(pause := min(1.5 * pause, 0.05))
-    finally:
-        stop.set()
-    result = outcome[0] if outcome else late
-    if isinstance(result, Exception):
-        raise result
-    return result
+        return JSONResponse(await answerer(**query), headers=HEADERS)
+    except C4OracleError as error:
+        return error_response(_status_of(error), str(error))
 
 
-def make_app(answers: Answers, hosts: Sequence[str], seconds: float) -> ASGIApp:
-    """`hosts` is the address listened on, then any other names for it."""
-    running = 0
-
-    def api(answer: Callable[..., dict[str, Any]]) -> Endpoint:
-        names = list(inspect.signature(answer).parameters)
-
-        async def endpoint(request: Request) -> Response:
-            nonlocal running
-            query = request.query_params
-            for name in query:
-                if name not in names or len(query.getlist(name)) > 1:
-                    return _error(
-                        400, f"{quoted(name)} is unknown or repeated; it takes {', '.join(names) or 'nothing'}"
-                    )
-            if running >= MAX_REQUESTS:
-                return _error(429, f"{MAX_REQUESTS} requests are already running; try again soon")
-            running += 1
-            try:
-                return JSONResponse(await _within(seconds, request, lambda: answer(**query)), headers=_HEADERS)
-            except SearchTimeoutError as error:
-                return _error(504, str(error))
-            except C4OracleError as error:
-                return _error(
-                    400 if isinstance(error, InputError) and not isinstance(error, AgentError) else 500, str(error)
-                )
-            finally:
-                running -= 1
-
-        return endpoint
-
-    def static(path: Path) -> Endpoint:
-        content = path.read_bytes()
-
-        async def endpoint(_: Request) -> Response:
-            return Response(content, headers=_HEADERS, media_type=_TYPES[path.suffix])
-
-        return endpoint
-
-    async def not_found(request: Request, _: Exception) -> Response:
-        return _error(
-            404, f"there is no {quoted(request.scope['path'])}; the API is /api/info, /api/analysis and /api/move"
-        )
-
-    routes = [
-        Route(f"/api/{answer.__name__}", api(answer)) for answer in (answers.info, answers.analysis, answers.move)
-    ]
-    routes += [Route(f"/{path.name}", static(path)) for path in _STATIC.iterdir() if path.suffix in _TYPES]
-    app = Starlette(
-        routes=[Route("/", static(_STATIC / "index.html")), *routes], exception_handlers={HTTPException: not_found}
-    )
-
-    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = _refusal(Request(scope), hosts) if scope["type"] == "http" else None
-        await (refusal or app)(scope, receive, send)
-
-    return guarded
+def _status_of(error: C4OracleError) -> HTTPStatus:
+    if isinstance(error, SearchTimeoutError):
+        return HTTPStatus.GATEWAY_TIMEOUT
+    is_clients_fault = isinstance(error, InputError) and not isinstance(error, AgentError)
+    return HTTPStatus.BAD_REQUEST if is_clients_fault else HTTPStatus.INTERNAL_SERVER_ERROR

@@ -1,0 +1,71 @@
+"""The agents that the server offers."""
+
+import importlib.util
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from c4oracle.cli.web.threads import Turns, in_thread
+from c4oracle.rl_eval import Agent, load_agent
+from c4oracle.rl_eval.agents.built_in import GENERATIONS
+from c4oracle.rl_eval.agents.names import expand_folders
+from c4oracle.rl_eval.agents.tempered import with_temperature
+from c4oracle.rl_eval.agents.wiring import AgentSettings
+from c4oracle.rl_eval.core.agent import Reply
+from c4oracle.rl_eval.core.games import Games
+from c4oracle.solver import Board, InputError, Truth, game_for
+from c4oracle.solver.board import STANDARD
+
+MAX_AGENTS = 100
+OPPONENTS = ("random", "lookahead:1", "lookahead:2", "lookahead:4", "lookahead:8", "mcts:200", "mcts:5000", "perfect")
+
+Kind: TypeAlias = Literal["yours", "network", "built-in"]
+
+
+class Player:
+    """An agent that requests share.
+
+    Making one asks the agent once. That shows a miswired agent at the start, and compiles what would
+    stall the first request.
+    """
+
+    def __init__(self, agent: Agent, kind: Kind) -> None:
+        self.kind = kind
+        self.takes_temperature = kind == "built-in" or _ranks_moves(agent)
+        self._agent = agent
+        self._turns = Turns()
+        if agent.name.startswith("mcts:"):
+            agent.move("")
+
+    async def reply(self, games: Games, temperature: float, rng: np.random.Generator) -> Reply:
+        """Its reply. Only a built-in opponent is known to be safe in two threads at once."""
+        agent = with_temperature(self._agent, temperature)
+        run = in_thread if self.kind == "built-in" else self._turns.run
+        return await run(lambda: agent.reply(games, rng))
+
+
+def _ranks_moves(agent: Agent) -> bool:
+    start = Games.start(game_for(agent.board), 1)
+    return agent.reply(start, np.random.default_rng(0)).preference is not None
+
+
+def load_players(truth: Truth, agents: Sequence[str], settings: AgentSettings) -> dict[str, Player]:
+    """By name: the user's agents, then the packaged networks, then the built-in opponents."""
+    given = expand_folders(agents)
+    if len(given) > MAX_AGENTS:
+        raise InputError(f"the limit is {MAX_AGENTS} agents, not {len(given):,}")
+    players = {name: Player(load_agent(name, truth, **settings), "yours") for name in given}
+    packaged: dict[Kind, Sequence[str]] = {"network": _networks_for(truth.board), "built-in": OPPONENTS}
+    for kind, names in packaged.items():
+        for name in names:
+            if name not in players:
+                players[name] = Player(load_agent(name, truth), kind)
+    return players
+
+
+def _networks_for(board: Board) -> list[str]:
+    if board != STANDARD or not importlib.util.find_spec("onnxruntime"):
+        return []
+    generations = [f"alphazero:{generation}" for generation in range(1, GENERATIONS + 1)]
+    return [*generations, f"{generations[-1]}+simulations=200"]
