@@ -1,12 +1,16 @@
+"""The Gymnasium environments."""
+
 import numpy as np
 import pytest
 
-from c4oracle.db import Oracle
-from c4oracle.rl_eval import encode, kaggle_agent, load_agent, openspiel_bot, pettingzoo_policy
 from c4oracle.solver import InputError, Position, PositionError
 
 gymnasium = pytest.importorskip("gymnasium")
+env_checker = pytest.importorskip("gymnasium.utils.env_checker")
+
 ID = "c4oracle.rl_eval.envs:c4oracle/Connect4-v0"
+OFF_THE_BOARD = 7
+AGAINST_PERFECT_WITH_REGRET = {"board": "5x4", "opponent": "perfect", "truth": True, "reward": "regret"}
 
 
 @pytest.mark.parametrize(
@@ -17,102 +21,100 @@ ID = "c4oracle.rl_eval.envs:c4oracle/Connect4-v0"
         {"encoding": "kaggle", "board": "4x4", "truth": True, "reward": "regret", "start_plies": (0, 6)},
     ],
 )
-def test_check_env(settings):
-    from gymnasium.utils.env_checker import check_env
+def test_it_passes_gymnasiums_own_check(settings):
+    env_checker.check_env(gymnasium.make(ID, **settings).unwrapped)
 
-    check_env(gymnasium.make(ID, **settings).unwrapped)
+
+@pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
+def test_a_misspelt_setting_is_refused(make):
+    with pytest.raises(TypeError, match="oponent"):
+        make(ID, oponent="perfect")
+
+
+def test_it_renders_the_board_as_text():
+    env = gymnasium.make(ID, render_mode="ansi", start_plies=5)
+    _, info = env.reset(seed=0)
+    assert env.render() == str(Position.from_moves(info["moves"]))
 
 
 def test_following_the_truth_wins_every_won_start():
-    settings = {"board": "5x4", "opponent": "perfect", "truth": True, "start_plies": (3, 10), "start_value": 1}
-    envs = gymnasium.make_vec(ID, 16, reward="regret", **settings)
-    (_, info), results = envs.reset(seed=0), []
-    assert (info["value"] == 1).all() and set(info["seat"]) == {1, 2}
+    envs = gymnasium.make_vec(ID, 16, start_plies=(3, 10), start_value=1, **AGAINST_PERFECT_WITH_REGRET)
+    _, info = envs.reset(seed=0)
+    assert set(info["value"]) == {1}
+    assert set(info["seat"]) == {1, 2}
+    games_won = 0
     for _ in range(30):
-        _, rewards, ended, _, info = envs.step(info["move_scores"].argmax(axis=1))
-        assert (rewards == ended).all()
-        results += rewards[ended].tolist()
-    assert len(results) > 32
+        best_actions = info["move_scores"].argmax(axis=1)
+        _, rewards, ended, _, info = envs.step(best_actions)
+        assert rewards.tolist() == np.where(ended, 1, 0).tolist()
+        games_won += ended.sum()
+    assert games_won > 32
 
 
 def test_regret_is_paid_at_the_blunder():
-    env = gymnasium.make(ID, board="5x4", opponent="perfect", truth=True, reward="regret", start_plies=4, start_value=0)
+    env = gymnasium.make(ID, start_plies=4, start_value=0, **AGAINST_PERFECT_WITH_REGRET)
     for seed in range(10):
         _, info = env.reset(seed=seed)
-        worst = np.where(info["action_mask"], info["move_scores"], 99).argmin()
-        _, reward, ended, _, _ = env.step(worst)
-        assert reward == np.sign(info["move_scores"][worst]) / 2 - ended
+        worst_action = np.where(info["action_mask"], info["move_scores"], np.inf).argmin()
+        value_after = np.sign(info["move_scores"][worst_action])
+        _, reward, ended, _, _ = env.step(worst_action)
+        result = -1 if ended else 0
+        assert reward == result + value_after / 2
 
 
-def test_illegal_moves_are_never_silent(caplog):
+def test_an_illegal_move_forfeits_with_a_warning(caplog):
     env = gymnasium.make(ID).unwrapped
     env.reset(seed=0)
-    _, reward, ended, _, info = env.step(7)
-    assert (reward, ended, info["illegal_action"]) == (-1, True, True) and "forfeited" in caplog.text
-    strict = gymnasium.make(ID, illegal="raise").unwrapped
-    strict.reset(seed=0)
+    _, reward, ended, _, info = env.step(OFF_THE_BOARD)
+    assert reward == -1
+    assert ended
+    assert info["illegal_action"]
+    assert "forfeited" in caplog.text
+
+
+def test_an_illegal_move_raises_on_request():
+    env = gymnasium.make(ID, illegal="raise").unwrapped
+    env.reset(seed=0)
     with pytest.raises(PositionError, match="action 7 is illegal"):
-        strict.step(7)
+        env.step(OFF_THE_BOARD)
+
+
+def test_settings_that_allow_no_start_are_refused():
+    wants_a_drawn_start_won = gymnasium.make(ID, board="4x4", seat="first", start_value=1)
     with pytest.raises(InputError, match="no start"):
-        gymnasium.make(ID, board="4x4", seat="first", start_value=1).reset()
+        wants_a_drawn_start_won.reset()
 
 
+def observations_of_a_dozen_steps(vectorization_mode):
+    envs = gymnasium.make_vec(ID, 2, vectorization_mode, opponent="lookahead:2")
+    observations, _ = envs.reset(seed=1)
+    seen = [observations]
+    for _ in range(12):
+        first_legal_actions = np.argmax(envs.call("action_masks"), axis=1)
+        observations, *_ = envs.step(first_legal_actions)
+        seen.append(observations)
+    envs.close()
+    return np.array(seen)
+
+
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_subprocess_workers_play_the_same_games():
-    def play(mode):
-        envs = gymnasium.make_vec(ID, 2, mode, opponent="lookahead:2")
-        seen = [envs.reset(seed=1)[0]]
-        seen += [envs.step(np.argmax(envs.call("action_masks"), axis=1))[0] for _ in range(12)]
-        envs.close()
-        return np.array(seen)
-
-    assert (play("async") == play("sync")).all()
-
-
-def test_whole_games_inside_pettingzoo():
-    env = pytest.importorskip("pettingzoo.classic.connect_four_v3").env()
-    policies = {"player_0": pettingzoo_policy("lookahead:4", seed=0), "player_1": pettingzoo_policy("random", seed=0)}
-    for seed in range(5):
-        env.reset(seed=seed)
-        moves = ""
-        while not (position := Position.from_moves(moves)).is_over:
-            observation = env.last()[0]
-            assert np.array_equal(observation["observation"], encode([moves], "pettingzoo")[0])
-            env.step(action := policies[env.agent_selection](observation))
-            moves += str(action + 1)
-        assert position.winner == 1 and env.rewards["player_0"] == 1
-
-
-@pytest.mark.parametrize("encoding", ["openspiel", "openspiel-egocentric"])
-def test_whole_games_inside_openspiel(encoding):
-    pyspiel = pytest.importorskip("pyspiel")
-    game = pyspiel.load_game("connect_four", {"egocentric_obs_tensor": encoding != "openspiel"})
-    bots = [openspiel_bot("random", seed=0), openspiel_bot("lookahead:4", seed=0)]
-    for _ in range(3):
-        state = game.new_initial_state()
-        while not state.is_terminal():
-            moves = "".join(str(action + 1) for action in state.history())
-            assert state.observation_tensor() == encode([moves], encoding).ravel().tolist()
-            state.apply_action(bots[state.current_player()].step(state))
-        assert state.returns() == [-1, 1]
-    assert pyspiel.evaluate_bots(game.new_initial_state(), bots, 0) == [-1, 1]
-
-
-def test_the_kaggle_function():
-    wrapped = load_agent(kaggle_agent("perfect", oracle=Oracle()))
-    assert [wrapped.move(moves) for moves in ("226744515337", "12121")] == [3, 0]
+    assert np.array_equal(observations_of_a_dozen_steps("async"), observations_of_a_dozen_steps("sync"))
 
 
 def test_the_vector_form_can_restart_in_the_same_step():
-    envs = gymnasium.make_vec(
-        "c4oracle.rl_eval.envs:c4oracle/Connect4-v0",
-        2,
-        opponent=lambda boards: np.full(len(boards), 6),
-        seat="first",
-        autoreset_mode="SameStep",
-    )
+    def last_column(boards):
+        return np.full(len(boards), 6)
+
+    envs = gymnasium.make_vec(ID, 2, opponent=last_column, seat="first", autoreset_mode="SameStep")
     envs.reset(seed=0)
-    for other in (1, 2, 1, 2):
-        observations, rewards, ended, _, info = envs.step(np.array([0, other]))
-    assert rewards.tolist() == [1, -1] and ended.all() and not observations.any() and envs.action_masks().all()
-    assert info["final_obs"].sum(axis=(1, 2, 3)).tolist() == [7, 8]
+    # In the first game the learner stacks four; in the second it lets the opponent do so.
+    for actions in ([0, 1], [0, 2], [0, 1], [0, 2]):
+        observations, rewards, ended, _, info = envs.step(np.array(actions))
+    final_stones = info["final_obs"].sum(axis=(1, 2, 3))
+    assert rewards.tolist() == [1, -1]
+    assert ended.all()
+    assert final_stones.tolist() == [7, 8]
+    assert not observations.any()
+    assert envs.action_masks().all()
