@@ -11,6 +11,12 @@ import pytest
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
 COMMAND = [sys.executable, "-m", "c4oracle.cli"]
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+WON_IN_17 = "226744515337"
+"""A stored position that only column 4 wins this soon. Its score is 7."""
+WON_IN_17_MOVE_SCORES = [-1, 0, -1, 7, 6, -2, 0]
 
 
 def shared(name):
@@ -22,7 +28,7 @@ def shared(name):
 
 
 def run_python(code, *, cwd=None, **variables):
-    """Run code in a new interpreter, which must succeed."""
+    """Run code in a new interpreter, with more environment variables. It must succeed."""
     done = subprocess.run(
         [sys.executable, "-c", code], env=os.environ | variables, cwd=cwd, capture_output=True, text=True, timeout=300
     )
@@ -31,6 +37,7 @@ def run_python(code, *, cwd=None, **variables):
 
 
 def wait_for(condition, seconds=120):
+    """Return once `condition()` holds. The time limit only keeps a broken test from hanging."""
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "waited too long"

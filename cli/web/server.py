@@ -1,5 +1,6 @@
 """Running the web server so that Ctrl-C always ends it."""
 
+import logging
 import signal
 import socket
 import threading
@@ -35,6 +36,7 @@ def run_until_interrupted(app: ASGIApp, listener: socket.socket) -> None:
     try:
         stopped.wait()
     except KeyboardInterrupt:
+        logging.getLogger("uvicorn.error").disabled = True  # it would print a traceback for each request cut off
         server.should_exit = True
         stopped.wait()
         raise

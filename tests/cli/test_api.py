@@ -1,12 +1,38 @@
+"""The JSON API, on real servers."""
+
 import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import pytest
 
-A = "226744515337"
+from c4oracle.cli.web.app import MAX_REQUESTS
+from tests.serving import interrupt, start_server
+from tests.support import BAD_INPUT, WON_IN_17, WON_IN_17_MOVE_SCORES, wait_for
+
+pytestmark = pytest.mark.slow
+
+STUCK_MOVE = "/api/move?agent=mine.py:moody&moves=444"
+
+
+class Response(NamedTuple):
+    status: int
+    body: dict
+
+
+def send(url, path, method="GET", body=None, headers=None):
+    """A connection whose response is still to be read."""
+    connection = HTTPConnection(urlsplit(url).netloc, timeout=60)
+    connection.request(method, path, body, headers or {})
+    return connection
+
+
+def ask(url, path, **options):
+    with send(url, path, **options).getresponse() as response:
+        return Response(response.status, json.load(response))
 
 
 @pytest.fixture(scope="module")
@@ -14,42 +40,66 @@ def url(serve):
     return serve("mine.py:centre", "mine.py:moody", "--time-limit", "5", "--allow-host", "board.test")
 
 
-def ask(url, path, method="GET", body=None, **headers):
-    connection = HTTPConnection(urlsplit(url).netloc, timeout=60)
-    connection.request(method, path, body, {name.replace("_", "-"): value for name, value in headers.items()})
-    with connection.getresponse() as response:
-        return response.status, json.load(response)
+def test_info_gives_the_board(url):
+    info = ask(url, "/api/info").body
+    assert info["width"] == 7
+    assert info["height"] == 6
 
 
-def test_info(url):
-    found = ask(url, "/api/info")[1]
-    agents = {agent["name"]: (agent["kind"], agent["temperature"]) for agent in found["agents"]}
-    assert (found["width"], found["height"]) == (7, 6)
-    assert agents["mine.py:centre"] == ("yours", True) and agents["mine.py:moody"] == ("yours", False)
-    assert agents["alphazero:4"] == ("network", True) and agents["perfect"] == ("built-in", True)
+@pytest.mark.parametrize(
+    "agent",
+    [
+        {"name": "mine.py:centre", "kind": "yours", "temperature": True},
+        {"name": "mine.py:moody", "kind": "yours", "temperature": False},
+        {"name": "alphazero:4", "kind": "network", "temperature": True},
+        {"name": "perfect", "kind": "built-in", "temperature": True},
+    ],
+    ids=lambda agent: agent["name"],
+)
+def test_info_describes_the_agents(url, agent):
+    assert agent in ask(url, "/api/info").body["agents"]
 
 
-def test_analysis(url):
-    found = ask(url, f"/api/analysis?moves={A}")[1]
-    assert (found["score"], found["move_scores"], found["best_columns"]) == (7, [-1, 0, -1, 7, 6, -2, 0], [4])
-    assert (found["player"], found["over"], found["move_results"][1:4:2]) == (1, False, ["draw", "win in 17"])
-    over = ask(url, "/api/analysis?moves=1212121")[1]
-    assert (over["winner"], over["over"], over["move_results"]) == (1, True, [None] * 7)
+def test_the_analysis_of_a_position(url):
+    analysis = ask(url, f"/api/analysis?moves={WON_IN_17}").body
+    assert analysis["score"] == 7
+    assert analysis["move_scores"] == WON_IN_17_MOVE_SCORES
+    assert analysis["best_columns"] == [4]
+    assert analysis["player"] == 1
+    assert analysis["over"] is False
+    assert analysis["move_results"][1] == "draw"
+    assert analysis["move_results"][3] == "win in 17"
 
 
-def test_move(url):
-    found = ask(url, "/api/move?agent=mine.py:centre")[1]
-    assert (found["column"], found["value"]) == (4, 0.42)
-    assert found["probabilities"] == pytest.approx([0, 0, 0.25, 0.5, 0.25, 0, 0])
-    assert ask(url, f"/api/move?agent=perfect&moves={A}")[1]["column"] == 4
-    assert ask(url, "/api/move?agent=mine.py:moody&moves=777777")[1]["column"] is None
+def test_the_analysis_of_a_finished_game(url):
+    analysis = ask(url, "/api/analysis?moves=1212121").body
+    assert analysis["winner"] == 1
+    assert analysis["over"] is True
+    assert analysis["move_results"] == [None] * 7
 
-    def columns():
-        return [
-            ask(url, f"/api/move?agent=mine.py:centre&temperature=2&seed={seed}")[1]["column"] for seed in range(20)
-        ]
 
-    assert set(columns()) == {3, 4, 5} and columns() == columns()
+def test_a_move_comes_with_the_agents_beliefs(url):
+    move = ask(url, "/api/move?agent=mine.py:centre").body
+    assert move["column"] == 4
+    assert move["value"] == 0.42
+    assert move["probabilities"] == pytest.approx([0, 0, 0.25, 0.5, 0.25, 0, 0])
+
+
+def test_perfect_plays_the_best_column(url):
+    assert ask(url, f"/api/move?agent=perfect&moves={WON_IN_17}").body["column"] == 4
+
+
+def test_an_illegal_move_has_no_column(url):
+    assert ask(url, "/api/move?agent=mine.py:moody&moves=777777").body["column"] is None
+
+
+def test_at_a_temperature_the_seed_fixes_the_move(url):
+    def column_for(seed):
+        return ask(url, f"/api/move?agent=mine.py:centre&temperature=2&seed={seed}").body["column"]
+
+    columns = [column_for(seed) for seed in range(20)]
+    assert set(columns) == {3, 4, 5}
+    assert [column_for(seed) for seed in range(20)] == columns
 
 
 @pytest.mark.parametrize(
@@ -71,39 +121,70 @@ def test_move(url):
         ("/../mine.py", {}, 404, "there is no"),
         ("/api/info", {"method": "POST"}, 405, "GET"),
         ("/api/info", {"body": "{}"}, 413, "no body"),
-        ("/api/info", {"Sec_Fetch_Site": "cross-site"}, 403, "other sites"),
-        ("/", {"Host": "other.test"}, 400, "Host"),
-        ("/api/info", {"Host": "other.test@localhost"}, 400, "Host"),
-        ("/api/info", {"Host": "localhost.other.test"}, 400, "Host"),
+        ("/api/info", {"headers": {"Sec-Fetch-Site": "cross-site"}}, 403, "other sites"),
+        ("/", {"headers": {"Host": "other.test"}}, 400, "Host"),
+        ("/api/info", {"headers": {"Host": "other.test@localhost"}}, 400, "Host"),
+        ("/api/info", {"headers": {"Host": "localhost.other.test"}}, 400, "Host"),
     ],
     ids=lambda value: value[:40] if isinstance(value, str) else "",
 )
 def test_bad_requests_get_the_reason(url, path, options, status, reason):
-    found = ask(url, path, **options)
-    assert found[0] == status and reason in found[1]["error"]
+    response = ask(url, path, **options)
+    assert response.status == status
+    assert reason in response.body["error"]
 
 
 @pytest.mark.parametrize("host", ["localhost:1", "[::1]:1", "127.0.0.1", "Board.test:80"])
 def test_its_own_names_are_let_in(url, host):
-    assert ask(url, "/api/info", Host=host)[0] == 200
+    assert ask(url, "/api/info", headers={"Host": host}).status == 200
 
 
 def test_a_stuck_agent_is_cut_off_and_blocks_nothing_else(serve):
     url = serve("mine.py:moody", "--time-limit", "4")
     with ThreadPoolExecutor() as pool:
-        stuck = pool.submit(ask, url, "/api/move?agent=mine.py:moody&moves=444")
-        assert [ask(url, "/api/analysis?moves=4")[1]["score"] for _ in range(3)] == [-1] * 3 and not stuck.done()
-        assert stuck.result()[0] == 504
+        stuck = pool.submit(ask, url, STUCK_MOVE)
+        for _ in range(3):
+            assert ask(url, "/api/analysis?moves=4").body["score"] == -1
+        assert not stuck.done()
+        assert stuck.result().status == 504
 
 
 def test_a_slow_search_is_cut_off_and_blocks_nothing_else(serve):
     url = serve("--board", "8x6", "--time-limit", "3")
     with ThreadPoolExecutor() as pool:
         slow = pool.submit(ask, url, "/api/analysis")
-        assert ask(url, "/api/move?agent=lookahead:2&moves=12121")[1]["column"] == 1 and not slow.done()
-        assert slow.result() == (504, {"error": "no answer within the time limit of 3 s; see --time-limit"})
+        assert ask(url, "/api/move?agent=lookahead:2&moves=12121").body["column"] == 1
+        assert not slow.done()
+        assert slow.result().status == 504
+        assert slow.result().body == {"error": "no answer within the time limit of 3 s; see --time-limit"}
+
+
+def test_a_full_server_refuses_requests_until_their_clients_leave(serve):
+    url = serve("mine.py:moody", "--time-limit", "1h")
+    waiting = []
+
+    def is_full():
+        waiting.append(send(url, STUCK_MOVE))
+        return ask(url, "/api/info").status == 429
+
+    wait_for(is_full)
+    assert len(waiting) >= MAX_REQUESTS
+    for connection in waiting:
+        connection.close()
+    wait_for(lambda: ask(url, "/api/info").status == 200)
+
+
+def test_ctrl_c_ends_a_server_while_an_agent_is_stuck(tmp_path):
+    server = start_server(tmp_path, "mine.py:moody", "--time-limit", "1h")
+    try:
+        connection = send(server.url, STUCK_MOVE)
+        wait_for((tmp_path / "stuck").exists)
+    finally:
+        interrupt(server)
+    connection.close()
 
 
 def test_a_taken_port_is_a_plain_error(run):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        assert "--port" in run("serve", "--port", taken.getsockname()[1], status=2).stderr
+        _, port = taken.getsockname()
+        assert "--port" in run("serve", "--port", port, status=BAD_INPUT).stderr

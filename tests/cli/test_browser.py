@@ -2,25 +2,29 @@
 
 import re
 import shutil
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from c4oracle.solver import Position
+from tests.support import WON_IN_17
+
+pytestmark = pytest.mark.slow
 
 PEOPLE = "red=person&yellow=person"
-A = "226744515337"
+RED_WINS = "1212121"
 expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
 def browser():
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if path is None:
+    paths = [shutil.which(name) for name in ("chromium", "chromium-browser", "google-chrome")]
+    installed = [path for path in paths if path]
+    if not installed:
         pytest.skip("no Chromium was found")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium.launch(executable_path=installed[0])
 
 
 @pytest.fixture(scope="module")
@@ -31,12 +35,14 @@ def url(browser, serve):
 @pytest.fixture
 def visit(browser, url):
     """Opens the page. It may raise no error, and load nothing from elsewhere."""
-    pages, faults = [], []
+    pages = []
+    errors = []
+    requested = []
 
     def open_page(query="", **options):
         page = browser.new_page(**options)
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda request: request.url.startswith(url) or faults.append(request.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("request", lambda request: requested.append(request.url))
         page.goto(f"{url}?{query}")
         expect(page.locator("#status")).not_to_be_empty()
         pages.append(page)
@@ -45,37 +51,65 @@ def visit(browser, url):
     yield open_page
     for page in pages:
         page.close()
-    assert not faults
+    assert errors == []
+    assert [address for address in requested if not address.startswith(url)] == []
+
+
+def query_of(page):
+    return urlsplit(page.evaluate("location.href")).query
 
 
 def moves_of(page):
-    return parse_qs(urlsplit(page.evaluate("location.href")).query).get("moves", [""])[0]
+    """The moves in its URL."""
+    return dict(parse_qsl(query_of(page))).get("moves", "")
 
 
-def test_a_whole_game_by_mouse_and_keyboard(visit):
+def paste(page, moves):
+    page.fill("#moves", moves)
+    page.press("#moves", "Enter")
+
+
+def test_the_truth_is_shown_beside_the_agents_beliefs(visit):
     page = visit(PEOPLE)
     expect(page.locator(".result").nth(3)).to_have_text("win in 41")
     expect(page.locator(".result").nth(2)).to_have_text("draw")
     expect(page.locator(".chance").nth(3)).to_have_text("50%")
     expect(page.locator("#belief")).to_have_text("71% sure that red wins")
     expect(page.locator("#truth")).to_have_text("Red wins in 41")
+
+
+def test_a_whole_game_by_mouse_and_keyboard(visit):
+    page = visit(PEOPLE)
     page.click("[data-column='1']")
     expect(page.locator("#belief")).to_have_text("71% sure that yellow wins")
-    for key in ("ArrowRight", "Enter", "1", "2", "1", "2", "1", "5"):
-        page.keyboard.press(key)
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("Enter")
+    page.keyboard.type("12121")
+    page.keyboard.press("5")  # the game is over, so it does nothing
     expect(page.locator("#status")).to_have_text("Red wins")
     expect(page.locator(".winning")).to_have_count(4)
     expect(page.locator("#list button").first).to_have_text("1??")
     expect(page.locator("#list button").last).to_have_text("1")
-    expect(page.locator("#chart .true")).to_have_attribute("d", re.compile(r"^M[^M]*h0(H[^M]*?){7}$"))
-    assert moves_of(page) == "1212121"
+    seven_unbroken_steps = re.compile(r"^M[^M]*h0(H[^M]*?){7}$")
+    expect(page.locator("#chart .true")).to_have_attribute("d", seven_unbroken_steps)
+    assert moves_of(page) == RED_WINS
 
+
+def test_moves_can_be_undone_and_redone_until_another_is_played(visit):
+    page = visit(f"{PEOPLE}&moves={RED_WINS}")
     page.click("#undo")
     page.keyboard.press("u")
-    assert moves_of(page) == "12121" and page.locator("#board .disc").count() == 5
+    assert moves_of(page) == "12121"
+    assert page.locator("#board .disc").count() == 5
     page.click("#redo")
     page.keyboard.press("7")
-    assert moves_of(page) == "1212127" and page.is_disabled("#redo")
+    assert moves_of(page) == "1212127"
+    assert page.is_disabled("#redo")
+
+
+def test_the_hints_can_be_hidden(visit):
+    page = visit(f"{PEOPLE}&moves={RED_WINS}")
+    expect(page.locator("#list button").first).to_have_text("1??")
     page.keyboard.press("h")
     expect(page.locator("#columns")).to_be_hidden()
     expect(page.locator("#list .blunder")).to_have_count(0)
@@ -90,7 +124,7 @@ def test_a_machine_answers_and_undo_takes_both_moves_back(visit):
 
 
 def test_two_machines_play_to_the_end(visit):
-    page = visit(f"{PEOPLE}&moves={A}")
+    page = visit(f"{PEOPLE}&moves={WON_IN_17}")
     page.select_option("#yellow", "alphazero:1")
     page.fill("#yellow-skill", "4")
     with page.expect_request(re.compile("agent=alphazero%3A1.*temperature=1$")):
@@ -110,21 +144,25 @@ def test_without_autoplay_a_machine_waits(visit):
 
 def test_a_shared_url_shows_the_same_position(visit):
     page = visit("yellow=perfect")
-    page.fill("#moves", "4, 4 5")
-    page.press("#moves", "Enter")
-    other = visit(urlsplit(page.evaluate("location.href")).query)
+    paste(page, "4, 4 5")
+    other = visit(query_of(page))
     expect(other.locator("#status")).to_have_text("Yellow (perfect) to move")
     expect(other.locator("#truth")).to_have_text(re.compile("Yellow wins in"))
-    assert moves_of(other) == "445" and other.locator("#board .disc").count() == 3
+    assert moves_of(other) == "445"
+    assert other.locator("#board .disc").count() == 3
 
 
-def test_bad_move_strings_are_explained_and_change_nothing(visit):
+@pytest.mark.parametrize(
+    ("moves", "reason"), [("448", "Move 3 is “8”"), ("1111111", "which is full"), ("12121213", "end of the game")]
+)
+def test_a_bad_move_string_is_explained_and_changes_nothing(visit, moves, reason):
     page = visit(f"{PEOPLE}&moves=44")
-    for text, reason in (("448", "Move 3 is “8”"), ("1111111", "which is full"), ("12121213", "end of the game")):
-        page.fill("#moves", text)
-        page.press("#moves", "Enter")
-        expect(page.locator("#paste-problem")).to_contain_text(reason)
-        assert moves_of(page) == "44"
+    paste(page, moves)
+    expect(page.locator("#paste-problem")).to_contain_text(reason)
+    assert moves_of(page) == "44"
+
+
+def test_a_bad_url_is_explained_and_gives_a_new_game(visit):
     page = visit("moves=<img>&red=absent.py:f")
     expect(page.locator("#paste-problem")).to_contain_text("Move 1 is “<”")
     expect(page.locator("#status")).to_have_text("Red to move")
@@ -134,9 +172,8 @@ def test_a_late_answer_never_lands_on_a_newer_position(visit):
     page = visit("yellow=mine.py:moody&hints=off")
     with page.expect_request(re.compile("api/move")):
         page.keyboard.press("4")
-    page.fill("#moves", "1122113")
-    page.press("#moves", "Enter")
-    page.wait_for_timeout(2500)
+    paste(page, "1122113")
+    page.wait_for_timeout(2500)  # milliseconds: longer than the agent takes over its first move
     assert moves_of(page) == "1122113"
 
 
@@ -146,8 +183,9 @@ def test_an_agents_error_is_shown_as_text(visit):
     expect(page.locator("#problem")).to_contain_text("<b>five</b>")
 
 
-def test_a_phone(visit):
-    page = visit(f"{PEOPLE}&moves={A}", viewport={"width": 340, "height": 640}, has_touch=True, is_mobile=True)
+def test_the_board_fits_a_phone_and_takes_taps(visit):
+    page = visit(f"{PEOPLE}&moves={WON_IN_17}", viewport={"width": 340, "height": 640}, has_touch=True, is_mobile=True)
     page.tap("[data-column='4']")
-    assert moves_of(page) == f"{A}4" and page.evaluate("document.documentElement.scrollWidth") <= 340
+    assert moves_of(page) == f"{WON_IN_17}4"
+    assert page.evaluate("document.documentElement.scrollWidth") <= 340
     assert page.locator("[data-column='4']").bounding_box()["width"] >= 40

@@ -1,66 +1,91 @@
 // The board, and the row of results and probabilities above it.
 
-import { $, element } from "./dom.js";
+import { byId, disc, element } from "./dom.js";
 import { COLOURS } from "./rules.js";
 
+/** A button for each column, which calls `play` with its number from 1. */
 export function buildBoard({ width, height }, play) {
-  $("table").style.setProperty("--width", width);
-  $("table").style.setProperty("--height", height);
-  for (let column = 0; column < width; column++) {
+  byId("table").style.setProperty("--width", width);
+  byId("table").style.setProperty("--height", height);
+  for (let number = 1; number <= width; number++) {
     const cells = Array.from({ length: height }, () => element("span", { class: "cell" }));
-    const button = element("button", { "data-column": column + 1 }, ...cells);
-    button.addEventListener("click", () => play(column + 1));
-    $("board").append(button);
-    $("numbers").append(element("span", {}, column + 1));
+    const button = element("button", { "data-column": number }, ...cells);
+    button.addEventListener("click", () => play(number));
+    byId("board").append(button);
+    byId("numbers").append(element("span", {}, number));
   }
 }
 
+/** Move the focus a step left or right, round the ends. It starts in the middle. */
 export function focusColumn(step) {
-  const buttons = [...$("board").children];
+  const buttons = [...byId("board").children];
   const current = buttons.indexOf(document.activeElement);
-  buttons.at(current < 0 ? buttons.length >> 1 : (current + step) % buttons.length).focus();
+  const middle = Math.floor(buttons.length / 2);
+  const next = current < 0 ? middle : (current + step) % buttons.length;
+  buttons.at(next).focus();
 }
 
-export function drawBoard(moves, position, playable) {
-  $("board").dataset.mover = COLOURS[position.mover];
-  $("board").classList.toggle("won", position.winning.length > 0);
-  [...$("board").children].forEach((button, column) => {
-    const stack = position.stacks[column];
-    const stones = stack.map((player) => COLOURS[player]).join(", ") || "empty";
-    button.setAttribute("aria-label", `Column ${column + 1}, from the bottom: ${stones}`);
-    button.setAttribute("aria-disabled", !(playable && position.legal[column]));
-    [...button.children].forEach((cell, row) => {
-      const colour = COLOURS[stack[row]];
-      if (cell.firstChild?.dataset.colour !== colour) {
-        cell.replaceChildren(...(colour ? [element("i", { class: "disc", "data-colour": colour })] : []));
-        cell.style.setProperty("--fall", button.children.length - row);
-      }
-      cell.classList.toggle("next", row === stack.length);
-      cell.classList.toggle("last", row === stack.length - 1 && moves.at(-1) === String(column + 1));
+export function drawBoard(moves, position, isPlayable) {
+  const board = byId("board");
+  const lastColumn = Number(moves.at(-1)) - 1;
+  board.dataset.mover = COLOURS[position.mover];
+  board.classList.toggle("won", position.winning.length > 0);
+  for (const [column, button] of [...board.children].entries()) {
+    const colours = position.stacks[column].map((seat) => COLOURS[seat]);
+    const canPlay = isPlayable && position.legal[column];
+    button.setAttribute("aria-label", `Column ${column + 1}, from the bottom: ${colours.join(", ") || "empty"}`);
+    button.setAttribute("aria-disabled", !canPlay);
+    for (const [row, cell] of [...button.children].entries()) {
+      setStone(cell, colours[row], button.children.length - row);
+      cell.classList.toggle("next", row === colours.length);
+      cell.classList.toggle("last", column === lastColumn && row === colours.length - 1);
       cell.classList.toggle("winning", position.winning.some(([x, y]) => x === column && y === row));
-    });
-  });
+    }
+  }
+}
+
+/** A new disc falls into place, so one that is there already is left alone. */
+function setStone(cell, colour, rowsToFall) {
+  if (cell.firstChild?.dataset.colour === colour) return;
+  cell.replaceChildren();
+  if (colour) cell.append(disc(colour));
+  cell.style.setProperty("--fall", rowsToFall);
 }
 
 export function drawColumns(position, truth, belief) {
-  const hints = position.legal.map((legal, column) => {
-    const result = element("span", { class: "result" });
-    const chance = element("span", { class: "chance" });
-    const words = legal && truth?.move_results?.[column];
-    if (words) {
-      const [kind, ...rest] = words.split(" ");
-      result.append(element("b", {}, kind), rest.length ? ` ${rest.join(" ")}` : "");
-      result.classList.add(kind);
-      result.classList.toggle("best", truth.best_columns.includes(column + 1));
-    } else {
-      result.append(position.over ? "" : !legal ? "full" : truth ? "?" : "…");
-    }
-    if (legal && belief?.probabilities) {
-      chance.append(`${Math.round(100 * belief.probabilities[column])}%`);
-      chance.style.setProperty("--share", `${100 * belief.probabilities[column]}%`);
-      chance.title = `The probability that ${belief.agent} gives column ${column + 1}`;
-    }
-    return element("div", {}, result, chance);
-  });
-  $("columns").replaceChildren(...hints);
+  const hints = position.legal.map((isLegal, column) =>
+    element("div", {}, resultOf(position, truth, column), chanceOf(isLegal, belief, column)),
+  );
+  byId("columns").replaceChildren(...hints);
+}
+
+function resultOf(position, truth, column) {
+  const result = element("span", { class: "result" });
+  const words = position.legal[column] && truth?.move_results?.[column];
+  if (!words) {
+    result.append(placeholder(position, truth, column));
+    return result;
+  }
+  const [kind] = words.split(" "); // win, draw or loss
+  result.append(element("b", {}, kind), words.slice(kind.length));
+  result.classList.add(kind);
+  result.classList.toggle("best", truth.best_columns.includes(column + 1));
+  return result;
+}
+
+function placeholder(position, truth, column) {
+  if (position.over) return "";
+  if (!position.legal[column]) return "full";
+  return truth ? "?" : "…";
+}
+
+function chanceOf(isLegal, belief, column) {
+  const chance = element("span", { class: "chance" });
+  if (isLegal && belief?.probabilities) {
+    const percent = 100 * belief.probabilities[column];
+    chance.append(`${Math.round(percent)}%`);
+    chance.style.setProperty("--share", `${percent}%`);
+    chance.title = `The probability that ${belief.agent} gives column ${column + 1}`;
+  }
+  return chance;
 }
