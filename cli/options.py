@@ -10,8 +10,8 @@ import click
 
 from c4oracle.db import Oracle
 from c4oracle.solver import Board
+from c4oracle.solver.common.resources import DEFAULT_MEMORY
 from c4oracle.solver.common.text import quoted
-from c4oracle.solver.search.searcher import DEFAULT_MEMORY
 
 Command: TypeAlias = Callable[..., Any]
 """The function of a command. Click calls it with a keyword for each option."""

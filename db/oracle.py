@@ -13,7 +13,7 @@ from c4oracle.solver import Board, InputError, SearchTask, Solver
 from c4oracle.solver.board import STANDARD
 from c4oracle.solver.common.arrays import Scores, States
 from c4oracle.solver.common.outputs import PathLike
-from c4oracle.solver.search.searcher import DEFAULT_MEMORY
+from c4oracle.solver.common.resources import DEFAULT_MEMORY
 
 
 class Oracle(Solver):

@@ -10,11 +10,12 @@ from c4oracle.solver.board import STANDARD, Board
 from c4oracle.solver.common.arrays import Scores
 from c4oracle.solver.common.errors import SearchTimeoutError
 from c4oracle.solver.common.progress import watching
+from c4oracle.solver.common.resources import DEFAULT_MEMORY
 from c4oracle.solver.games import game_for
 from c4oracle.solver.labels import Labels
 from c4oracle.solver.position import Position
 from c4oracle.solver.scores import MAX_SCORE, NO_SCORE
-from c4oracle.solver.search.searcher import DEFAULT_MEMORY, Searcher
+from c4oracle.solver.search.searcher import Searcher
 from c4oracle.solver.search.task import SearchTask
 from c4oracle.solver.truth import Positions, Truth
 

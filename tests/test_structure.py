@@ -103,6 +103,8 @@ def modules_with_examples():
 
 @pytest.mark.parametrize("name", list(modules_with_examples()))
 def test_the_examples_in_docstrings(name, tmp_path, monkeypatch):
+    if name.startswith(("c4oracle.rl_eval.learning", "c4oracle.rl_eval.agents.networks")):
+        pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)
     results = doctest.testmod(importlib.import_module(name), optionflags=doctest.ELLIPSIS)
     assert results.attempted > 0

@@ -46,25 +46,31 @@ def run_games(
     An illegal move forfeits the game or, with `restart_illegal`, takes it back to its start.
     `stage` counts the games that have stopped.
     """
-    last_plies = np.full(len(start), start.game.max_plies) if until is None else until
+    game = start.game
+    last_plies = np.full(len(start), game.max_plies) if until is None else until
     forfeited = np.zeros(len(start), np.bool_)
-    games = start
-    running = len(start)
+    states = start.states.copy()
+    histories = start.histories.copy()
+    rows = np.arange(len(start))
     while True:
-        rows = np.flatnonzero(~forfeited & ~games.finished & (games.plies < last_plies))
+        running = len(rows)
+        rows = rows[~forfeited[rows] & ~game.finished(states[rows]) & (game.plies(states[rows]) < last_plies[rows])]
         if stage:
             stage.advance(running - len(rows))
-        running = len(rows)
-        if not running:
-            return Played(games, forfeited)
-        going = games[rows]
+        if not len(rows):
+            return Played(Games(game, states, histories), forfeited)
+        going = Games(game, states[rows], histories[rows])
         actions = choose(rows, going)
         is_legal = going.allows(actions)
-        games = games.replaced(rows[is_legal], going[is_legal].play(actions[is_legal]))
+        moved = rows[is_legal]
+        states[moved] = game.play(states[moved], actions[is_legal])
+        histories[moved, going.plies[is_legal]] = actions[is_legal]
+        stuck = rows[~is_legal]
         if restart_illegal:
-            games = games.replaced(rows[~is_legal], start[rows[~is_legal]])
+            states[stuck] = start.states[stuck]
+            histories[stuck] = start.histories[stuck]
         else:
-            forfeited[rows[~is_legal]] = True
+            forfeited[stuck] = True
 
 
 def turns(seating: Integers, games: Games) -> list[tuple[int, Mask]]:

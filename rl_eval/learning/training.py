@@ -116,7 +116,7 @@ def _open_run(name: str, folder: RunFolder, truth: Truth, seed: int | None, prog
         seed = saved.facts["seed"] if saved else 0
     if saved:
         _check_same_run(folder, saved, {"learner": name, "board": str(truth.board), "seed": seed})
-    grader = Grader(load_suite("quick", truth, progress=progress), check_wiring=False)
+    grader = Grader(load_suite("quick", truth), check_wiring=False)
     run = Run(name, make_learner(name, truth, seed), folder, grader, truth)
     if saved:
         run.resume(saved)

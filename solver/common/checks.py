@@ -75,13 +75,14 @@ def named_keywords(function: Callable[Arguments, Result]) -> Callable[Arguments,
     (options,) = get_args(bag.annotation)
     for name, annotation in options.__annotations__.items():
         parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
-    names = [parameter.name for parameter in parameters]
+    names = [parameter.name for parameter in parameters if parameter.name != "self"]
+    caller = function.__qualname__.removesuffix(".__init__")
 
     @functools.wraps(function)
     def checked(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
         for keyword in keywords:
             if keyword not in names:
-                raise UnknownKeywordError(f"{function.__name__} takes no {quoted(keyword)}: choose {', '.join(names)}")
+                raise UnknownKeywordError(f"{caller} takes no {quoted(keyword)}: choose {', '.join(names)}")
         return function(*arguments, **keywords)
 
     checked.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]

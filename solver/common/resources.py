@@ -7,6 +7,8 @@ from c4oracle.solver.common.errors import InputError
 from c4oracle.solver.common.text import quoted
 
 MB = 1 << 20
+DEFAULT_MEMORY = "128MB"
+"""For the search's table."""
 MAX_THREADS = 1024
 MAX_TABLE = 60 << 30
 _UNITS = {"k": 1 << 10, "m": MB, "g": 1 << 30, "t": 1 << 40}

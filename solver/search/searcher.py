@@ -9,14 +9,13 @@ import numpy as np
 from c4oracle.solver.board import Board
 from c4oracle.solver.common.arrays import Scores
 from c4oracle.solver.common.progress import poll
-from c4oracle.solver.common.resources import MB, memory_bytes, thread_count
+from c4oracle.solver.common.resources import DEFAULT_MEMORY, MB, memory_bytes, thread_count
 from c4oracle.solver.scores import NO_SCORE
 from c4oracle.solver.search.task import SearchTask
 
 if TYPE_CHECKING:
     from c4oracle.solver.search.engine import Engine
 
-DEFAULT_MEMORY = "128MB"
 LEAST_MEMORY = 4 * MB
 
 
