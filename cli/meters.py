@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, ProgressColumn, Task, TextColumn
 from rich.text import Text
 
-from c4oracle.cli.progress import hours_minutes_seconds
+from c4oracle.solver.common.text import hours_minutes_seconds
 
 RATE_SECONDS = 600.0
 """The rate is taken over this long, or over the last 1,000 readings: rich keeps no more."""

@@ -27,17 +27,6 @@ _BAR_PACE = _Pace(quiet_seconds=0.5, update_seconds=0.2)
 _LINE_PACE = _Pace(quiet_seconds=5.0, update_seconds=1.0)
 
 
-def hours_minutes_seconds(seconds: float) -> str:
-    """A length of time.
-
-    >>> hours_minutes_seconds(90061.5)
-    '25:01:01'
-    """
-    whole_minutes, seconds_over = divmod(int(seconds), 60)
-    hours, minutes_over = divmod(whole_minutes, 60)
-    return f"{hours}:{minutes_over:02}:{seconds_over:02}"
-
-
 @contextmanager
 def showing_progress(
     unit: str = "positions", *, with_rate: bool = True, clock: Callable[[], float] = time.monotonic

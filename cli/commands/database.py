@@ -6,11 +6,11 @@ import click
 
 from c4oracle import db as database
 from c4oracle.cli.options import Duration, board_option, db_option, json_flag, scheduler_option, threads_option
-from c4oracle.cli.progress import hours_minutes_seconds, showing_progress
+from c4oracle.cli.progress import showing_progress
 from c4oracle.db.building.builder import DEFAULT_MEMORY
 from c4oracle.db.summary import RegionInfo
 from c4oracle.db.verification import DEFAULT_SAMPLE, LEVELS
-from c4oracle.solver.common.text import printable, text_table
+from c4oracle.solver.common.text import hours_minutes_seconds, printable, text_table
 
 _HEADING_WIDTH = 11
 

@@ -33,6 +33,17 @@ def joined(parts: Sequence[str]) -> str:
     return f"{', '.join(parts[:-1])} and {parts[-1]}"
 
 
+def hours_minutes_seconds(seconds: float) -> str:
+    """A length of time.
+
+    >>> hours_minutes_seconds(90061.5)
+    '25:01:01'
+    """
+    whole_minutes, seconds_over = divmod(int(seconds), 60)
+    hours, minutes_over = divmod(whole_minutes, 60)
+    return f"{hours}:{minutes_over:02}:{seconds_over:02}"
+
+
 def text_table(rows: Sequence[Sequence[str]]) -> list[str]:
     """The lines of a table, with the first column set to the left and the others to the right.
 
