@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -37,7 +38,7 @@ class Truth(ABC):
     threads: int
     """How many threads its searches use. Agents that play beside it use as many."""
 
-    @property
+    @cached_property
     def board(self) -> Board:
         """The board of its game."""
         return self.game.board

@@ -6,7 +6,7 @@ A result is a dataclass, and its JSON is its fields. How it reads as text or as 
 
 import json
 from dataclasses import MISSING, Field, field, fields, is_dataclass
-from functools import cached_property, singledispatch
+from functools import cached_property, partial, singledispatch
 from typing import Any, ClassVar, TypeVar, get_args
 
 import msgspec
@@ -33,9 +33,9 @@ def merged() -> Any:
 def to_json(value: Any) -> Any:
     """A result, or a part of one, as plain dicts and lists."""
     if isinstance(value, Document):
-        return {"format": value.FORMAT, "kind": value.KIND} | _fields_to_json(value)
+        return value.data
     if is_dataclass(value):
-        return _fields_to_json(value)
+        return _fields_to_json(value, vars(value))
     if isinstance(value, dict):
         return {key: to_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -43,10 +43,14 @@ def to_json(value: Any) -> Any:
     return value
 
 
-def _fields_to_json(result: Any) -> dict[str, Any]:
+def _data_from_fields(kind: type["Document"], values: dict[str, Any]) -> dict[str, Any]:
+    return {"format": kind.FORMAT, "kind": kind.KIND} | _fields_to_json(kind, values)
+
+
+def _fields_to_json(result: Any, values: dict[str, Any]) -> dict[str, Any]:
     data = {}
     for member in fields(result):
-        value = getattr(result, member.name)
+        value = values[member.name] if member.default is MISSING else values.get(member.name, member.default)
         if value is None and member.metadata.get("absent_if_none"):
             continue
         if member.metadata.get("merged"):
@@ -84,7 +88,7 @@ class Document:
     @cached_property
     def data(self) -> dict[str, Any]:
         """Everything, as it is in the JSON file."""
-        return dict(to_json(self))
+        return _data_from_fields(type(self), vars(self))
 
     def save_json(self, path: PathLike) -> None:
         """Write `data` to a file, whole or not at all.
@@ -116,44 +120,54 @@ class IllustratedDocument(Document):
         write_text(path, as_page(self))
 
 
-Kind = TypeVar("Kind", bound=type[Document])
+Kind = TypeVar("Kind", bound=type[Any])
 
 
-def opens_from_data(kind: Kind) -> Kind:
-    """Let a dataclass be made from its JSON, as `Kind(data)`, as well as from its fields by name.
+def backed_by_data(kind: Kind) -> Kind:
+    """Keep a dataclass's state in its JSON, `data`, and make each field a typed copy of one key of it.
 
-    That JSON becomes its `data`, so keys that it has no field for are kept.
+    It is then made either from its fields by name, or as `Kind(data)`. Keys that it has no field for
+    are kept, and an edit of `data` shows in its fields, its text and its page.
     """
-    from_fields: Any = kind.__init__
 
     def initialise(self: Any, data: dict[str, Any] | None = None, **values: Any) -> None:
-        if data is None:
-            from_fields(self, **values)
-        else:
-            from_fields(self, **_fields_from_json(kind, data))
-            vars(self)["data"] = data
+        self.data = _data_from_fields(kind, values) if data is None else data
 
-    kind.__init__ = initialise  # type: ignore[method-assign]
+    kind.__init__ = initialise
+    for member in fields(kind):
+        setattr(kind, member.name, property(partial(_read_field, member)))
     return kind
 
 
-def _fields_from_json(kind: Any, data: dict[str, Any]) -> dict[str, Any]:
-    values = {}
-    for member in fields(kind):
-        key = _key_of(member)
-        if key in data:
-            values[member.name] = _field_from_json(member, data[key])
-        elif member.default is MISSING and member.default_factory is MISSING:
+def check_fields(document: Any) -> None:
+    """Read every field of a result that is `backed_by_data`. Raises InputError at one that is missing or malformed."""
+    for member in fields(document):
+        value = getattr(document, member.name)
+        if _holds_documents(member):
+            for item in value:
+                check_fields(item)
+
+
+def _holds_documents(member: Field[Any]) -> bool:
+    return any(hasattr(item_type, "KIND") for item_type in get_args(member.type))
+
+
+def _read_field(member: Field[Any], document: Document) -> Any:
+    key = _key_of(member)
+    if key not in document.data:
+        if member.default is MISSING:
             raise InputError(f"it lacks the key '{key}'")
-    return values
-
-
-def _field_from_json(member: Field[Any], value: Any) -> Any:
-    item_type: Any = next(iter(get_args(member.type)), None)
-    holds_documents = hasattr(item_type, "KIND")
+        return member.default
     try:
-        if holds_documents:
-            return [item_type(item) for item in msgspec.convert(value, list[dict[str, Any]])]
-        return msgspec.convert(value, member.type)
+        if _holds_documents(member):
+            (item_type,) = get_args(member.type)
+            return [item_type(item) for item in _checked_objects(document.data[key])]
+        return msgspec.convert(document.data[key], member.type)
     except msgspec.ValidationError as error:
-        raise InputError(f"its '{_key_of(member)}' is malformed: {error}") from None
+        raise InputError(f"its '{key}' is malformed: {error}") from None
+
+
+def _checked_objects(value: Any) -> Any:
+    """A list of JSON objects itself, not a copy, so that an edit of one reaches its owner."""
+    msgspec.convert(value, list[dict[str, Any]])
+    return value

@@ -91,13 +91,17 @@ class Source:
 
     @cached_property
     def _encoding(self) -> str:
-        """chardet takes UTF-16 digits with no byte order mark for binary, so JSON's rule is asked first."""
+        """JSON's rule knows UTF-16 and UTF-32, and chardet tells UTF-8 from Windows-1252.
+
+        chardet's verdict of binary is not taken: it gives that for a header `BMI`, or for terminal colours.
+        """
         with self.binary() as file:
             sample = file.read(ENCODING_SAMPLE_BYTES)
-        encoding: str | None = json.detect_encoding(sample)
+        encoding: str = json.detect_encoding(sample)
         if encoding == "utf-8":
-            encoding = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_UNMARKED)["encoding"]
-        if encoding is None or "\0" in sample[:_START_BYTES].decode(encoding, "replace"):
+            guess = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_UNMARKED)
+            encoding = guess["encoding"] or encoding
+        if "\0" in sample[:_START_BYTES].decode(encoding, "replace"):
             raise InputError(f"{self.name} is not a text file, nor NPY, NPZ or Parquet")
         return encoding
 

@@ -33,6 +33,12 @@ LARGE_MSE_GAIN = 0.4
 SKILL_RATE = 0.1
 SKILL_CORRELATION = 0.25
 FAINT_CORRELATION = 0.15
+CORRELATION_GAIN = 0.05
+"""How much better than any change of side another encoding's value must fit."""
+TOLERATED_RATE_LOSS = 0.04
+"""An encoding that helps the value may cost the moves this much."""
+FAINT_RATE_GAIN = 0.02
+"""Enough to tell swapped planes, which harm the moves, from the other side's value, which does not."""
 
 _PLAYERS_SWAPPED = ["mover opponent", "first second", "signed signed-opponent", "signed-first signed-second"]
 _TURNS_SWAPPED = ["first-to-move second-to-move"]
@@ -192,10 +198,11 @@ def _evidence_for(other: _Fit, given: _Fit, suite: Suite) -> tuple[float, list[s
         after = _correlation(other.value, truth)
         by_side_alone = max(_correlation(given.value * side_signs(suite.games, side), truth) for side in SIDES)
         value_gain = after - by_side_alone
-        keeps_its_moves = rate_gain > -RATE_GAIN / 2
-        is_better = _is_better_value(other.value, given.value, truth) and value_gain > 0.05 and keeps_its_moves
+        keeps_its_moves = rate_gain > -TOLERATED_RATE_LOSS
+        fits_better = _is_better_value(other.value, given.value, truth) and value_gain > CORRELATION_GAIN
+        is_better = fits_better and keeps_its_moves
         # Swapped planes and the other side's value both turn the sign; only the first also harms the moves.
-        is_righted = _is_backwards(given.value, truth) and after >= FAINT_CORRELATION and rate_gain > RATE_GAIN / 4
+        is_righted = _is_backwards(given.value, truth) and after >= FAINT_CORRELATION and rate_gain > FAINT_RATE_GAIN
         if is_better or is_righted:
             evidence.append(f"its value's correlation with the truth rises from {before:.2f} to {after:.2f}")
     return rate_gain + max(value_gain, 0), evidence

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from c4oracle.rl_eval.core.agent import Training
-from c4oracle.rl_eval.core.documents import IllustratedDocument, absent_if_none, json_key, opens_from_data
+from c4oracle.rl_eval.core.documents import IllustratedDocument, absent_if_none, backed_by_data, check_fields, json_key
 from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.files.jsons import first_json_value
 from c4oracle.rl_eval.grading.metrics import HEADLINE, Metrics
@@ -84,8 +84,8 @@ class WorstPosition:
     column_result: str | None
 
 
-@opens_from_data
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+@backed_by_data
+@dataclass(eq=False, repr=False, kw_only=True)
 class Report(IllustratedDocument):
     """One agent's grade, from `grade` or `load_report`. `Report(data)` opens one from its JSON `data`.
 
@@ -156,8 +156,8 @@ class Difference:
     metrics: Metrics
 
 
-@opens_from_data
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+@backed_by_data
+@dataclass(eq=False, repr=False, kw_only=True)
 class Comparison(IllustratedDocument):
     """Several agents' grades on the same positions. `Comparison(data)` opens one from its JSON `data`."""
 
@@ -194,8 +194,9 @@ def load_report(path: PathLike) -> Report | Comparison:
         raise InputError(
             f"{path} has format {data['format']}, and this c4oracle reads up to {Report.FORMAT}; upgrade it"
         )
+    report: Report | Comparison = kinds[data["kind"]](data)
     try:
-        report: Report | Comparison = kinds[data["kind"]](data)
+        check_fields(report)
     except InputError as error:
         raise InputError(f"{path} is a damaged grade report: {error}") from None
     return report

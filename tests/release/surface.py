@@ -50,7 +50,7 @@ def _class_facts(path, kind):
             continue
         yield f"name {path}.{name}"
         member = getattr(kind, name, None)
-        if callable(member):
+        if callable(member) and not inspect.ismethoddescriptor(member) and not inspect.isbuiltin(member):
             yield from _arguments(f"{path}.{name}", member)
 
 

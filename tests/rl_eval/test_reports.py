@@ -1,11 +1,11 @@
 """Saving, opening, checking and showing reports."""
 
+import dataclasses
 import json
 
 import pytest
 
 from c4oracle.rl_eval import compare, load_agent, load_report
-from c4oracle.rl_eval.core.documents import to_json
 from c4oracle.solver import InputError
 from tests.support import FIXTURES
 
@@ -29,7 +29,23 @@ def test_a_saved_result_opens_with_the_same_data_and_fields(result, tmp_path):
     result.save_json(tmp_path / "result.json")
     opened = load_report(tmp_path / "result.json")
     assert opened.data == result.data
-    assert to_json(opened) == result.data
+    assert dataclasses.replace(opened).data == result.data
+
+
+def test_an_edit_of_the_data_shows_everywhere(tmp_path):
+    comparison = compare(["random", "lookahead:1"], "tactics")
+    report = comparison.reports[0]
+    report.data["agent"] = "renamed"
+    report.save_html(tmp_path / "report.html")
+    assert report.agent == "renamed"
+    assert "renamed" in str(report)
+    assert "renamed" in (tmp_path / "report.html").read_text()
+    assert comparison.data["agents"][0]["agent"] == "renamed"
+
+
+def test_a_field_is_a_copy(report):
+    report.findings.clear()
+    assert report.findings
 
 
 def test_requirements(report):

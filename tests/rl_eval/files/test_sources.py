@@ -28,6 +28,15 @@ def test_a_tiny_file_gives_its_text(text, encoding):
     assert text_of(text.encode(encoding)) == text
 
 
+@pytest.mark.parametrize("text", ["BMI,moves\n21,4453\n", "MZ,moves\né,4453\n", "4453 \x1b[32mwin\x1b[0m\n"])
+def test_text_that_looks_like_another_kind_of_file_is_read(text):
+    assert text_of(text.encode()) == text
+
+
+def test_a_short_file_may_end_as_in_dos():
+    assert text_of(b"4453\r\n\x1a") == "4453\n"
+
+
 @given(st.text(st.characters(codec="utf-8", categories=["L", "N", "P", "S"])))
 def test_any_note_in_utf_8_is_kept(note):
     text = f"4453 {note}\n"
