@@ -1,0 +1,149 @@
+"""`c4oracle label`, `sample` and `review`."""
+
+import click
+
+from c4oracle import rl_eval
+from c4oracle.cli.agent_options import ENCODINGS_HELP
+from c4oracle.cli.options import (
+    OracleChoice,
+    format_option,
+    html_option,
+    json_option,
+    oracle_options,
+    scheduler_option,
+    seed_option,
+    together,
+)
+from c4oracle.cli.progress import showing_progress
+from c4oracle.cli.reading_options import reading_options
+from c4oracle.cli.results import check_outputs, show
+from c4oracle.rl_eval.files.records import ReadingOptions
+from c4oracle.solver.common.text import printable
+
+_label_options = together(
+    click.option(
+        "-o", "--output", required=True, metavar="OUT", help="A .csv, .tsv, .jsonl, .npz or .parquet file, or -."
+    ),
+    format_option,
+    click.option("--weak", is_flag=True, help="Find only who wins, not how soon."),
+    click.option("--score-only", is_flag=True, help="Leave out the move scores and best moves."),
+    scheduler_option,
+)
+
+
+@click.command()
+@click.argument("source", metavar="IN")
+@_label_options
+@click.option("--skip-invalid", is_flag=True, help="List bad rows on stderr and go on without them.")
+@reading_options(encoding_flag="--encoding")
+@oracle_options
+def label(
+    source: str,
+    output: str,
+    format: str | None,
+    weak: bool,
+    score_only: bool,
+    scheduler: str | None,
+    skip_invalid: bool,
+    reading: ReadingOptions,
+    oracle_choice: OracleChoice,
+) -> None:
+    """Add true scores and best moves to a file of positions, keeping its rows and columns.
+
+    IN is text, CSV, TSV, JSON or JSON Lines, perhaps gzip or zstd compressed; NPY, NPZ or Parquet;
+    or - for stdin. After an interruption, the same command resumes.
+    """
+    with oracle_choice.open(scheduler=scheduler) as oracle, showing_progress() as progress:
+        labelled = rl_eval.label_file(
+            source,
+            output,
+            format=format,
+            weak=weak,
+            moves=not score_only,
+            skip_invalid=skip_invalid,
+            oracle=oracle,
+            progress=progress,
+            **reading,
+        )
+    skipped = f"; skipped {labelled.skipped:,}" if labelled.skipped else ""
+    click.echo(f"Labelled {labelled.rows:,} rows{skipped}.", err=True)
+
+
+@click.command()
+@_label_options
+@click.option("-n", "--size", default=10_000, show_default=True, help="Distinct positions.")
+@click.option("--min-ply", default=0, help="The fewest stones.")
+@click.option("--max-ply", type=int, help="The most stones.")
+@click.option("--player", "players", multiple=True, metavar="AGENT", help="Draw from games among these, not uniformly.")
+@click.option("--balance", is_flag=True, help="Take wins, draws and losses equally.")
+@click.option("--mirror", is_flag=True, help="Add each position's mirror image.")
+@click.option(
+    "--split", metavar="A,B,C", help="Shares of OUT.train, .validation and .test, by game; implies --exclude-suites."
+)
+@click.option("--exclude-suites", is_flag=True, help="Leave out the packaged suites' positions.")
+@click.option("--encoding", metavar="NAME", help=f"Add observations: {ENCODINGS_HELP} [default for .npz: canonical]")
+@seed_option
+@oracle_options
+def sample(
+    output: str,
+    format: str | None,
+    weak: bool,
+    score_only: bool,
+    scheduler: str | None,
+    size: int,
+    min_ply: int,
+    max_ply: int | None,
+    players: tuple[str, ...],
+    balance: bool,
+    mirror: bool,
+    split: str | None,
+    exclude_suites: bool,
+    encoding: str | None,
+    seed: int,
+    oracle_choice: OracleChoice,
+) -> None:
+    """Make a labelled data set."""
+    with oracle_choice.open(scheduler=scheduler) as oracle, showing_progress() as progress:
+        rows_by_path = rl_eval.sample(
+            output,
+            size,
+            format=format,
+            weak=weak,
+            moves=not score_only,
+            min_ply=min_ply,
+            max_ply=max_ply,
+            players=players,
+            balance=balance,
+            mirror=mirror,
+            split=split,
+            exclude_suites=exclude_suites,
+            encoding=encoding,
+            seed=seed,
+            oracle=oracle,
+            progress=progress,
+        )
+    for path, rows in rows_by_path.items():
+        click.echo(f"Wrote {rows:,} rows to {printable(path)}.", err=True)
+
+
+@click.command()
+@click.argument("games", nargs=-1, required=True)
+@json_option
+@html_option
+@reading_options(encoding_flag=None)
+@oracle_options
+def review(
+    games: tuple[str, ...],
+    json_path: str | None,
+    html_path: str | None,
+    reading: ReadingOptions,
+    oracle_choice: OracleChoice,
+) -> None:
+    """Mark each move as best, slower or a blunder, and name the move that lost.
+
+    GAMES are move strings, files of them, or Kaggle episode files.
+    """
+    check_outputs([json_path, html_path], inputs=games)
+    with oracle_choice.open() as oracle, showing_progress("games") as progress:
+        result = rl_eval.review(games, oracle=oracle, progress=progress, **reading)
+    show(result, json_path, html_path)

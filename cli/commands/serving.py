@@ -1,0 +1,58 @@
+"""`c4oracle serve`."""
+
+import sys
+import webbrowser
+
+import click
+
+from c4oracle.cli.agent_options import AGENT_HELP, agent_options, oracle_for
+from c4oracle.cli.options import Duration, OracleChoice, oracle_options
+from c4oracle.cli.web.addresses import Hosts, is_private, listen, url_of
+from c4oracle.rl_eval.agents.wiring import AgentSettings
+from c4oracle.solver import InputError
+from c4oracle.solver.common.checks import require_extra
+from c4oracle.solver.common.text import printable
+
+
+@click.command(epilog=AGENT_HELP)
+@click.argument("agents", nargs=-1, metavar="[AGENT]...")
+@click.option("--port", type=click.IntRange(0, 65535), default=8044, show_default=True, help="0 takes a free one.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--allow-host", "other_names", multiple=True, metavar="NAME", help="Another name that it may be reached by."
+)
+@click.option("--time-limit", type=Duration(), default="20s", show_default=True, help="For each request.")
+@click.option("--open/--no-open", "open_browser", default=None, help="Open a browser. [default: on a terminal]")
+@agent_options
+@oracle_options
+def serve(
+    agents: tuple[str, ...],
+    port: int,
+    host: str,
+    other_names: tuple[str, ...],
+    time_limit: float,
+    open_browser: bool | None,
+    settings: AgentSettings,
+    oracle_choice: OracleChoice,
+) -> None:
+    """Play and analyse in a browser, with an agent's beliefs beside the truth (extra: web)."""
+    require_extra("uvicorn", "web", "serve")
+    require_extra("starlette", "web", "serve")
+    from c4oracle.cli.web.answers import Answers
+    from c4oracle.cli.web.app import make_app
+    from c4oracle.cli.web.server import run_until_interrupted
+
+    if not time_limit:
+        raise InputError("the time limit must be more than 0 seconds")
+    if open_browser is None:
+        open_browser = sys.stdout.isatty()
+
+    with oracle_for(agents, oracle_choice) as oracle, listen(host, port) as listener:
+        app = make_app(Answers(oracle, agents, settings), Hosts(host, other_names), time_limit)
+        url = url_of(listener)
+        if not is_private(listener):
+            click.echo(f"Anyone who can reach {printable(host)} can use this server: it has no login.", err=True)
+        click.echo(f"Serving on {url} until Ctrl-C.")
+        if open_browser:
+            webbrowser.open(url)
+        run_until_interrupted(app, listener)

@@ -1,0 +1,112 @@
+"""The manifest: what a file holds, and the checksum of every block. See docs/database-format.md."""
+
+import json
+import struct
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from c4oracle.db.errors import DamageError, NewerFormatError
+from c4oracle.db.format.blocks import CHECKSUM_BYTES, checksum, compress, decompress
+from c4oracle.db.format.layers import Entry, Layer, count_positions, count_solved
+from c4oracle.solver.board import Board
+from c4oracle.solver.common.errors import InputError
+
+FORMAT = 1
+MANIFEST_KEY = b"c4oracle"
+DATABASE = "database"
+CACHE = "cache"
+
+_FORMAT_NUMBER = struct.Struct("<I")
+_MOST_JSON_BYTES = 64 << 20
+
+
+@dataclass
+class Region:
+    """All positions up to ply `depth` that follow `root`. Their keys are stored up to ply `listed`."""
+
+    root: str
+    depth: int
+    listed: int
+    frontier: Layer = field(default_factory=list)
+    """While listing: the region's positions at ply `listed`."""
+    successors: Layer = field(default_factory=list)
+    """While listing: the lowest of its positions one ply on."""
+
+
+@dataclass
+class Manifest:
+    """The table of contents of a database or cache."""
+
+    kind: str
+    """DATABASE or CACHE."""
+    board: Board
+    regions: list[Region] = field(default_factory=list)
+    """What the builder was asked for. The first has the shortest root, and the others lie under it."""
+    layers: dict[int, Layer] = field(default_factory=dict)
+    """For each ply, its blocks in key order."""
+    cpu_seconds: float = 0.0
+
+    @property
+    def positions(self) -> int:
+        """The stored keys, solved or not."""
+        return sum(map(count_positions, self.layers.values()))
+
+    @property
+    def solved(self) -> int:
+        """The stored keys that have a score."""
+        return sum(map(count_solved, self.layers.values()))
+
+    @property
+    def complete(self) -> bool:
+        """Whether every position of every region has its score."""
+        is_listed = all(region.listed == region.depth for region in self.regions)
+        return is_listed and self.solved == self.positions
+
+    def checksums(self) -> set[str]:
+        """Those of all the blocks that it needs."""
+        layers = list(self.layers.values())
+        for region in self.regions:
+            layers += [region.frontier, region.successors]
+        return {entry.checksum for layer in layers for entry in layer}
+
+    def encode(self) -> bytes:
+        """A checksum of the rest, the format's number, and the fields as compressed JSON."""
+        fields = asdict(self) | {"board": str(self.board)}
+        body = _FORMAT_NUMBER.pack(FORMAT) + compress(json.dumps(fields, sort_keys=True).encode())
+        return checksum(body) + body
+
+    @classmethod
+    def decode(cls, data: bytes) -> "Manifest":
+        """The inverse of `encode`. Raises DamageError or NewerFormatError."""
+        body = data[CHECKSUM_BYTES:]
+        if checksum(body) != data[:CHECKSUM_BYTES]:
+            raise DamageError("the manifest fails its checksum")
+        try:
+            (format_number,) = _FORMAT_NUMBER.unpack_from(body)
+            if format_number > FORMAT:
+                raise NewerFormatError(format_number)
+            fields = json.loads(decompress(body[_FORMAT_NUMBER.size :], _MOST_JSON_BYTES))
+            return cls(
+                kind=fields["kind"],
+                board=Board.parse(fields["board"]),
+                regions=[_read_region(region) for region in fields["regions"]],
+                layers={int(ply): _read_layer(rows) for ply, rows in fields["layers"].items()},
+                cpu_seconds=float(fields["cpu_seconds"]),
+            )
+        except (struct.error, InputError, ValueError, KeyError, TypeError, AttributeError):
+            raise DamageError("the manifest is malformed") from None
+
+
+def _read_region(fields: Any) -> Region:
+    region = Region(**fields)
+    region.frontier = _read_layer(region.frontier)
+    region.successors = _read_layer(region.successors)
+    return region
+
+
+def _read_layer(rows: Any) -> Layer:
+    """The conversions raise for JSON of any other shape."""
+    return [
+        Entry(int(first), int(positions), int(solved), bytes.fromhex(name).hex())
+        for first, positions, solved, name in rows
+    ]

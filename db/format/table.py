@@ -1,0 +1,166 @@
+"""The positions in a database or cache file."""
+
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from c4oracle.db.errors import DamageError
+from c4oracle.db.format import blocks, storage
+from c4oracle.db.format.blocks import Block
+from c4oracle.db.format.editing import Edit
+from c4oracle.db.format.layers import Entry, block_index, share_out
+from c4oracle.db.format.manifest import Manifest
+from c4oracle.db.format.storage import Transaction
+from c4oracle.solver.board import Board
+from c4oracle.solver.common.arrays import Scores
+from c4oracle.solver.common.errors import InputError
+from c4oracle.solver.common.outputs import PathLike
+from c4oracle.solver.games import bitboards
+from c4oracle.solver.games.bitboards import Keys
+from c4oracle.solver.scores import NO_SCORE
+
+KEPT_BLOCKS = 384  # decoded blocks take 295 KB each; all of the packaged database fits
+KEPT_FOR_A_SCAN = 4
+
+
+class _NotLoadedError(Exception):
+    """A look-up that was tried without opening the file needs a block from it."""
+
+
+class Table:
+    """A file of scores by folded key. Safe across threads, forks and pickling, and beside a writer.
+
+    Decoded blocks are kept by checksum, so none can go stale. The manifest is read again whenever
+    the file has changed.
+
+    Args:
+        path: The file.
+        kind: DATABASE or CACHE, if only one of them will do.
+        kept_blocks: How many decoded blocks to keep in memory. It may be set later.
+
+    Raises:
+        InputError: If the file is missing, foreign, newer or of the other kind.
+        DatabaseError: If it is damaged, here or at any later use.
+    """
+
+    manifest: Manifest
+
+    def __init__(self, path: PathLike, kind: str | None = None, kept_blocks: int = KEPT_BLOCKS) -> None:
+        self.path = Path(path).expanduser().resolve()
+        self.kept_blocks = kept_blocks
+        self._blocks: OrderedDict[str, Block] = OrderedDict()
+        self._manifest_bytes: bytes | None = None
+        self._stamp: tuple[int, ...] = ()
+        with self._transaction():
+            self.board: Board = self.manifest.board
+        if kind not in (None, self.manifest.kind):
+            raise InputError(f"{self.path} is a c4oracle {self.manifest.kind}, not a {kind}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Table, (self.path, self.manifest.kind, self.kept_blocks)
+
+    def forget(self) -> None:
+        """Free the decoded blocks."""
+        self._blocks = OrderedDict()
+
+    def lookup(self, keys: Keys) -> Scores:
+        """The stored score for each folded key, and NO_SCORE where there is none."""
+        if self._stamp == self._current_stamp():
+            with suppress(_NotLoadedError):
+                return self._lookup(None, keys)
+        with self._transaction() as transaction:
+            return self._lookup(transaction, keys)
+
+    def scan(self, ply: int) -> Iterator[Block]:
+        """A ply's positions in key order, a block at a time. The file is not locked between blocks."""
+        block = self._next_above(ply, 0)
+        while block is not None:
+            yield block
+            block = self._next_above(ply, int(block.keys[-1]))
+
+    def block(self, ply: int, entry: Entry) -> Block:
+        """One of the blocks in the manifest. Only the file's sole writer can be sure that it is still there."""
+        with self._transaction() as transaction:
+            return self._load(transaction, ply, entry)
+
+    @contextmanager
+    def editing(self, positions: int = 0) -> Iterator[Edit]:
+        """A change that adds up to about this many positions, saved whole or not at all."""
+        with self._transaction(write=True, positions=positions + self.manifest.positions) as transaction:
+            edit = Edit(transaction, partial(self._load, transaction))
+            yield edit
+            edit.finish()
+        self.manifest = edit.manifest
+        self._manifest_bytes = edit.manifest.encode()
+
+    def _lookup(self, transaction: Transaction | None, keys: Keys) -> Scores:
+        layers = self.manifest.layers
+        plies = bitboards.plies(self.board, keys)
+        scores = np.full(len(keys), NO_SCORE, np.int8)
+        for ply in np.flatnonzero(np.bincount(plies)).tolist():
+            layer = layers.get(ply)
+            if not layer:
+                continue
+            rows = np.flatnonzero(plies == ply)
+            rows = rows[np.argsort(keys[rows])]
+            wanted = keys[rows]
+            for index, part in share_out(layer, wanted):
+                block = self._load(transaction, ply, layer[index])
+                scores[rows[part]] = block.scores_of(wanted[part])
+        return scores
+
+    def _next_above(self, ply: int, key: int) -> Block | None:
+        """The keys above `key` in the first block that has any. A writer may have split the blocks since the last."""
+        with self._transaction() as transaction:
+            layer = self.manifest.layers.get(ply, [])
+            for entry in layer[block_index(layer, key) :]:
+                block = self._load(transaction, ply, entry)
+                if block.keys[-1] > key:
+                    first_above = block.keys.searchsorted(key, "right")
+                    return block.part(slice(first_above, None))
+        return None
+
+    def _load(self, transaction: Transaction | None, ply: int, entry: Entry) -> Block:
+        kept = self._blocks  # changed only within a transaction, and those run one at a time
+        block = kept.get(entry.checksum)
+        if block is not None:
+            return block
+        if transaction is None:
+            raise _NotLoadedError
+        block = blocks.decode(self.board, ply, transaction.block(entry.checksum))
+        if len(block.keys) != entry.positions or block.keys[0] != entry.first:
+            raise DamageError(f"block {entry.checksum} does not match the manifest")
+        kept[entry.checksum] = block
+        while len(kept) > self.kept_blocks:
+            kept.popitem(last=False)
+        return block
+
+    @contextmanager
+    def _transaction(self, write: bool = False, positions: int = 0) -> Iterator[Transaction]:
+        """A transaction, with `manifest` brought up to date."""
+        with storage.transaction(self.path, write, positions) as transaction:
+            if transaction.manifest_bytes != self._manifest_bytes:
+                self._take_manifest(transaction.manifest_bytes)
+            self._stamp = self._current_stamp()
+            yield transaction
+
+    def _take_manifest(self, data: bytes) -> None:
+        manifest = Manifest.decode(data)
+        is_in_use = self._manifest_bytes is not None
+        if is_in_use and (manifest.board, manifest.kind) != (self.board, self.manifest.kind):
+            raise InputError(f"{self.path} was replaced by a {manifest.board} {manifest.kind} while in use")
+        self.manifest = manifest
+        self._manifest_bytes = data
+
+    def _current_stamp(self) -> tuple[int, ...]:
+        """It changes when the file does."""
+        try:
+            status = self.path.stat()
+        except OSError:
+            return ()
+        return status.st_ino, status.st_size, status.st_mtime_ns

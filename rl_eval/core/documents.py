@@ -1,0 +1,173 @@
+"""Results that are saved as versioned JSON.
+
+A result is a dataclass, and its JSON is its fields. How it reads as text or as a page is for
+`render` to say, which registers each kind of result with `as_text` and `as_page`.
+"""
+
+import json
+from dataclasses import MISSING, Field, field, fields, is_dataclass
+from functools import cached_property, partial, singledispatch
+from typing import Any, ClassVar, TypeVar, get_args
+
+import msgspec
+
+from c4oracle.solver import InputError
+from c4oracle.solver.common.outputs import PathLike, write_text
+
+
+def json_key(key: str) -> Any:
+    """A field that has another name in the JSON."""
+    return field(metadata={"key": key})
+
+
+def absent_if_none() -> Any:
+    """A field that is None by default, and is then left out of the JSON."""
+    return field(default=None, metadata={"absent_if_none": True})
+
+
+def merged() -> Any:
+    """A field that is a dataclass or None. In the JSON, its own fields stand among those of its owner."""
+    return field(default=None, metadata={"absent_if_none": True, "merged": True})
+
+
+def to_json(value: Any) -> Any:
+    """A result, or a part of one, as plain dicts and lists."""
+    if isinstance(value, Document):
+        return value.data
+    if is_dataclass(value):
+        return _fields_to_json(value, vars(value))
+    if isinstance(value, dict):
+        return {key: to_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [to_json(item) for item in value]
+    return value
+
+
+def _data_from_fields(kind: type["Document"], values: dict[str, Any]) -> dict[str, Any]:
+    return {"format": kind.FORMAT, "kind": kind.KIND} | _fields_to_json(kind, values)
+
+
+def _fields_to_json(result: Any, values: dict[str, Any]) -> dict[str, Any]:
+    data = {}
+    for member in fields(result):
+        value = values[member.name] if member.default is MISSING else values.get(member.name, member.default)
+        if value is None and member.metadata.get("absent_if_none"):
+            continue
+        if member.metadata.get("merged"):
+            data.update(to_json(value))
+        else:
+            data[_key_of(member)] = to_json(value)
+    return data
+
+
+def _key_of(member: Field[Any]) -> str:
+    """A field's name in the JSON."""
+    return str(member.metadata.get("key", member.name))
+
+
+@singledispatch
+def as_text(result: "Document") -> str:
+    """What a command prints of a result."""
+    return repr(result)
+
+
+@singledispatch
+def as_page(result: "Document") -> str:
+    """A result as one self-contained HTML page."""
+    raise TypeError(f"a {type(result).__name__} has no page")
+
+
+class Document:
+    """A result that is saved as versioned JSON. `str` gives the summary that its command prints."""
+
+    KIND: ClassVar[str]
+    """The `kind` in its JSON."""
+    FORMAT: ClassVar[int] = 1
+    """The `format` in its JSON."""
+
+    @cached_property
+    def data(self) -> dict[str, Any]:
+        """Everything, as it is in the JSON file."""
+        return _data_from_fields(type(self), vars(self))
+
+    def save_json(self, path: PathLike) -> None:
+        """Write `data` to a file, whole or not at all.
+
+        Args:
+            path: The file. `-` is stdout.
+
+        Raises:
+            InputError: If the path cannot be written.
+        """
+        write_text(path, json.dumps(self.data, indent=1, allow_nan=False) + "\n")
+
+    def __str__(self) -> str:
+        return as_text(self)
+
+
+class IllustratedDocument(Document):
+    """A Document that can be saved as a page too."""
+
+    def save_html(self, path: PathLike) -> None:
+        """Write one self-contained page, with plots and boards, whole or not at all.
+
+        Args:
+            path: The file. `-` is stdout.
+
+        Raises:
+            InputError: If the path cannot be written.
+        """
+        write_text(path, as_page(self))
+
+
+Kind = TypeVar("Kind", bound=type[Any])
+
+
+def backed_by_data(kind: Kind) -> Kind:
+    """Keep a dataclass's state in its JSON, `data`, and make each field a typed copy of one key of it.
+
+    It is then made either from its fields by name, or as `Kind(data)`. Keys that it has no field for
+    are kept, and an edit of `data` shows in its fields, its text and its page.
+    """
+
+    def initialise(self: Any, data: dict[str, Any] | None = None, **values: Any) -> None:
+        self.data = _data_from_fields(kind, values) if data is None else data
+
+    kind.__init__ = initialise
+    for member in fields(kind):
+        setattr(kind, member.name, property(partial(_read_field, member)))
+    return kind
+
+
+def check_fields(document: Any) -> None:
+    """Read every field of a result that is `backed_by_data`. Raises InputError at one that is missing or malformed."""
+    for member in fields(document):
+        value = getattr(document, member.name)
+        if _holds_documents(member):
+            for item in value:
+                check_fields(item)
+
+
+def _holds_documents(member: Field[Any]) -> bool:
+    return any(hasattr(item_type, "KIND") for item_type in get_args(member.type))
+
+
+def _read_field(member: Field[Any], document: Document) -> Any:
+    key = _key_of(member)
+    if key not in document.data:
+        if member.default is MISSING:
+            raise InputError(f"it lacks the key '{key}'")
+        return member.default
+    try:
+        if _holds_documents(member):
+            (item_type,) = get_args(member.type)
+            return [item_type(item) for item in _checked_objects(document.data[key])]
+        return msgspec.convert(document.data[key], member.type)
+    except msgspec.ValidationError as error:
+        raise InputError(f"its '{key}' is malformed: {error}") from None
+
+
+def _checked_objects(value: Any) -> Any:
+    """A list of JSON objects itself, not a copy, so that an edit of one reaches its owner."""
+    msgspec.convert(value, list[dict[str, Any]])
+    return value

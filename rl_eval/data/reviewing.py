@@ -1,0 +1,231 @@
+"""Marking each move of played games against perfect play."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import ClassVar, Unpack
+
+import numpy as np
+
+from c4oracle.rl_eval.agents.loading import truth_for
+from c4oracle.rl_eval.core import intervals
+from c4oracle.rl_eval.core.documents import IllustratedDocument, merged
+from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.core.intervals import Estimate
+from c4oracle.rl_eval.files.episodes import SEAT_NAMES, Episode, read_episodes
+from c4oracle.rl_eval.files.notation import looks_like_moves
+from c4oracle.rl_eval.files.records import Reading, ReadingOptions
+from c4oracle.rl_eval.files.source import open_source
+from c4oracle.solver import Game, InputError, PositionError, Truth
+from c4oracle.solver.common.arrays import slices
+from c4oracle.solver.common.checks import named_keywords
+from c4oracle.solver.common.outputs import PathLike
+from c4oracle.solver.common.progress import Progress, Stage
+from c4oracle.solver.common.text import quoted
+from c4oracle.solver.scores import describe
+
+MAX_GAMES = 100_000
+_GAMES_AT_ONCE = 200
+
+
+@dataclass(frozen=True)
+class BetterMoves:
+    best_score: int
+    best_result: str
+    best_columns: list[int]
+
+
+@dataclass(frozen=True)
+class ReviewedMove:
+    number: int
+    column: int
+    score: int
+    result: str
+    verdict: str
+    """`best`; `slower`, if it kept the result; or `blunder`."""
+    better: BetterMoves | None = merged()
+
+
+@dataclass(frozen=True)
+class ReviewedGame:
+    moves: str
+    first: str
+    second: str
+    winner: int | None
+    finished: bool
+    forfeit: bool
+    losing_move: int | None
+    """The number of the loser's last blunder."""
+    summary: str
+    plies: list[ReviewedMove]
+
+
+@dataclass(frozen=True)
+class PlayerTotals:
+    name: str
+    games: int
+    moves: int
+    best: int
+    slower: int
+    blunders: int
+    accuracy: Estimate | None
+    """The share of its moves that kept the result."""
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Review(IllustratedDocument):
+    """The result of `review`: the totals of each of the `players`, and each move's verdict in `games`."""
+
+    KIND: ClassVar[str] = "review"
+
+    board: str
+    players: list[PlayerTotals]
+    games: list[ReviewedGame]
+
+    def __repr__(self) -> str:
+        moves = sum(player.moves for player in self.players)
+        blunders = sum(player.blunders for player in self.players)
+        return f"<Review: games={len(self.games)}, moves={moves}, blunders={blunders}>"
+
+
+@named_keywords
+def review(
+    games: PathLike | Sequence[PathLike],
+    *,
+    oracle: Truth | None = None,
+    progress: Progress | None = None,
+    **reading: Unpack[ReadingOptions],
+) -> Review:
+    """Mark each move as best, slower or a blunder, and name the move that lost. See docs/data.md.
+
+    Args:
+        games: One or several of: a move string, a file of them, a Kaggle episode file.
+        oracle: Sets the board, and scores the moves. The default is an `Oracle` on 7x6.
+        progress: Called with the stage, the games done, and their total. It may raise to cancel.
+        **reading: How to read the games, as in `label_file`.
+
+    Raises:
+        PositionError: For an illegal game. The message gives its place.
+        InputError: For an unreadable file, no game, or more than 100,000.
+
+    >>> review("1212131").games[0].summary
+    'Won by first player. Move 6 lost it: 3 is a loss in 2, and 1 a win in 37.'
+    """
+    truth = truth_for(oracle)
+    sources = [games] if isinstance(games, str | os.PathLike) else games
+    episodes = list(islice(_episodes(sources, Reading.of(truth.game, reading)), MAX_GAMES + 1))
+    if len(episodes) > MAX_GAMES:
+        raise InputError(f"more than the limit of {MAX_GAMES:,} games; review them in parts")
+    if not episodes:
+        raise InputError("there is no game to review")
+    stage = Stage(progress, "reviewing", len(episodes))
+    reviewed = []
+    for rows in slices(len(episodes), _GAMES_AT_ONCE):
+        reviewed += _reviewed_games(episodes[rows], truth)
+        stage.reach(len(reviewed))
+    return Review(board=str(truth.board), players=_totals(reviewed), games=reviewed)
+
+
+def _episodes(sources: Sequence[PathLike], reading: Reading) -> Iterator[Episode]:
+    for source in sources:
+        if isinstance(source, str) and looks_like_moves(source) and not os.path.exists(source):
+            yield _episode_from_text(source, reading.game, reading.zero_based)
+        else:
+            with open_source(source) as opened:
+                yield from read_episodes(opened, reading)
+
+
+def _episode_from_text(text: str, game: Game, zero_based: bool) -> Episode:
+    try:
+        actions = game.parse_moves(text, zero_based)
+        game.check_moves(actions)
+    except PositionError as error:
+        raise PositionError(f"{quoted(text)} is not a file, nor a game: {error}") from None
+    return Episode(actions, SEAT_NAMES, forfeit=False)
+
+
+def _reviewed_games(episodes: list[Episode], truth: Truth) -> list[ReviewedGame]:
+    games = Games.from_histories(truth.game, truth.game.pad([episode.actions for episode in episodes]))
+    moves = _reviewed_moves(games, truth)
+    by_game = zip(episodes, games.moves(), games.winners.tolist(), games.finished.tolist(), strict=True)
+    return [
+        _reviewed_game(episode, text, list(islice(moves, len(episode.actions))), winner, finished)
+        for episode, text, winner, finished in by_game
+    ]
+
+
+def _reviewed_moves(games: Games, truth: Truth) -> Iterator[ReviewedMove]:
+    """Every move of every game, in order."""
+    positions, origins = games.steps()
+    actions = games.histories[origins, positions.plies]
+    best_scores = truth.score_states(positions.states)
+    scores = -truth.score_states(games.game.play(positions.states, actions))
+    falls_short = scores < best_scores
+    best_moves = np.zeros_like(positions.legal)
+    best_moves[falls_short] = truth.best_moves(positions.states[falls_short])
+    for row, ply in enumerate(positions.plies.tolist()):
+        score = int(scores[row])
+        best_score = int(best_scores[row])
+        verdict = "best"
+        better = None
+        if falls_short[row]:
+            verdict = "slower" if np.sign(score) == np.sign(best_score) else "blunder"
+            best_columns = (np.flatnonzero(best_moves[row]) + 1).tolist()
+            better = BetterMoves(best_score, describe(games.board, ply, best_score), best_columns)
+        yield ReviewedMove(ply + 1, int(actions[row]) + 1, score, describe(games.board, ply, score), verdict, better)
+
+
+def _reviewed_game(episode: Episode, text: str, moves: list[ReviewedMove], winner: int, finished: bool) -> ReviewedGame:
+    forfeit = episode.forfeit and not finished
+    losing_move = None
+    if forfeit:
+        winner = 2 - len(moves) % 2
+        summary = f"Won by {episode.names[winner - 1]}, by forfeit."
+    elif winner:
+        # The loser's last blunder is the one that stood: it left a lost game, and the winner never let go.
+        losers_moves = moves[2 - winner :: 2]
+        losing_move = next((move for move in reversed(losers_moves) if move.verdict == "blunder"), None)
+        summary = f"Won by {episode.names[winner - 1]}. {_how_it_was_lost(losing_move)}"
+    else:
+        summary = "A draw." if finished else "Unfinished."
+    return ReviewedGame(
+        moves=text,
+        first=episode.names[0],
+        second=episode.names[1],
+        winner=winner or None,
+        finished=finished or forfeit,
+        forfeit=forfeit,
+        losing_move=losing_move.number if losing_move else None,
+        summary=summary,
+        plies=moves,
+    )
+
+
+def _how_it_was_lost(move: ReviewedMove | None) -> str:
+    if move is None or move.better is None:
+        return "No move lost it: the game was won by force from the start."
+    better = " or ".join(map(str, move.better.best_columns))
+    return f"Move {move.number} lost it: {move.column} is a {move.result}, and {better} a {move.better.best_result}."
+
+
+def _totals(games: list[ReviewedGame]) -> list[PlayerTotals]:
+    verdicts: dict[str, list[str]] = defaultdict(list)
+    games_played: Counter[str] = Counter()
+    for game in games:
+        games_played.update({game.first, game.second})
+        for seat, name in enumerate((game.first, game.second)):
+            verdicts[name] += [move.verdict for move in game.plies[seat::2]]
+    return [
+        PlayerTotals(
+            name=name,
+            games=games_played[name],
+            moves=len(own),
+            best=own.count("best"),
+            slower=own.count("slower"),
+            blunders=own.count("blunder"),
+            accuracy=intervals.rate(np.array(own, str) != "blunder"),
+        )
+        for name, own in verdicts.items()
+    ]

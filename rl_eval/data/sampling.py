@@ -1,0 +1,151 @@
+"""Labelled data sets for supervised training."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from c4oracle.db.resuming import resumable
+from c4oracle.rl_eval.agents.loading import load_agent, truth_for
+from c4oracle.rl_eval.agents.names import AgentLike
+from c4oracle.rl_eval.core.encodings import Encoding
+from c4oracle.rl_eval.data.drawing import Drawn, played_rounds, take_distinct, uniform_rounds, with_images
+from c4oracle.rl_eval.files.labels import label_columns
+from c4oracle.rl_eval.suites.suite import packaged_states
+from c4oracle.solver import Game, InputError, Truth
+from c4oracle.solver.common.arrays import Integers, slices
+from c4oracle.solver.common.checks import number, whole_number
+from c4oracle.solver.common.outputs import PathLike, check_output
+from c4oracle.solver.common.progress import Progress, Stage
+from c4oracle.solver.common.tables import Columns, open_writer, output_format
+
+SPLITS = ("train", "validation", "test")
+MAX_SIZE = 20_000_000
+_LABELLED_AT_ONCE = 8192
+
+
+def sample(
+    output: PathLike,
+    size: int = 10_000,
+    *,
+    min_ply: int = 0,
+    max_ply: int | None = None,
+    players: Sequence[AgentLike] = (),
+    balance: bool = False,
+    mirror: bool = False,
+    split: Sequence[float] | str | None = None,
+    exclude_suites: bool = False,
+    encoding: str | None = None,
+    weak: bool = False,
+    moves: bool = True,
+    format: str | None = None,
+    seed: int = 0,
+    oracle: Truth | None = None,
+    progress: Progress | None = None,
+) -> dict[str, int]:
+    """Write distinct labelled positions, and return the number of rows in each file. See docs/data.md.
+
+    Args:
+        output: The file. `-` is stdout.
+        size: The positions, no two of them mirror twins: up to 20 million.
+        min_ply: The fewest stones.
+        max_ply: The most stones.
+        players: Take positions from games among these agents, instead of uniformly within each ply.
+        balance: Take wins, draws and losses equally.
+        mirror: Add each position's mirror image as another row.
+        split: Shares such as `(80, 10, 10)`, for `NAME.train.EXT`, `NAME.validation.EXT` and `NAME.test.EXT`.
+            They share no game, position or twin with each other, and no position with a packaged suite.
+        exclude_suites: Leave out the packaged suites' positions.
+        encoding: Add observations. An NPZ has them anyway, by default as `"canonical"`.
+        weak: Find only who wins, and not how soon.
+        moves: Add the move scores and best moves.
+        format: `"csv"`, `"tsv"`, `"jsonl"`, `"npz"` or `"parquet"`. By default the extension says.
+        seed: Seeds all chance.
+        oracle: Sets the board, and labels the positions. The default is an `Oracle` on 7x6.
+        progress: Called with the stage, the positions done, and their total. It may raise to cancel.
+
+    Raises:
+        InputError: For a bad argument, a path that cannot be written, or too few distinct positions.
+
+    >>> sample("set.npz", 100, max_ply=10, split=(80, 20), encoding="planes")
+    {'set.train.npz': 80, 'set.validation.npz': 20}
+    """
+    format = output_format(output, format)
+    truth = truth_for(oracle)
+    shares = _shares_by_path(output, split)
+    size = whole_number("size", size, 1, MAX_SIZE)
+    plies = _ply_range(truth.game, min_ply, max_ply)
+    layout = Encoding.parse(encoding or "canonical") if encoding or format == "npz" else None
+    for path in shares:
+        check_output(path)
+    excluded = packaged_states(truth.game) if exclude_suites or split is not None else truth.game.start(0)
+    rng = np.random.default_rng(seed)
+
+    with resumable(truth, output) as truth, ExitStack() as open_files:
+        if players:
+            rounds = played_rounds(truth.game, [load_agent(player, truth) for player in players], plies, size, rng)
+        else:
+            rounds = uniform_rounds(truth.game, plies, size, rng)
+        drawn = take_distinct(rounds, size, excluded, truth if balance else None, Stage(progress, "choosing", size))
+        if len(drawn.games) < size:
+            what = "balanced positions" if balance else "positions"
+            raise InputError(
+                f"found only {len(drawn.games):,} distinct {what} of {size:,}; widen the plies, or vary the players"
+            )
+        drawn = drawn.part(rng.permutation(size))
+        part_of_row = _parts_by_game(drawn.origins, list(shares.values()), rng)
+
+        stage = Stage(progress, "labelling", size)
+        written = dict.fromkeys(shares, 0)
+        for part, path in enumerate(shares):
+            write = open_files.enter_context(open_writer(path, format))
+            members = np.flatnonzero(part_of_row == part)
+            for rows in slices(max(len(members), 1), _LABELLED_AT_ONCE):  # an empty part still gets its columns
+                batch = drawn.part(members[rows])
+                with stage.batch(len(batch.games)):
+                    batch = with_images(batch) if mirror else batch
+                    labels = truth.label_states(batch.games.states, weak=weak, moves=moves)
+                write(_position_columns(batch, layout, format) | label_columns(labels, moves, format))
+                written[path] += len(labels)
+    return written
+
+
+def _ply_range(game: Game, min_ply: int, max_ply: int | None) -> range:
+    latest = game.max_plies - 1
+    first = whole_number("first ply", min_ply, 0, latest)
+    last = whole_number("last ply", latest if max_ply is None else min(max_ply, latest), first, latest)
+    return range(first, last + 1)
+
+
+def _shares_by_path(output: PathLike, split: Sequence[float] | str | None) -> dict[str, float]:
+    if split is None:
+        return {str(output): 1.0}
+    given = split.split(",") if isinstance(split, str) else split
+    shares = [number("share of a split", share, 0, 1e9) for share in given]
+    if len(shares) not in (2, 3) or not shares[0] or str(output) == "-":
+        raise InputError(
+            "a split is the shares TRAIN,VALIDATION,TEST, such as 80,10,10, and needs a file to name its parts by"
+        )
+    path = Path(output)
+    is_compressed = path.suffix in (".gz", ".zst")
+    ending = "".join(path.suffixes[-2:]) if is_compressed else path.suffix
+    stem = str(path).removesuffix(ending)
+    return {f"{stem}.{name}{ending}": share / sum(shares) for name, share in zip(SPLITS, shares, strict=False) if share}
+
+
+def _parts_by_game(origins: Integers, shares: list[float], rng: np.random.Generator) -> Integers:
+    """Each row's part. Whole games, in a random order, go to one part until it has its share of the rows."""
+    _, game_of_row, rows_in_game = np.unique(origins, return_inverse=True, return_counts=True)
+    order = rng.permutation(len(rows_in_game))
+    rows_before = np.empty_like(rows_in_game)
+    rows_before[order] = np.cumsum(rows_in_game[order]) - rows_in_game[order]
+    boundaries = np.cumsum(shares)[:-1] * len(origins) - 1e-6
+    return np.asarray(boundaries.searchsorted(rows_before, "right")[game_of_row])
+
+
+def _position_columns(drawn: Drawn, layout: Encoding | None, format: str) -> Columns:
+    columns: Columns = {"moves": np.array(drawn.games.moves(), str), "game": drawn.origins}
+    if layout:
+        columns["observations" if format == "npz" else "observation"] = layout.encode(drawn.games)
+    return columns

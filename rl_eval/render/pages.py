@@ -1,0 +1,69 @@
+"""Fills the templates beside this file. Everything is escaped, so a user's names stay text.
+
+Jinja and Matplotlib are slow to import, so they wait until a page is asked for.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from c4oracle.rl_eval.core.documents import as_page
+from c4oracle.rl_eval.data.reviewing import Review
+from c4oracle.rl_eval.grading.metrics import METRICS
+from c4oracle.rl_eval.grading.report import Comparison, Report
+from c4oracle.rl_eval.render.figures import figure, interval, short_names
+from c4oracle.rl_eval.render.reviews import MARKS
+from c4oracle.solver import Position
+
+_MOST_GAMES = 500
+
+
+def _marks(moves: str, board: str) -> list[list[int]]:
+    return list(Position.from_moves(moves, board).to_marks().tolist())
+
+
+def _render(template: str, **values: Any) -> str:
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {"figure": figure, "interval": interval, "marks": _marks, "METRICS": METRICS, "MARKS": MARKS}
+    environment.filters["count"] = "{:,}".format
+    return environment.get_template(template).render(**values)
+
+
+def _grade_page(report: Report, **comparison_values: Any) -> str:
+    from c4oracle.rl_eval.render import plots
+
+    prediction_plots = {}
+    if report.value:
+        prediction_plots["value"] = plots.predictions(report.value, "value")
+    if report.q:
+        prediction_plots["q"] = plots.predictions(report.q, "Q")
+    depth_plots = list(plots.by_depth(report))
+    return _render(
+        "grade.html", report=report, depth_plots=depth_plots, prediction_plots=prediction_plots, **comparison_values
+    )
+
+
+@as_page.register
+def report_page(report: Report) -> str:
+    return _grade_page(report)
+
+
+@as_page.register
+def comparison_page(comparison: Comparison) -> str:
+    """The comparison, and then the last agent's own report."""
+    from c4oracle.rl_eval.render import plots
+
+    names = short_names([report.agent for report in comparison.reports])
+    curves = list(plots.learning_curves(comparison))
+    return _grade_page(comparison.reports[-1], comparison=comparison, names=names, curves=curves)
+
+
+@as_page.register
+def review_page(review: Review) -> str:
+    return _render("review.html", review=review, games=review.games[:_MOST_GAMES])

@@ -1,0 +1,188 @@
+"""The memory and the threads that the compiled search runs on."""
+
+import contextlib
+import mmap
+import threading
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from c4oracle.solver.board import Board
+from c4oracle.solver.common.arrays import Integers, States
+from c4oracle.solver.common.errors import InputError
+from c4oracle.solver.common.resources import MB
+from c4oracle.solver.search.kernel import layout
+from c4oracle.solver.search.kernel.cache import kernel
+from c4oracle.solver.search.kernel.jobs import run_jobs
+from c4oracle.solver.search.weights import ordering_weights
+
+Jobs: TypeAlias = NDArray[np.void]
+"""An array of `layout.JOB`."""
+
+_HUGE_PAGE = 2 * MB
+_INLINE_NODES = 5_000  # a search this short ends before a thread would have started
+_POLL_SECONDS = 0.05
+_KEYS_PER_BUCKET = 64  # few numbers are keys, so a small board has no use for more buckets than this gives
+
+# Positions with few empty cells are many, cheap and soon of no use. Each thread keeps them in 2 MB
+# of its own, after its context. That stays in the core's cache, and the costly ones stay in the table.
+_LATE_EMPTY = 16
+_CONTEXT_BYTES = 4096
+_MOST_LATE_BUCKETS = (_HUGE_PAGE - _CONTEXT_BYTES) // layout.BUCKET.itemsize
+
+_ANY_SCORE = 64  # a range of this much either way clamps nothing
+_NO_NODE_LIMIT = 1 << 62
+_STOP_AT_ONCE = -1  # as a node limit
+
+
+def make_jobs(keys: States, low: ArrayLike = -_ANY_SCORE, high: ArrayLike = _ANY_SCORE) -> Jobs:
+    """A job for each unfinished position. Its `result` will be the score, clamped to [low, high]."""
+    jobs = np.empty(len(keys), layout.JOB)
+    jobs["key"] = keys
+    jobs["low"] = low
+    jobs["high"] = high
+    jobs["result"] = layout.UNSOLVED
+    return jobs
+
+
+def _allocate(size: int) -> Integers:
+    """`size` bytes of zeros, on huge pages where the OS has them: they save a page walk on most table reads."""
+    try:
+        if hasattr(mmap, "MAP_PRIVATE"):
+            memory = mmap.mmap(-1, size + _HUGE_PAGE, flags=mmap.MAP_PRIVATE)
+        else:
+            memory = mmap.mmap(-1, size + _HUGE_PAGE)
+    except (OSError, OverflowError) as error:
+        raise InputError(f"cannot allocate a {size // MB:,} MB search table ({error}); ask for less memory") from None
+    with contextlib.suppress(AttributeError, OSError):
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    octets = np.frombuffer(memory, np.uint8)
+    page_start = -octets.ctypes.data % _HUGE_PAGE
+    return octets[page_start : page_start + size].view(np.int64)
+
+
+def _is_exact(board: Board, buckets: int) -> bool:
+    """Whether no two codes of a bucket can share a tag (see `kernel.table`)."""
+    mean_run = (1 << board.bits) // buckets
+    bits_ignored_in_choice = max(board.bits - layout.BUCKET_CHOICE_BITS, 0)
+    longest_run = mean_run + (1 << bits_ignored_in_choice)
+    return longest_run <= (1 << layout.TAG_BITS)
+
+
+def _table_record(table: Integers) -> tuple[int, int]:
+    """The fields of a `layout.TABLE`."""
+    return table.ctypes.data, table.nbytes // layout.BUCKET.itemsize
+
+
+class _Context:
+    """One thread's `layout.CONTEXT`, and its own table of late positions."""
+
+    def __init__(self, shared_table: Integers, late_buckets: int) -> None:
+        memory = _allocate(_CONTEXT_BYTES + late_buckets * layout.BUCKET.itemsize)
+        late_table = memory[_CONTEXT_BYTES // memory.itemsize :]
+        self.address = memory.ctypes.data
+        self._record: NDArray[np.void] = np.ndarray((), layout.CONTEXT, buffer=memory.data)
+        self._record["tables"] = _table_record(shared_table)
+        self._record["tables"][: _LATE_EMPTY + 1] = _table_record(late_table)
+
+    @property
+    def nodes(self) -> int:
+        """Positions expanded since `prepare`."""
+        return int(self._record["nodes"])
+
+    def prepare(self, weights: NDArray[np.void], node_limit: int, marks_address: int) -> None:
+        """Set it up for a call of the kernel."""
+        self._record["nodes"] = 0
+        self._record["node_limit"] = node_limit
+        self._record["weights_address"] = weights.ctypes.data
+        self._record["marks_address"] = marks_address
+
+    def stop(self) -> None:
+        """Make the kernel that is running on it return soon."""
+        self._record["node_limit"] = _STOP_AT_ONCE
+
+
+class Engine:
+    """One transposition table, and calls that fill in jobs from it. Any number of threads may call.
+
+    Args:
+        board: The board size.
+        table_bytes: The size of the table. A small board takes less.
+
+    Raises:
+        InputError: If the table is too small to be exact, or too large to allocate.
+    """
+
+    def __init__(self, board: Board, table_bytes: int) -> None:
+        self.board = board
+        self.weights = ordering_weights(board)
+        self.nodes = 0
+        self._run_jobs = kernel(run_jobs, board, "solver", 0, 0, 0, 0)
+        self._idle_contexts: list[_Context] = []
+        self._marks = np.zeros(layout.MARK_SLOTS, np.int64)
+
+        useful_buckets = (1 << board.bits) // _KEYS_PER_BUCKET
+        buckets = min(table_bytes // layout.BUCKET.itemsize, useful_buckets)
+        self._late_buckets = min(buckets, _MOST_LATE_BUCKETS)
+        if not _is_exact(board, self._late_buckets):
+            raise InputError(f"a table of {table_bytes:,} bytes is too small to be exact on {board}")
+        self.table = _allocate(buckets * layout.BUCKET.itemsize)
+
+    def clear(self) -> None:
+        """Forget all that the searches so far have found, and their count of nodes."""
+        self.table[:] = 0
+        self._idle_contexts.clear()
+        self.nodes = 0
+
+    def attempt(self, jobs: Jobs, node_limit: int) -> bool:
+        """Work on the jobs in this thread, giving up after about this many nodes. Returns whether all are done."""
+        context = self._take_context(node_limit, layout.NO_MARKS)
+        self._work(context, jobs, cursor=np.zeros(1, np.int64))
+        is_done = context.nodes <= node_limit
+        self._release([context])
+        return is_done
+
+    def run(self, jobs: Jobs, threads: int, go_on: Callable[[], bool]) -> None:
+        """Fill in the result of each job.
+
+        A kernel cannot see Ctrl-C, so long searches run in other threads while this one waits and
+        asks `go_on`. They stop if it says no, or if anything is raised here; the results so far stay in `jobs`.
+        """
+        if len(jobs) <= _INLINE_NODES and self.attempt(jobs, _INLINE_NODES):
+            return
+        marks_address = self._marks.ctypes.data if threads > 1 else layout.NO_MARKS
+        contexts = [self._take_context(_NO_NODE_LIMIT, marks_address) for _ in range(threads)]
+        cursor = np.zeros(1, np.int64)
+        workers = []
+        try:
+            for context in contexts:
+                worker = threading.Thread(target=self._work, args=(context, jobs, cursor), daemon=True)
+                worker.start()
+                workers.append(worker)
+            for worker in workers:
+                while worker.is_alive() and go_on():
+                    worker.join(_POLL_SECONDS)
+        finally:
+            for context in contexts:
+                context.stop()
+            for worker in workers:
+                worker.join()
+        self._release(contexts)
+
+    def _work(self, context: _Context, jobs: Jobs, cursor: Integers) -> None:
+        self._run_jobs(context.address, jobs.ctypes.data, len(jobs), cursor.ctypes.data)
+
+    def _take_context(self, node_limit: int, marks_address: int) -> _Context:
+        try:
+            context = self._idle_contexts.pop()
+        except IndexError:
+            context = _Context(self.table, self._late_buckets)
+        context.prepare(self.weights, node_limit, marks_address)
+        return context
+
+    def _release(self, contexts: list[_Context]) -> None:
+        """Keep contexts for the next call: their ordering hints are still good."""
+        self.nodes += sum(context.nodes for context in contexts)
+        self._idle_contexts += reversed(contexts)
