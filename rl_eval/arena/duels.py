@@ -37,6 +37,12 @@ def alternating_seats(games: int) -> Integers:
     return np.arange(games) % 2
 
 
+def opening_numbers(seats_of_a: Integers) -> Integers:
+    """Games 2k and 2k + 1 share an opening, if A changes seats between them. So it is openings that are independent."""
+    changes_seats = len(seats_of_a) > 1 and seats_of_a[0] != seats_of_a[1]
+    return np.arange(len(seats_of_a)) // (2 if changes_seats else 1)
+
+
 def play_duel(
     game: Game,
     agents: tuple[Agent, Agent],
@@ -45,9 +51,8 @@ def play_duel(
     rng: np.random.Generator,
     stage: Stage | None = None,
 ) -> Played:
-    """One game for each of A's seats. Games 2k and 2k + 1 share an opening, if A changes seats between them."""
-    changes_seats = len(seats_of_a) > 1 and seats_of_a[0] != seats_of_a[1]
-    opening_of_game = np.arange(len(seats_of_a)) // (2 if changes_seats else 1)
+    """One game for each of A's seats."""
+    opening_of_game = opening_numbers(seats_of_a)
     openings = random_games(game, np.full(opening_of_game[-1] + 1, opening_plies), rng)
     starts = openings[opening_of_game]
     seating = np.column_stack([seats_of_a, 1 - seats_of_a])

@@ -9,7 +9,7 @@ from c4oracle.rl_eval.agents.loading import load_agent, truth_for
 from c4oracle.rl_eval.agents.names import AgentLike
 from c4oracle.rl_eval.agents.wiring import AgentSettings
 from c4oracle.rl_eval.arena.blunders import NO_BLUNDER, first_blunders
-from c4oracle.rl_eval.arena.duels import MAX_GAMES, Tally, alternating_seats, forfeits_of, play_duel
+from c4oracle.rl_eval.arena.duels import MAX_GAMES, Tally, alternating_seats, forfeits_of, opening_numbers, play_duel
 from c4oracle.rl_eval.core import intervals
 from c4oracle.rl_eval.core.documents import Document, merged
 from c4oracle.rl_eval.core.intervals import Estimate
@@ -156,18 +156,19 @@ def match(
     return _with_analysis(result, played, seats_of_a, truth, progress) if analyse else result
 
 
-def _rate(cases: Array) -> Estimate:
-    estimate = intervals.rate(cases)
-    assert estimate is not None
-    return estimate
-
-
 def _summary(played: Played, seats_of_a: Integers, names: tuple[str, str], openings: int, seed: int) -> Match:
     results = played.results(seats_of_a)
     tally = Tally.of(results)
     move_strings = played.games.moves()
-    length = intervals.mean(played.games.plies, 0, played.games.game.max_plies)
+    pairs = opening_numbers(seats_of_a) if openings else None
+    length = intervals.mean(played.games.plies, 0, played.games.game.max_plies, pairs)
     assert length is not None
+
+    def rate(cases: Array) -> Estimate:
+        estimate = intervals.rate(cases, pairs)
+        assert estimate is not None
+        return estimate
+
     by_game = zip(move_strings, seats_of_a.tolist(), played.winners.tolist(), played.forfeited.tolist(), strict=True)
     return Match(
         a=names[0],
@@ -181,8 +182,8 @@ def _summary(played: Played, seats_of_a: Integers, names: tuple[str, str], openi
         wins=tally.wins,
         draws=tally.draws,
         losses=tally.losses,
-        rates={"wins": _rate(results == 1), "draws": _rate(results == 0), "losses": _rate(results == -1)},
-        score=_rate((results + 1) / 2),
+        rates={"wins": rate(results == 1), "draws": rate(results == 0), "losses": rate(results == -1)},
+        score=rate((results + 1) / 2),
         length=length,
         sides={"a": _side(played, seats_of_a), "b": _side(played, 1 - seats_of_a)},
         records=[

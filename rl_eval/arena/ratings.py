@@ -11,7 +11,7 @@ import numpy as np
 from c4oracle.rl_eval.agents.loading import load_agent, truth_for
 from c4oracle.rl_eval.agents.names import AgentLike
 from c4oracle.rl_eval.agents.wiring import AgentSettings
-from c4oracle.rl_eval.arena.duels import MAX_GAMES, Tally, alternating_seats, forfeits_of, play_duel
+from c4oracle.rl_eval.arena.duels import MAX_GAMES, Tally, alternating_seats, forfeits_of, opening_numbers, play_duel
 from c4oracle.rl_eval.core import intervals
 from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.rl_eval.core.documents import Document
@@ -149,7 +149,7 @@ def ladder(
         played = play_duel(truth.game, (player, load_agent(name, truth)), seats, OPENING_PLIES, rng, stage)
         results = played.results(seats)
         tally = Tally.of(results)
-        score = intervals.rate((results + 1) / 2)
+        score = intervals.rate((results + 1) / 2, opening_numbers(seats))
         assert score is not None
         rungs.append(Rung(name, opponents_elo, *tally, forfeits_of(played, seats), score))
         points.append(tally.points)

@@ -10,6 +10,7 @@ from functools import cached_property, partial, singledispatch
 from typing import Any, ClassVar, TypeVar, get_args
 
 import msgspec
+import numpy as np
 
 from c4oracle.solver import InputError
 from c4oracle.solver.common.outputs import PathLike, write_text
@@ -40,6 +41,8 @@ def to_json(value: Any) -> Any:
         return {key: to_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [to_json(item) for item in value]
+    if isinstance(value, np.generic):
+        return value.item()
     return value
 
 
@@ -50,7 +53,7 @@ def _data_from_fields(kind: type["Document"], values: dict[str, Any]) -> dict[st
 def _fields_to_json(result: Any, values: dict[str, Any]) -> dict[str, Any]:
     data = {}
     for member in fields(result):
-        value = values[member.name] if member.default is MISSING else values.get(member.name, member.default)
+        value = values[member.name] if member.name in values else _default_of(member)
         if value is None and member.metadata.get("absent_if_none"):
             continue
         if member.metadata.get("merged"):
@@ -58,6 +61,14 @@ def _fields_to_json(result: Any, values: dict[str, Any]) -> dict[str, Any]:
         else:
             data[_key_of(member)] = to_json(value)
     return data
+
+
+def _default_of(member: Field[Any]) -> Any:
+    if member.default_factory is not MISSING:
+        return member.default_factory()
+    if member.default is MISSING:
+        raise InputError(f"it lacks the key '{_key_of(member)}'")
+    return member.default
 
 
 def _key_of(member: Field[Any]) -> str:
@@ -155,9 +166,7 @@ def _holds_documents(member: Field[Any]) -> bool:
 def _read_field(member: Field[Any], document: Document) -> Any:
     key = _key_of(member)
     if key not in document.data:
-        if member.default is MISSING:
-            raise InputError(f"it lacks the key '{key}'")
-        return member.default
+        return _default_of(member)
     try:
         if _holds_documents(member):
             (item_type,) = get_args(member.type)

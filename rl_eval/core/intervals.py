@@ -1,4 +1,7 @@
-"""Estimates with 95% intervals."""
+"""Estimates with 95% intervals. Where cases come in games, it is the games that count as independent.
+
+`tests/rl_eval/test_coverage.py` simulates each kind, on skewed and clustered cases too.
+"""
 
 import math
 from dataclasses import asdict, dataclass
@@ -6,9 +9,17 @@ from statistics import NormalDist
 
 import numpy as np
 
-from c4oracle.solver.common.arrays import Array
+from c4oracle.rl_eval.core.influence import GameNumbers, Statistic, student, totals_by_game
+from c4oracle.solver.common.arrays import Array, Floats
 
-Z = NormalDist().inv_cdf(0.975)
+SIGNIFICANCE = 0.05
+Z = NormalDist().inv_cdf(1 - SIGNIFICANCE / 2)
+_FEWEST_EXPECTED = (0.0, 0.0513, 0.3554, 0.8177)
+"""The Poisson means at which 0, 1, 2 and 3 events or more have a chance of 5%."""
+_UNSEEN_CASES = 3  # of n cases, a kind that makes up over 3 / n would have shown, 95 times in 100
+_MOST_ENUMERATED = 16
+_MOST_SIMULATED = 200
+_SIMULATED_FLIPS = 1 << 12
 
 
 @dataclass(frozen=True)
@@ -27,52 +38,127 @@ class Estimate:
         """Its four fields, as they are in a result's JSON."""
         return asdict(self)
 
+    @property
+    def sign(self) -> int:
+        """+1 or -1 if the whole interval is on that side of 0, and otherwise 0."""
+        return int(self.low > 0) - int(self.high < 0)
 
-def rate(cases: Array) -> Estimate | None:
+
+def rate(cases: Array, games: GameNumbers = None) -> Estimate | None:
     """The mean of numbers from 0 to 1, with Wilson's interval. It errs wide where they are not just 0 and 1."""
-    n = len(cases)
-    if not n:
+    if not len(cases):
         return None
     share = min(max(round(float(cases.mean()), 12), 0.0), 1.0)
+    worth = _independent_cases(cases, share, games)
+    return Estimate(share, _lowest_rate(share, worth), 1 - _lowest_rate(1 - share, worth), len(cases))
+
+
+def _independent_cases(cases: Array, share: float, games: GameNumbers) -> float:
+    """How many independent cases would tell as much (Korn and Graubard's effective sample size)."""
+    game_count = len(cases) if games is None else len(np.unique(games))
+    if game_count == len(cases) or share in (0, 1):
+        return game_count
+    margin = _skewed_margins(Statistic.mean(cases.astype(np.float64)), games).max()
+    worth = share * (1 - share) * (Z / margin) ** 2 if margin else math.inf
+    return min(max(worth, 1.0), len(cases))
+
+
+def _lowest_rate(share: float, n: float) -> float:
+    """Wilson's lower limit. It is too high after very few events, where Poisson's takes its place."""
     centre = share + Z * Z / (2 * n)
     half_width = Z * math.sqrt(share * (1 - share) / n + Z * Z / (4 * n * n))
-    scale = 1 + Z * Z / n
-    low = (centre - half_width) / scale if share > 0 else 0.0
-    high = (centre + half_width) / scale if share < 1 else 1.0
-    return Estimate(share, low, high, n)
+    wilson = (centre - half_width) / (1 + Z * Z / n)
+    events = round(share * n, 9)
+    if events <= len(_FEWEST_EXPECTED) - 1:
+        poisson = float(np.interp(events, range(len(_FEWEST_EXPECTED)), _FEWEST_EXPECTED)) / n
+        return max(min(wilson, poisson), 0.0)
+    return wilson
 
 
-def _student(freedom: int) -> float:
-    """Student's 97.5% point: exact for 1 and 2, then the Cornish-Fisher series, which is within 1%."""
-    if freedom == 1:
-        return math.tan(0.475 * math.pi)
-    if freedom == 2:
-        return 0.95 * math.sqrt(2 / (1 - 0.95**2))
-    terms = (Z**3 + Z) / 4, (5 * Z**5 + 16 * Z**3 + 3 * Z) / 96, (3 * Z**7 + 19 * Z**5 + 17 * Z**3 - 15 * Z) / 384
-    return Z + sum(term / freedom**power for power, term in enumerate(terms, 1))
+def _skewed_margins(statistic: Statistic, games: GameNumbers) -> Floats:
+    """Student's margins below and above, each as if the most extreme game on that side had come half a time more.
+
+    Errors are mostly small and sometimes large, and a sample that lacks the large ones looks too sure of itself.
+    """
+    shares = totals_by_game(statistic.influence, games)
+    extremes = np.array([-shares.min(), shares.max()])
+    return np.asarray(np.hypot(statistic.margin(Z, games), Z * extremes) + extremes / 2)
 
 
-def mean(cases: Array, least: float, most: float) -> Estimate | None:
-    """The mean of numbers that lie from `least` to `most`, with Student's interval. One case says nothing."""
-    n = len(cases)
-    if not n:
+def mean(cases: Array, least: float, most: float, games: GameNumbers = None) -> Estimate | None:
+    """The mean of numbers that lie from `least` to `most`, with Student's interval, widened for skew."""
+    if not len(cases):
         return None
     centre = float(cases.mean())
-    half_width = _student(n - 1) * float(cases.std(ddof=1)) / math.sqrt(n) if n > 1 else math.inf
-    low = max(centre - half_width, least)
-    high = min(centre + half_width, most)
-    return Estimate(centre, min(low, centre), max(high, centre), n)
+    below, above = _skewed_margins(Statistic.mean(cases), games).tolist() if np.ptp(cases) > 0 else (0.0, 0.0)
+    unseen_share = _unseen_share(cases, games)
+    low = max(centre - below - unseen_share * (centre - least), least)
+    high = min(centre + above + unseen_share * (most - centre), most)
+    return Estimate(centre, min(low, centre), max(high, centre), len(cases))
 
 
-def correlation(x: Array, y: Array, n: int | None = None) -> Estimate | None:
-    """Pearson's, with Fisher's interval for `n` independent cases. None if either side is constant."""
+def _unseen_share(cases: Array, games: GameNumbers) -> float:
+    """The share of games that may lie at either extreme, unseen.
+
+    The fewer games depart from the usual number, the less is known of how far one can depart.
+    """
+    departures = totals_by_game(np.asarray(cases != np.median(cases), np.float64), games)
+    return _UNSEEN_CASES / len(departures) / (1 + int(np.count_nonzero(departures)))
+
+
+def difference(gaps: Floats, span: float, games: GameNumbers = None) -> Estimate | None:
+    """The mean of paired differences of at most `span`. Its interval holds 0 unless the exact test rules that out."""
+    if not gaps.any():
+        return mean(gaps, -span, span, games)
+    statistic = Statistic.mean(gaps)
+    margin = float(_skewed_margins(statistic, games).max())  # a rare large gap may be of either sign
+    low = max(statistic.value - margin, min(-span, statistic.value))
+    high = min(statistic.value + margin, max(span, statistic.value))
+    if (low > 0 or high < 0) and chance_of(gaps, games) > SIGNIFICANCE:
+        low = min(low, 0.0)
+        high = max(high, 0.0)
+    return Estimate(statistic.value, low, high, len(gaps))
+
+
+def chance_of(gaps: Floats, games: GameNumbers = None) -> float:
+    """The two-sided p-value of paired differences: the chance of so large a sum if each game's sign were a coin toss.
+
+    It is exact for up to 16 games that differ, and for any number that differ by the same amount.
+
+    >>> chance_of(np.array([1.0, 1, 1, 1, 0, 0]))
+    0.125
+    """
+    totals = totals_by_game(gaps, games)
+    totals = totals[np.abs(totals) > 1e-9]
+    count = len(totals)
+    if not count:
+        return 1.0
+    observed = abs(float(totals.sum()))
+    if count > _MOST_SIMULATED:
+        return 2 * NormalDist().cdf(-observed / math.sqrt(float(totals @ totals)))
+    if np.ptp(np.abs(totals)) < 1e-9:
+        minority = int(min((totals > 0).sum(), (totals < 0).sum()))
+        return float(min(2 * sum(math.comb(count, wins) for wins in range(minority + 1)) / 2**count, 1.0))
+    if count <= _MOST_ENUMERATED:
+        flips = np.indices((2,) * count).reshape(count, -1).T
+    else:
+        flips = np.random.default_rng(0).integers(2, size=(_SIMULATED_FLIPS, count))
+        flips[0] = 0  # the observed signs are one of the tosses
+    return float((np.abs((1 - 2 * flips) @ totals) >= observed - 1e-9).mean())
+
+
+def correlation(x: Floats, y: Floats, games: GameNumbers = None) -> Estimate | None:
+    """Pearson's, with an interval on Fisher's scale that does not assume normal cases. None if either is constant."""
     if len(x) < 2 or np.ptp(x) < 1e-12 or np.ptp(y) == 0:
         return None
-    r = round(float(np.corrcoef(x, y)[0, 1]), 12)
-    n = n or len(x)
-    if n <= 3:
-        return Estimate(r, -1.0, 1.0, n)
-    if abs(r) == 1:
-        return Estimate(r, r, r, n)
-    half_width = Z / math.sqrt(n - 3)
-    return Estimate(r, math.tanh(math.atanh(r) - half_width), math.tanh(math.atanh(r) + half_width), n)
+    statistic = Statistic.correlation(x, y)
+    r = round(statistic.value, 12)
+    game_count = len(totals_by_game(x, games))
+    if game_count <= 3:
+        return Estimate(r, -1.0, 1.0, len(x))
+    if abs(r) == 1:  # a few unseen cases could each be as wrong as the rest are right
+        other_end = r * max(1 - 2 * _UNSEEN_CASES / game_count, -1.0)
+        return Estimate(r, min(r, other_end), max(r, other_end), len(x))
+    margins = _skewed_margins(statistic, games) / (1 - r * r)
+    below, above = np.maximum(margins, student(Z, game_count - 1) / math.sqrt(len(x) - 3)).tolist()
+    return Estimate(r, math.tanh(math.atanh(r) - below), math.tanh(math.atanh(r) + above), len(x))

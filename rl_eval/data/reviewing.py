@@ -213,10 +213,12 @@ def _how_it_was_lost(move: ReviewedMove | None) -> str:
 def _totals(games: list[ReviewedGame]) -> list[PlayerTotals]:
     verdicts: dict[str, list[str]] = defaultdict(list)
     games_played: Counter[str] = Counter()
-    for game in games:
+    origins: dict[str, list[int]] = defaultdict(list)
+    for number, game in enumerate(games):
         games_played.update({game.first, game.second})
         for seat, name in enumerate((game.first, game.second)):
             verdicts[name] += [move.verdict for move in game.plies[seat::2]]
+            origins[name] += [number] * len(game.plies[seat::2])
     return [
         PlayerTotals(
             name=name,
@@ -225,7 +227,7 @@ def _totals(games: list[ReviewedGame]) -> list[PlayerTotals]:
             best=own.count("best"),
             slower=own.count("slower"),
             blunders=own.count("blunder"),
-            accuracy=intervals.rate(np.array(own, str) != "blunder"),
+            accuracy=intervals.rate(np.array(own, str) != "blunder", np.array(origins[name])),
         )
         for name, own in verdicts.items()
     ]

@@ -19,9 +19,9 @@ from c4oracle.rl_eval.files.records import Reading, Records
 from c4oracle.rl_eval.files.source import Source, open_source
 from c4oracle.rl_eval.files.tables import read_table
 from c4oracle.solver import InputError, PositionError
-from c4oracle.solver.common.arrays import Array
+from c4oracle.solver.common.arrays import Array, Integers
 from c4oracle.solver.common.outputs import PathLike
-from c4oracle.solver.common.tables import Columns
+from c4oracle.solver.common.tables import Columns, Missing
 from c4oracle.solver.common.text import printable
 
 Skip: TypeAlias = Callable[[str], None]
@@ -29,6 +29,7 @@ Skip: TypeAlias = Callable[[str], None]
 
 _ZERO_BASED_COLUMN = "actions"
 """The project's own word for 0-based moves says so itself."""
+_GAME_COLUMNS = ("game", "game_id", "gameid", "game_number", "episode", "episode_id")
 _log = logging.getLogger("c4oracle")
 
 
@@ -45,15 +46,31 @@ class Batch:
 
 def read_games(path: PathLike, reading: Reading, most: int) -> Games:
     """All the positions in a file. Raises InputError if it has a bad row, or more than `most`."""
+    return read_games_and_numbers(path, reading, most)[0]
+
+
+def read_games_and_numbers(path: PathLike, reading: Reading, most: int) -> tuple[Games, Integers | None]:
+    """As `read_games`, with a number for the game that each position is from, if the file has a column for that."""
     parts = []
-    count = 0
+    game_numbers: list[int] = []
+    numbers_by_name: dict[str, int] = {}
     with open_source(path) as source:
         for batch in read_positions(source, reading):
             parts.append(batch.games)
-            count += len(batch.games)
-            if count > most:
+            for name in _game_names(batch):
+                own_number = len(game_numbers)
+                game_numbers.append(numbers_by_name.setdefault(name, own_number) if name else own_number)
+            if len(game_numbers) > most:
                 raise InputError(f"{source.name} holds more than the limit of {most:,} positions")
-    return Games.join(reading.game, parts)
+    return Games.join(reading.game, parts), np.array(game_numbers) if numbers_by_name else None
+
+
+def _game_names(batch: Batch) -> list[str]:
+    """Empty for a row that names no game."""
+    for column, cells in batch.columns.items():
+        if plain_name(column) in _GAME_COLUMNS and column != batch.position_column:
+            return ["" if cell is None or cell is Missing else str(cell).strip() for cell in cells]
+    return [""] * len(batch.games)
 
 
 def read_positions(source: Source, reading: Reading, skip: Skip | None = None, quiet: bool = False) -> Iterator[Batch]:

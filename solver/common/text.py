@@ -33,6 +33,15 @@ def joined(parts: Sequence[str]) -> str:
     return f"{', '.join(parts[:-1])} and {parts[-1]}"
 
 
+def counted(count: int, noun: str) -> str:
+    """A number with a noun whose plural takes an s.
+
+    >>> counted(1, "game"), counted(1200, "game")
+    ('1 game', '1,200 games')
+    """
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def hours_minutes_seconds(seconds: float) -> str:
     """A length of time.
 
