@@ -13,7 +13,7 @@ from c4oracle.rl_eval.core.encodings import NAMED
 
 AGENT_HELP = """\b
 An AGENT is one of:
-  random, lookahead:D, mcts:N, perfect, perfect:epsilon=0.1
+  random, centre, lookahead:D, mcts:N, perfect, perfect:epsilon=0.1
   alphazero:1 to alphazero:4    the packaged networks, weakest first
   FILE.py:NAME or MODULE:NAME   a function of a batch of observations, or a PyTorch module
   FILE.py                       a Kaggle agent(observation, configuration)
@@ -36,6 +36,9 @@ def agent_options(command: Command) -> Command:
     @click.option("--model", metavar="FILE.py:NAME", help="The PyTorch module or class that a state dict fits.")
     @click.option("--temperature", type=float, help="Draw moves from its policy; 0 plays its best. [default: 0]")
     @click.option("--simulations", type=int, help="Put a tree search of this size on top of its network.")
+    @click.option("--guard", type=int, metavar="PLIES", help="Allow only the moves that a search this deep likes best.")
+    @click.option("--mirror", is_flag=True, help="Average its outputs with those for the mirror image.")
+    @click.option("--calibrate", metavar="SCALE,OFFSET", help="Scale its value, and then shift it.")
     @functools.wraps(command)
     def with_settings(
         encoding: str | None,
@@ -48,6 +51,9 @@ def agent_options(command: Command) -> Command:
         model: str | None,
         temperature: float | None,
         simulations: int | None,
+        guard: int | None,
+        mirror: bool,
+        calibrate: str | None,
         **others: object,
     ) -> None:
         settings = AgentSettings(
@@ -61,6 +67,9 @@ def agent_options(command: Command) -> Command:
             model=model,
             temperature=temperature,
             simulations=simulations,
+            guard=guard,
+            mirror=mirror,
+            calibrate=calibrate,
         )
         command(settings=settings, **others)
 

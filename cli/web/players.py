@@ -18,7 +18,17 @@ from c4oracle.solver import Board, InputError, Truth, game_for
 from c4oracle.solver.board import STANDARD
 
 MAX_AGENTS = 100
-OPPONENTS = ("random", "lookahead:1", "lookahead:2", "lookahead:4", "lookahead:8", "mcts:200", "mcts:5000", "perfect")
+OPPONENTS = (
+    "random",
+    "centre",
+    "lookahead:1",
+    "lookahead:2",
+    "lookahead:4",
+    "lookahead:8",
+    "mcts:200",
+    "mcts:5000",
+    "perfect",
+)
 
 Kind: TypeAlias = Literal["yours", "network", "built-in"]
 

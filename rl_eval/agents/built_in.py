@@ -1,4 +1,4 @@
-"""The agents that need no file: `random`, `lookahead:D`, `mcts:N`, `perfect` and `alphazero:G`."""
+"""The agents that need no file: `random`, `centre`, `lookahead:D`, `mcts:N`, `perfect` and `alphazero:G`."""
 
 import os
 import re
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from c4oracle.rl_eval.agents.mcts import MAX_SIMULATIONS, Mcts
 from c4oracle.rl_eval.agents.onnx_models import onnx_agent
-from c4oracle.rl_eval.agents.opponents import TIES, Lookahead, Perfect
+from c4oracle.rl_eval.agents.opponents import TIES, Centre, Lookahead, Perfect
 from c4oracle.rl_eval.agents.tempered import with_temperature
 from c4oracle.rl_eval.agents.wiring import Wiring, read_temperature
 from c4oracle.rl_eval.core.agent import Agent, AgentError
@@ -16,16 +16,18 @@ from c4oracle.solver.common.checks import number, one_of, whole_number
 from c4oracle.solver.common.text import quoted
 
 GENERATIONS = 4
-_WITHOUT_AMOUNT = ("random", "perfect")
+_CENTRE = ("centre", "center")
 _WITH_AMOUNT = ("lookahead", "mcts", "alphazero")
 
 
 def is_built_in(text: str) -> bool:
-    """A bare `alphazero` names no built-in, so it may be a folder."""
-    kind, colon, _ = text.partition(":")
+    """A bare `alphazero` names no built-in, so it may be a folder. `centre` may be a user's folder or module."""
+    kind, colon, options = text.partition(":")
+    if kind in _CENTRE:
+        return "=" in options if colon else not os.path.isdir(text)
     if kind in _WITH_AMOUNT:
         return bool(colon) or not os.path.isdir(text)
-    return kind in _WITHOUT_AMOUNT
+    return kind in ("random", "perfect")
 
 
 def built_in_agent(text: str, truth: Truth, wiring: Wiring) -> Agent:
@@ -35,7 +37,7 @@ def built_in_agent(text: str, truth: Truth, wiring: Wiring) -> Agent:
     options = dict(part.split("=", 1) for part in parts if "=" in part)
     if len(amounts) != (1 if kind in _WITH_AMOUNT else 0):
         raise AgentError(
-            f"no agent {quoted(text)}: write random, lookahead:3, mcts:200, alphazero:4, perfect or perfect:epsilon=0.1"
+            f"no agent {quoted(text)}: write random, centre, lookahead:3, mcts:200, alphazero:4 or perfect:epsilon=0.1"
         )
     known_options = ("temperature", "epsilon", "ties") if kind == "perfect" else ("temperature",)
     for option in options:
@@ -44,6 +46,8 @@ def built_in_agent(text: str, truth: Truth, wiring: Wiring) -> Agent:
     agent: Agent
     if kind == "random":
         agent = Lookahead(truth, 0)
+    elif kind in _CENTRE:
+        agent = Centre(truth.board)
     elif kind == "lookahead":
         agent = Lookahead(truth, whole_number("depth", amounts[0], 0, 1_000_000))
     elif kind == "mcts":

@@ -8,6 +8,7 @@ from typing import Any, Unpack
 
 from c4oracle.db import Oracle
 from c4oracle.rl_eval.agents import checkpoints
+from c4oracle.rl_eval.agents.adjusted import with_adjustments
 from c4oracle.rl_eval.agents.built_in import built_in_agent, is_built_in
 from c4oracle.rl_eval.agents.callables import CallableAgent
 from c4oracle.rl_eval.agents.importing import construct, resolve
@@ -21,11 +22,11 @@ from c4oracle.rl_eval.agents.names import (
     split_settings,
 )
 from c4oracle.rl_eval.agents.onnx_models import onnx_agent
-from c4oracle.rl_eval.agents.puct import Searching
-from c4oracle.rl_eval.agents.tempered import Tempered, with_temperature
+from c4oracle.rl_eval.agents.puct import with_search
+from c4oracle.rl_eval.agents.tempered import with_temperature
 from c4oracle.rl_eval.agents.torch_models import TorchFunction, is_module, module_with_weights
 from c4oracle.rl_eval.agents.trained import checkpoint_agent
-from c4oracle.rl_eval.agents.wiring import AgentSettings, Wiring
+from c4oracle.rl_eval.agents.wiring import Adjustments, AgentSettings, Wiring
 from c4oracle.rl_eval.core.agent import Agent, AgentError
 from c4oracle.solver import Board, Truth
 from c4oracle.solver.common.checks import named_keywords
@@ -50,7 +51,7 @@ def load_agent(agent: AgentLike, oracle: Truth | None = None, **settings: Unpack
     Args:
         agent: A built-in's name, a callable, a PyTorch module, `file.py:name`, `module:name`, a model
             file or a folder of them. Text may carry its own settings: `net.onnx+encoding=planes`.
-            An Agent is returned as it is.
+            An Agent is returned as it is, but for `guard`, `mirror` and `calibrate`.
         oracle: Sets the board, and is what the built-ins search with. The default is an `Oracle` on
             the agent's own board, or on 7x6.
         name: What results call it.
@@ -64,6 +65,9 @@ def load_agent(agent: AgentLike, oracle: Truth | None = None, **settings: Unpack
         model: For a state dict: the PyTorch module or class that it fits, or `"file.py:name"`.
         temperature: Draw its moves from the softmax of its preferences.
         simulations: Put a tree search of this size on top of a network or function.
+        guard: Allow only the moves that a search of this many plies likes best.
+        mirror: Average its outputs with those for the mirror image.
+        calibrate: A scale and an offset for its value, such as `(0.8, -0.1)`.
 
     Raises:
         AgentError: If it cannot be loaded, or is for another board.
@@ -73,32 +77,30 @@ def load_agent(agent: AgentLike, oracle: Truth | None = None, **settings: Unpack
     0
     """
     if isinstance(agent, Agent):
-        return _on_board(agent, agent.board if oracle is None else oracle.board)
+        _on_board(agent, agent.board if oracle is None else oracle.board)
+        adjustments = Wiring.of(settings).adjustments
+        return (
+            agent if adjustments == Adjustments() else with_adjustments(agent, adjustments, truth_for(oracle, [agent]))
+        )
     truth = truth_for(oracle, [agent])
     name = settings.get("name")
     if isinstance(agent, str | os.PathLike):
         source, own_settings = split_settings(str(agent))
         wiring = Wiring.of({**settings, **own_settings})
-        loaded = _from_text(source, name or str(agent), truth, wiring)
+        for_all = Wiring.of({key: value for key, value in settings.items() if key not in own_settings}).adjustments
+        loaded = _from_text(source, name or "+".join([str(agent), *for_all.options()]), truth, wiring)
     else:
         wiring = Wiring.of(settings)
         loaded = _from_object(agent, name or getattr(agent, "__name__", type(agent).__name__), truth.board, wiring)
-    return with_temperature(_with_search(loaded, wiring.simulations), wiring.temperature)
+    loaded = with_search(loaded, wiring.simulations)
+    loaded = with_temperature(loaded, wiring.temperature)
+    return with_adjustments(loaded, wiring.adjustments, truth)
 
 
 def _on_board(agent: Agent, board: Board) -> Agent:
     if agent.board != board:
         raise AgentError(f"{agent.name} plays on {agent.board}, not {board}")
     return agent
-
-
-def _with_search(agent: Agent, simulations: int) -> Agent:
-    """Only a network or function can guide a search; the option passes over its opponents."""
-    if not simulations or not isinstance(agent.core, CallableAgent):
-        return agent
-    searching = Searching(agent.core, simulations)
-    searching.name = agent.name
-    return with_temperature(searching, agent.temperature if isinstance(agent, Tempered) else 0)
 
 
 def _from_text(text: str, name: str, truth: Truth, wiring: Wiring) -> Agent:
@@ -123,7 +125,7 @@ def _from_text(text: str, name: str, truth: Truth, wiring: Wiring) -> Agent:
     if ":" in text:
         return _from_object(resolve(text), name, truth.board, wiring)
     raise AgentError(
-        f"no agent {quoted(text)}. Give random, lookahead:D, mcts:N, perfect, alphazero:G, FILE.py:NAME,"
+        f"no agent {quoted(text)}. Give random, centre, lookahead:D, mcts:N, perfect, alphazero:G, FILE.py:NAME,"
         f" MODULE:NAME, a Kaggle FILE.py, or a model file ({', '.join(MODEL_SUFFIXES)})"
     )
 

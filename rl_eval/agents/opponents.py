@@ -1,12 +1,12 @@
-"""The built-in opponents that the truth drives: `random`, `lookahead:D` and `perfect`."""
+"""The built-in opponents that the truth drives: `random`, `centre`, `lookahead:D` and `perfect`."""
 
 import numpy as np
 
 from c4oracle.rl_eval.core.agent import Agent, Reply
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.probabilities import best_legal, draw_actions, legal_first, normalised, softmax
-from c4oracle.solver import Truth
-from c4oracle.solver.common.arrays import Floats, Integers, Scores
+from c4oracle.solver import Board, Truth
+from c4oracle.solver.common.arrays import Floats, Integers, Mask, Scores
 from c4oracle.solver.scores import MAX_SCORE, plies_to_end
 
 TIES = ("random", "centre", "value")
@@ -17,10 +17,28 @@ def _reply_from_scores(games: Games, move_scores: Scores, mixed_strategy: Floats
     return Reply(value=q.max(axis=1), q=q, mixed_strategy=mixed_strategy)
 
 
+def centrality(games: Games) -> Floats:
+    """(N, num_actions): higher for a more central move, with no ties."""
+    return np.broadcast_to(-np.argsort(games.game.centre_first).astype(np.float64), games.legal.shape)
+
+
+def centre_reply(games: Games) -> Reply:
+    return Reply(mixed_strategy=_most_central(games, games.legal), ranking=legal_first(centrality(games), games.legal))
+
+
+def _most_central(games: Games, moves: Mask) -> Floats:
+    return normalised(best_legal(centrality(games), moves))
+
+
+def scores_in_sight(games: Games, move_scores: Scores, depth: int) -> Scores:
+    """As `scores_within`, from the true move scores."""
+    is_in_sight = plies_to_end(games.board, games.plies[:, None], move_scores) <= depth
+    return np.where(is_in_sight & games.legal, move_scores, np.int8(0))
+
+
 def lookahead_reply(games: Games, move_scores: Scores, depth: int) -> Reply:
     """What a minimax search of `depth` plies makes of the moves: results beyond its sight count as 0."""
-    is_in_sight = plies_to_end(games.board, games.plies[:, None], move_scores) <= depth
-    seen_scores = np.where(is_in_sight, move_scores, np.int8(0))
+    seen_scores = scores_in_sight(games, move_scores, depth)
     return _reply_from_scores(games, seen_scores, normalised(best_legal(seen_scores, games.legal)))
 
 
@@ -38,6 +56,17 @@ def scores_within(truth: Truth, games: Games, depth: int) -> Scores:
     losses = truth.score_states(children, too_slow_loss, MAX_SCORE)
     move_scores[games.legal] = np.select([wins > too_slow_win, losses > too_slow_loss], [wins, -losses], 0)
     return move_scores
+
+
+class Centre(Agent):
+    """The most central legal move, whatever the stones: the best that can be done without looking."""
+
+    def __init__(self, board: Board) -> None:
+        self.name = "centre"
+        self.board = board
+
+    def reply(self, games: Games, rng: np.random.Generator) -> Reply:
+        return centre_reply(games)
 
 
 class Lookahead(Agent):
@@ -80,10 +109,7 @@ class Perfect(Agent):
             shortfalls = legal_first(move_scores, games.legal) - move_scores.max(axis=1, keepdims=True)
             return softmax(shortfalls / self.temperature)
         best = best_legal(move_scores, games.legal)
-        if self.ties == "centre":
-            distance_ranks = np.argsort(games.game.centre_first)
-            best = best_legal(np.broadcast_to(-distance_ranks, best.shape), best)
-        return normalised(best)
+        return _most_central(games, best) if self.ties == "centre" else normalised(best)
 
     def act(self, games: Games, rng: np.random.Generator) -> Integers:
         """The same odds as `reply`, for far less search: the first good enough move in a random order."""

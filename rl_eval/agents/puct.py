@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from c4oracle.rl_eval.agents.callables import CallableAgent
-from c4oracle.rl_eval.core.agent import AgentError, Reply, Wrapper
+from c4oracle.rl_eval.core.agent import Agent, AgentError, Reply, Wrapper
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.probabilities import legal_first, normalised
 from c4oracle.solver.common.arrays import Floats, Integers, slices
@@ -57,6 +57,17 @@ class Searching(Wrapper):
         with np.errstate(divide="ignore"):
             logits = np.log(visits)
         return Reply(value=totals.sum(axis=1) / self.simulations, logits=logits, action=action)
+
+
+def with_search(agent: Agent, simulations: int) -> Agent:
+    """The agent with this search in place of its own. Only a network or function can guide one; others are left."""
+    if not simulations or not isinstance(agent.core, CallableAgent):
+        return agent
+    if isinstance(agent, Wrapper) and not isinstance(agent, Searching):
+        return agent.around(with_search(agent.inner, simulations))
+    searching = Searching(agent.core, simulations)
+    searching.name = agent.name
+    return searching
 
 
 class _Level(NamedTuple):

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from c4oracle.rl_eval.agents.adjusted import Adjusted
 from c4oracle.rl_eval.agents.opponents import Perfect
 from c4oracle.rl_eval.core.agent import Agent, AgentError, Reply, Wrapper
 from c4oracle.rl_eval.core.games import Games
@@ -31,6 +32,8 @@ def with_temperature(agent: Agent, temperature: float) -> Agent:
     """The agent at this temperature in place of its own. With 0, it is left as it is."""
     if not temperature:
         return agent
+    if isinstance(agent, Adjusted):
+        return agent.around(with_temperature(agent.inner, temperature))
     if isinstance(agent, Perfect):
         weakened = Perfect(agent.truth, agent.ties, agent.epsilon, temperature)
         weakened.name = agent.name

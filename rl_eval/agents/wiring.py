@@ -31,6 +31,33 @@ class AgentSettings(TypedDict, total=False):
     model: Any
     temperature: float | None
     simulations: int | None
+    guard: int | None
+    mirror: bool | None
+    calibrate: str | tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class Adjustments:
+    """Changes to an agent's replies. The defaults change nothing."""
+
+    guard: int = 0
+    mirror: bool = False
+    calibrate: tuple[float, float] | None = None
+
+    def options(self) -> list[str]:
+        """Each that is set, as it is written after an agent's name."""
+        options = []
+        if self.mirror:
+            options.append("mirror=true")
+        if self.calibrate:
+            options.append("calibrate={:g},{:g}".format(*self.calibrate))
+        if self.guard:
+            options.append(f"guard={self.guard}")
+        return options
+
+    def updated(self, more: "Adjustments") -> "Adjustments":
+        """With those that `more` sets in place of its own."""
+        return Adjustments(more.guard or self.guard, more.mirror or self.mirror, more.calibrate or self.calibrate)
 
 
 @dataclass(frozen=True)
@@ -49,12 +76,19 @@ class Wiring:
     model: Any = None
     temperature: float = 0.0
     simulations: int = 0
+    guard: int = 0
+    mirror: bool = False
+    calibrate: tuple[float, float] | None = None
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> "Wiring":
         """From AgentSettings or their text forms. None stands for the default."""
         given = {name: settings.get(name) for name in SETTINGS}
         return cls(**{name: _READERS[name](value) for name, value in given.items() if value is not None})
+
+    @property
+    def adjustments(self) -> Adjustments:
+        return Adjustments(self.guard, self.mirror, self.calibrate)
 
     def with_use_of(self, other: "Wiring") -> "Wiring":
         """For a model of our own: this wiring, but run and played as `other` asks."""
@@ -80,6 +114,18 @@ def _read_range(given: Any) -> tuple[float, float]:
     return ends[0], ends[1]
 
 
+def _read_line(given: Any) -> tuple[float, float]:
+    terms = [number("scale or offset", term, -1e12, 1e12) for term in _items(given)]
+    if len(terms) != 2:
+        raise InputError(f"a calibration is SCALE,OFFSET, such as 0.8,-0.1; not {quoted(given)}")
+    return terms[0], terms[1]
+
+
+def read_simulations(given: Any) -> int:
+    """The size of a search or its text, checked."""
+    return whole_number("number of simulations", given, 0, 20_000)
+
+
 def read_temperature(given: Any) -> float:
     """A temperature or its text, checked."""
     return number("temperature", given, 0, MAX_TEMPERATURE)
@@ -95,6 +141,9 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "single": _read_switch,
     "model": lambda model: model,
     "temperature": read_temperature,
-    "simulations": lambda count: whole_number("number of simulations", count, 0, 20_000),
+    "simulations": read_simulations,
+    "guard": lambda depth: whole_number("depth of the guard", depth, 0, 64),
+    "mirror": _read_switch,
+    "calibrate": _read_line,
 }
 SETTINGS = tuple(_READERS)

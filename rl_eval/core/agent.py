@@ -1,14 +1,15 @@
 """What every agent is: a function from a batch of unfinished games to a reply."""
 
+import copy
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields
-from typing import TypedDict
+from dataclasses import dataclass, fields, replace
+from typing import Self, TypedDict
 
 import numpy as np
 
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.probabilities import draw_actions, legal_first, softmax
-from c4oracle.solver import Board, InputError, Position, game_for
+from c4oracle.solver import Board, InputError, Position, Symmetry, game_for
 from c4oracle.solver.common.arrays import Array, Floats, Integers, Mask
 
 
@@ -49,6 +50,15 @@ class Reply:
 
     def __getitem__(self, rows: slice | Array) -> "Reply":
         return Reply(**{name: array[rows] for name, array in vars(self).items() if array is not None})
+
+    def seen_through(self, symmetry: Symmetry) -> "Reply":
+        """A reply to the images of some positions, as a reply to the positions themselves."""
+        by_move = {name: array[:, symmetry.actions] for name, array in vars(self).items() if np.ndim(array) == 2}
+        if self.action is None:
+            return replace(self, **by_move)
+        is_a_move = (self.action >= 0) & (self.action < len(symmetry.actions))
+        origins = np.argsort(symmetry.actions)[np.where(is_a_move, self.action, 0)]
+        return replace(self, action=np.where(is_a_move, origins, self.action), **by_move)
 
     @property
     def preference(self) -> Floats | None:
@@ -94,7 +104,7 @@ class Agent(ABC):
 
     @property
     def core(self) -> "Agent":
-        """Itself, without any temperature or search on top. For c4oracle's own use."""
+        """Itself, without any search, temperature or remedy on top. For c4oracle's own use."""
         return self
 
     @abstractmethod
@@ -147,3 +157,9 @@ class Wrapper(Agent):
     @property
     def core(self) -> Agent:
         return self.inner.core
+
+    def around(self, inner: Agent) -> Self:
+        """The same change, made to another agent."""
+        wrapper = copy.copy(self)
+        wrapper.inner = inner
+        return wrapper
