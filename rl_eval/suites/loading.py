@@ -10,7 +10,7 @@ import numpy as np
 from c4oracle.rl_eval.agents.loading import truth_for
 from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.rl_eval.core.games import Games
-from c4oracle.rl_eval.files.reader import read_games
+from c4oracle.rl_eval.files.reader import read_games_and_numbers
 from c4oracle.rl_eval.files.records import Reading, ReadingOptions
 from c4oracle.rl_eval.suites.making import make_suite
 from c4oracle.rl_eval.suites.own import own_positions
@@ -18,7 +18,7 @@ from c4oracle.rl_eval.suites.recipes import RECIPES
 from c4oracle.rl_eval.suites.suite import PACKAGED, Suite, packaged, packaged_names
 from c4oracle.solver import Board, Game, InputError, Truth
 from c4oracle.solver.board import STANDARD
-from c4oracle.solver.common.arrays import slices
+from c4oracle.solver.common.arrays import Integers, slices
 from c4oracle.solver.common.checks import named_keywords
 from c4oracle.solver.common.progress import Progress, Stage
 from c4oracle.solver.common.text import quoted
@@ -73,13 +73,14 @@ def load_suite(
     if suite in RECIPES:
         return _made_once(str(suite), truth, seed, progress)
     if suite == "own":
-        return _labelled("own games", own_positions(agents, truth, seed), truth, progress)
+        own = own_positions(agents, truth, seed)
+        return replace(_labelled("own games", own.games, truth, progress, own.game_numbers), self_play=own.self_play)
     if suite == "all":
         return _labelled(f"all of {truth.board}", _every_position(truth.game), truth, progress)
     if str(suite) != "-" and not os.path.exists(os.path.expanduser(suite)):
         raise InputError(f"no suite or file {quoted(suite, 200)}; the suites are {', '.join([*RECIPES, 'own', 'all'])}")
-    games = read_games(suite, Reading.of(truth.game, reading), MAX_POSITIONS)
-    return _labelled(str(suite), games, truth, progress)
+    games, game_numbers = read_games_and_numbers(suite, Reading.of(truth.game, reading), MAX_POSITIONS)
+    return _labelled(str(suite), games, truth, progress, game_numbers)
 
 
 def _given_positions(positions: Any, truth: Truth) -> Games:
@@ -107,7 +108,9 @@ def _every_position(game: Game) -> Games:
     return Games(game, np.concatenate(layers))
 
 
-def _labelled(name: str, games: Games, truth: Truth, progress: Progress | None) -> Suite:
+def _labelled(
+    name: str, games: Games, truth: Truth, progress: Progress | None, game_numbers: Integers | None = None
+) -> Suite:
     is_unfinished = ~games.finished
     if not is_unfinished.any():
         raise InputError(f"{name} holds no unfinished position to grade on")
@@ -117,4 +120,5 @@ def _labelled(name: str, games: Games, truth: Truth, progress: Progress | None) 
     for rows in slices(len(games), _LABELLED_AT_ONCE):
         with stage.batch(rows.stop - rows.start):
             move_scores[rows] = truth.label_states(games.states[rows]).move_scores
-    return replace(Suite.of(name, games, move_scores), unfinished_rows=is_unfinished)
+    numbers = None if game_numbers is None else game_numbers[is_unfinished]
+    return replace(Suite.of(name, games, move_scores), unfinished_rows=is_unfinished, game_numbers=numbers)

@@ -1,6 +1,7 @@
 """Making a suite from its recipe and a seed."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from c4oracle.rl_eval.core.playing import play_out
 from c4oracle.rl_eval.suites.recipes import RECIPES, Group
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver import Truth
-from c4oracle.solver.common.arrays import Integers, first_occurrences, slices
+from c4oracle.solver.common.arrays import Integers, Mask, first_occurrences, slices
 from c4oracle.solver.common.checks import one_of
 from c4oracle.solver.common.progress import Progress, Stage
 
@@ -23,7 +24,7 @@ def make_suite(recipe: str, oracle: Truth | None = None, *, seed: int = 0, progr
     """Make a suite afresh. With the defaults it is the packaged one.
 
     Args:
-        recipe: `"standard"`, `"quick"` or `"tactics"`.
+        recipe: `"standard"`, `"quick"`, `"tactics"` or `"hard"`.
         oracle: Sets the board, and labels the positions. The default is an `Oracle` on 7x6.
         seed: Seeds the games that the positions come from.
         progress: Called with the stage, the positions chosen, and their total. It may raise to cancel.
@@ -36,7 +37,7 @@ def make_suite(recipe: str, oracle: Truth | None = None, *, seed: int = 0, progr
     rng = np.random.default_rng([seed, list(RECIPES).index(name)])
     players = [load_agent(player, truth) for player in RECIPES[name].players]
     groups = RECIPES[name].groups(truth)
-    picker = _Picker(groups, math.ceil(RECIPES[name].size / len(groups)), rng)
+    picker = _Picker(groups, math.ceil(RECIPES[name].size / len(groups)), RECIPES[name].one_from_each_game, rng)
     stage = Stage(progress, "choosing positions", picker.quota * len(groups))
     for _ in range(_MOST_ROUNDS):
         seating = rng.integers(len(players), size=(_GAMES_PER_ROUND, 2))
@@ -49,15 +50,17 @@ def make_suite(recipe: str, oracle: Truth | None = None, *, seed: int = 0, progr
     kinds = np.repeat([group.kind for group in groups], [len(part) for part in members])
     order = rng.permutation(len(kinds))
     games = Games.join(truth.game, members)[order]
-    return Suite.of(f"{name} (seed {seed})", games, truth.label_states(games.states).move_scores, kinds[order])
+    suite = Suite.of(f"{name} (seed {seed})", games, truth.label_states(games.states).move_scores, kinds[order])
+    return replace(suite, recipe=name)
 
 
 class _Picker:
     """Fills each group up to its quota, with no position or twin twice."""
 
-    def __init__(self, groups: list[Group], quota: int, rng: np.random.Generator) -> None:
+    def __init__(self, groups: list[Group], quota: int, one_from_each_game: bool, rng: np.random.Generator) -> None:
         self.groups = groups
         self.quota = quota
+        self.one_from_each_game = one_from_each_game
         self.rng = rng
         self.picked: list[list[Games]] = [[] for _ in groups]
         self.seen: set[object] = set()
@@ -66,15 +69,19 @@ class _Picker:
         """Take positions from whole games, and return how many."""
         positions, origins = games.steps()
         before = len(self.seen)
+        is_free = np.ones(len(positions), np.bool_)
         for group, parts in zip(self.groups, self.picked, strict=True):
             missing = self.quota - sum(map(len, parts))
             if missing:
-                parts.append(positions[self._new_rows(group, positions, origins, missing)])
+                rows = self._new_rows(group, positions, origins, is_free, missing)
+                parts.append(positions[rows])
+                if self.one_from_each_game:
+                    is_free &= ~np.isin(origins, origins[rows])
         return len(self.seen) - before
 
-    def _new_rows(self, group: Group, positions: Games, origins: Integers, missing: int) -> Integers:
+    def _new_rows(self, group: Group, positions: Games, origins: Integers, is_free: Mask, missing: int) -> Integers:
         """At most one from each game."""
-        candidates = self.rng.permutation(np.flatnonzero(group.cheap_test(positions)))
+        candidates = self.rng.permutation(np.flatnonzero(group.cheap_test(positions) & is_free))
         candidates = candidates[first_occurrences(origins[candidates])]
         taken: list[int] = []
         for part in slices(len(candidates), _TESTED_AT_ONCE):

@@ -1,17 +1,21 @@
 """What each packaged suite is made of: whose games, and which kinds of position from them."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.opponents import scores_within
+from c4oracle.rl_eval.agents.opponents import centrality, scores_within
 from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.core.probabilities import legal_first
 from c4oracle.solver import Truth
 from c4oracle.solver.common.arrays import Array, Integers, Mask
 
 SEARCHERS = ("random", "lookahead:2", "lookahead:4", "mcts:30", "mcts:300")
 MIXED_STRENGTHS = (*SEARCHERS, "perfect:epsilon=0.3", "perfect:epsilon=0.1,ties=value", "perfect:epsilon=0.03")
+STRONG_PLAYERS = ("mcts:100", "mcts:300", "perfect:epsilon=0.3")
+QUIET_PLIES = 8
 PHASES = ("opening", "middlegame", "endgame")
 
 Test: TypeAlias = Callable[[Games], Mask]
@@ -29,6 +33,8 @@ class Recipe(NamedTuple):
     size: int
     players: tuple[str, ...]
     groups: Callable[[Truth], list[Group]]
+    one_from_each_game: bool = False
+    """Otherwise a game may give one position to each group."""
 
 
 def _balanced_groups(truth: Truth) -> list[Group]:
@@ -90,9 +96,49 @@ def _tactic_groups(truth: Truth) -> list[Group]:
     ]
 
 
+def _hard_groups(truth: Truth) -> list[Group]:
+    """Each value, with its one right move near the centre, far from it, or between.
+
+    In a won or drawn position one move is good. In a lost one all are, and one is the slowest loss.
+    That move is never the most central, and no move wins or loses within QUIET_PLIES.
+    """
+
+    @lru_cache(maxsize=1)
+    def values_and_bands(games: Games) -> tuple[Array, Array]:
+        """Each position's value, and its right move's band from the centre outward; -1 if it is not hard."""
+        values = np.zeros(len(games), np.int8)
+        bands = np.full(len(games), -1)
+        has_choice = 3 * games.legal.sum(axis=1) > 2 * games.game.num_actions
+        rows = np.flatnonzero(has_choice & (games.plies >= QUIET_PLIES))
+        rows = rows[~scores_within(truth, games[rows], QUIET_PLIES).any(axis=1)]
+        quiet = games[rows]
+        labels = truth.label_states(quiet.states, weak=True)
+        right_moves = labels.best
+        right_moves[labels.values < 0] = truth.best_moves(quiet.states[labels.values < 0])
+        action = right_moves.argmax(axis=1)
+        is_hard = (right_moves.sum(axis=1) == 1) & (
+            action != legal_first(centrality(quiet), quiet.legal).argmax(axis=1)
+        )
+        places_from_centre = np.argsort(games.game.centre_first)[action]
+        values[rows] = labels.values
+        bands[rows[is_hard]] = (3 * (places_from_centre - 1) // (games.game.num_actions - 1))[is_hard]
+        return values, bands
+
+    def group(kind: str, value: int, band: int) -> Group:
+        def belongs(games: Games) -> Mask:
+            values, bands = values_and_bands(games)
+            return np.asarray((values == value) & (bands == band))
+
+        return Group(kind, belongs, lambda games: np.ones(len(games), np.bool_))
+
+    kinds = {"the only win": 1, "the only draw": 0, "lost": -1}
+    return [group(kind, value, band) for kind, value in kinds.items() for band in range(3)]
+
+
 RECIPES = {
     "standard": Recipe(9999, MIXED_STRENGTHS, _balanced_groups),
     "quick": Recipe(999, MIXED_STRENGTHS, _balanced_groups),
     "tactics": Recipe(1200, SEARCHERS, _tactic_groups),
+    "hard": Recipe(1800, STRONG_PLAYERS, _hard_groups, one_from_each_game=True),
 }
 """A recipe's place here is part of its seed."""

@@ -1,22 +1,41 @@
 """A suite, and the file format of the packaged ones."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.solver import Game, Labels, game_for
-from c4oracle.solver.common.arrays import Array, Mask, Scores, States, distinct
+from c4oracle.solver.common.arrays import Array, Floats, Integers, Mask, Scores, States, distinct
 from c4oracle.solver.common.outputs import PathLike, atomic_output
 
 FORMAT = 1
 FOLDER = Path(__file__).parent
-PACKAGED = {"standard": 1, "quick": 1, "tactics": 1}
+PACKAGED = {"standard": 1, "quick": 1, "tactics": 1, "hard": 1}
 """The newest version of each. A released version never changes, so that grades on it always compare."""
+
+
+_SELECTIVE = ("tactics", "hard")
+_LEAST_SHARE = 0.1
+
+
+class SelfPlay(NamedTuple):
+    """How the games of the suite `own` ended, for each of their positions."""
+
+    agents: tuple[Agent, ...]
+    players: Integers
+    """The index of the agent that played both sides of the game, or -1 if none did."""
+    results: Floats
+    """For the mover."""
+    plies_left: Integers
+
+    def part(self, rows: slice | Array) -> "SelfPlay":
+        return SelfPlay(self.agents, self.players[rows], self.results[rows], self.plies_left[rows])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,6 +49,11 @@ class Suite:
     """A word for each position, such as its game phase or tactic."""
     unfinished_rows: Mask | None = None
     """For a user's positions: which of them these are. Finished games are left out."""
+    game_numbers: Integers | None = None
+    """Where positions share games: the game that each is from."""
+    self_play: SelfPlay | None = None
+    recipe: str | None = None
+    """For a packaged suite, or one made like it: its name without a version."""
 
     @classmethod
     def of(cls, name: str, games: Games, move_scores: Scores, kinds: Array | None = None) -> "Suite":
@@ -42,10 +66,21 @@ class Suite:
 
     def __getitem__(self, rows: slice | Array) -> "Suite":
         kinds = None if self.kinds is None else self.kinds[rows]
-        return Suite.of(self.name, self.games[rows], self.labels.move_scores[rows], kinds)
+        return replace(
+            Suite.of(self.name, self.games[rows], self.labels.move_scores[rows], kinds),
+            game_numbers=None if self.game_numbers is None else self.game_numbers[rows],
+            self_play=None if self.self_play is None else self.self_play.part(rows),
+            recipe=self.recipe,
+        )
 
     def __repr__(self) -> str:
         return f"<Suite {self.name}: {len(self):,} positions on {self.games.board}>"
+
+    @property
+    def can_calibrate(self) -> bool:
+        """Whether a value's scale can be judged on it: it has wins and losses, and is not chosen for its difficulty."""
+        values = self.labels.values
+        return self.recipe not in _SELECTIVE and min((values > 0).mean(), (values < 0).mean()) >= _LEAST_SHARE
 
     @property
     def digest(self) -> str:
@@ -79,7 +114,7 @@ def packaged(name: str) -> Suite:
         return packaged(f"{name}-v{PACKAGED[name]}")
     with np.load(FOLDER / f"{name}.npz", allow_pickle=False) as file:
         games = Games.from_histories(game_for(str(file["size"])), file["actions"])
-        return Suite.of(name, games, file["move_scores"], file["kinds"])
+        return replace(Suite.of(name, games, file["move_scores"], file["kinds"]), recipe=name.rpartition("-v")[0])
 
 
 def packaged_states(game: Game) -> States:
