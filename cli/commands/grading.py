@@ -19,7 +19,7 @@ from c4oracle.solver.common.text import printable
 @click.command(epilog=AGENT_HELP)
 @click.argument("agents", nargs=-1, metavar="AGENT...")
 @click.option(
-    "--suite", default=DEFAULT_SUITE, show_default=True, help="standard, quick, tactics, own, all, or a file."
+    "--suite", default=DEFAULT_SUITE, show_default=True, help="standard, quick, tactics, hard, own, all, or a file."
 )
 @click.option(
     "--predictions", multiple=True, metavar="FILE", help="Outputs for an exported suite, instead of an agent."
@@ -35,6 +35,7 @@ from c4oracle.solver.common.text import printable
 )
 @click.option("--discount", type=float, default=1.0, help="Shrink value targets by this for each ply to the end.")
 @click.option("--check-wiring/--no-check-wiring", default=True, help="Look for a better reading of the agent.")
+@click.option("--try-simulations", default=0, metavar="N", help="Also try a tree search of this size as a remedy.")
 @seed_option
 @agent_options
 @reading_options(encoding_flag="--suite-encoding")
@@ -48,6 +49,7 @@ def grade(
     requirements: tuple[str, ...],
     discount: float,
     check_wiring: bool,
+    try_simulations: int,
     seed: int,
     settings: AgentSettings,
     reading: ReadingOptions,
@@ -70,6 +72,7 @@ def grade(
             predictions=predictions,
             discount=discount,
             check_wiring=check_wiring,
+            try_simulations=try_simulations,
             seed=seed,
             reading=reading,
             oracle=oracle,

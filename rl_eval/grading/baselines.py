@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.opponents import lookahead_reply
+from c4oracle.rl_eval.agents.opponents import centre_reply, lookahead_reply
 from c4oracle.rl_eval.core.agent import Reply
 from c4oracle.rl_eval.core.probabilities import normalised
 from c4oracle.rl_eval.grading.metrics import Measures, Targets, measure, measure_values
 from c4oracle.rl_eval.suites.suite import Suite
-
-_DEPTHS = {"random": 0, "lookahead:2": 2, "lookahead:4": 4}
 
 
 def lookahead_on(suite: Suite, depth: int) -> Reply:
@@ -16,7 +14,13 @@ def lookahead_on(suite: Suite, depth: int) -> Reply:
 
 
 def baseline_measures(suite: Suite, discount: float) -> dict[str, Measures]:
-    measures = {name: measure(suite, lookahead_on(suite, depth), discount) for name, depth in _DEPTHS.items()}
+    replies = {
+        "random": lookahead_on(suite, 0),
+        "centre": centre_reply(suite.games),
+        "lookahead:2": lookahead_on(suite, 2),
+        "lookahead:4": lookahead_on(suite, 4),
+    }
+    measures = {name: measure(suite, reply, discount) for name, reply in replies.items()}
     return measures | {"constant": measure_values(suite, _best_single_guess(suite, discount), discount)}
 
 

@@ -69,7 +69,7 @@ def group_grades(measures: Measures, random_play: Measures, key: str, groups: Ar
     return grades
 
 
-def prediction_tables(predicted: Floats, true: Floats) -> PredictionTables:
+def prediction_tables(predicted: Floats, true: Floats, games: Integers) -> PredictionTables:
     said = verdicts(predicted, true)
     clipped = np.clip(predicted, -1, 1)
     edges = np.linspace(-1, 1, _HISTOGRAM_BINS + 1)
@@ -79,14 +79,14 @@ def prediction_tables(predicted: Floats, true: Floats) -> PredictionTables:
         rows = np.sign(true) == result
         confusion[name] = {guess: int((said[rows] == value).sum()) for guess, value in RESULTS.items()}
         histograms[name] = np.histogram(clipped[rows], edges)[0].tolist()
-    return PredictionTables(confusion, _calibration(clipped, true), histograms)
+    return PredictionTables(confusion, _calibration(clipped, true, games), histograms)
 
 
-def _calibration(predicted: Floats, true: Floats) -> list[CalibrationBin]:
+def _calibration(predicted: Floats, true: Floats, games: Integers) -> list[CalibrationBin]:
     bins = np.minimum((predicted + 1) * _CALIBRATION_BINS // 2, _CALIBRATION_BINS - 1)
     calibration = []
     for index in np.unique(bins):
-        truth = intervals.mean(true[bins == index], -1, 1)
+        truth = intervals.mean(true[bins == index], -1, 1, games[bins == index])
         assert truth is not None
         calibration.append(CalibrationBin(float(predicted[bins == index].mean()), truth))
     return calibration
@@ -114,12 +114,13 @@ def _worst_position(suite: Suite, reply: Reply, played: Floats | None, row: int)
     ply = int(labels.plies[row])
     score = int(labels.scores[row])
     move_scores = labels.move_scores[row]
-    column = None
+    column = chance = None
     column_result = None if played is None else "illegal"
     if played is not None and played[row].any():
         is_blunder = np.sign(move_scores) < np.sign(score)
         action = int((played[row] * (100.0 - move_scores) * is_blunder).argmax())
         column = action + 1
+        chance = round(float(played[row, action]), 12)
         column_result = describe(labels.board, ply, move_scores[action])
     return WorstPosition(
         moves=suite.games.moves_at(row),
@@ -130,4 +131,5 @@ def _worst_position(suite: Suite, reply: Reply, played: Floats | None, row: int)
         value=None if reply.value is None else float(reply.value[row]),
         column=column,
         column_result=column_result,
+        chance=chance,
     )

@@ -5,7 +5,7 @@ from typing import Unpack
 
 from c4oracle.rl_eval.agents.loading import load_agent, truth_for
 from c4oracle.rl_eval.agents.names import AgentLike, expand_folders
-from c4oracle.rl_eval.agents.wiring import AgentSettings, Wiring
+from c4oracle.rl_eval.agents.wiring import AgentSettings, Wiring, read_simulations
 from c4oracle.rl_eval.files.records import ReadingOptions
 from c4oracle.rl_eval.grading.grader import Grader
 from c4oracle.rl_eval.grading.report import Comparison, Report
@@ -29,6 +29,7 @@ def grade(
     discount: float = 1.0,
     seed: int = 0,
     check_wiring: bool = True,
+    try_simulations: int = 0,
     reading: ReadingOptions | None = None,
     progress: Progress | None = None,
     **settings: Unpack[AgentSettings],
@@ -43,6 +44,7 @@ def grade(
         discount: Shrinks value targets by this factor for each ply to the end.
         seed: Seeds the agent's chance, and a suite that has to be made.
         check_wiring: Look for a reading of the agent's inputs or value that fits far better.
+        try_simulations: Also try a tree search of this size as a remedy, which takes that many times as long.
         reading: How to read a suite's file: the reading options of `label_file`.
         progress: Called with the stage, the positions done, and their total. It may raise to cancel.
         **settings: As in `load_agent`.
@@ -69,6 +71,7 @@ def grade(
         discount=discount,
         seed=seed,
         check_wiring=check_wiring,
+        try_simulations=try_simulations,
         reading=reading,
         progress=progress,
         **settings,
@@ -86,6 +89,7 @@ def compare(
     discount: float = 1.0,
     seed: int = 0,
     check_wiring: bool = True,
+    try_simulations: int = 0,
     reading: ReadingOptions | None = None,
     progress: Progress | None = None,
     **settings: Unpack[AgentSettings],
@@ -100,6 +104,7 @@ def compare(
         discount: As in `grade`.
         seed: As in `grade`.
         check_wiring: As in `grade`.
+        try_simulations: As in `grade`.
         reading: As in `grade`.
         progress: As in `grade`.
         **settings: As in `load_agent`, for every agent.
@@ -113,6 +118,7 @@ def compare(
     True
     """
     discount = number("discount", discount, 1e-6, 1)
+    try_simulations = read_simulations(try_simulations)
     given = expand_folders(agents if isinstance(agents, list | tuple) else [agents])
     count = len(given) + len(predictions)
     if not 1 <= count <= MAX_AGENTS:
@@ -120,7 +126,7 @@ def compare(
     truth = truth_for(oracle, given, board=suite.games.board if isinstance(suite, Suite) else None)
     players = [load_agent(agent, truth, **settings) for agent in given]
     labelled = load_suite(suite, truth, agents=players, seed=seed, progress=progress, **(reading or {}))
-    grader = Grader(labelled, discount, seed, check_wiring, progress)
+    grader = Grader(labelled, discount, seed, check_wiring, try_simulations, progress)
     graded = [grader.grade(player) for player in players]
     graded += [grader.grade_predictions(path, Wiring.of(settings)) for path in predictions]
     return grader.comparison(graded)

@@ -1,143 +1,185 @@
-"""What a report's numbers mean, in plain words, the most useful first."""
+"""What a report's numbers mean, in plain words.
+
+A finding states what was measured. It names no cause, and gives no advice: that is for the remedies,
+whose effects are measured. A comparison with a baseline is paired, position by position.
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from c4oracle.rl_eval.grading.metrics import HEADLINE, METRICS, Measures, Metrics
-from c4oracle.rl_eval.grading.report import PredictionTables, Report
-from c4oracle.solver.common.text import joined
+from c4oracle.rl_eval.core import intervals
+from c4oracle.rl_eval.core.influence import Statistic
+from c4oracle.rl_eval.grading.breakdowns import SIGHT_RATE, distances
+from c4oracle.rl_eval.grading.diagnoses import ABOUT_VALUES_ONLY
+from c4oracle.rl_eval.grading.evidence import Evidence
+from c4oracle.rl_eval.grading.metrics import HEADLINE
+from c4oracle.rl_eval.grading.report import Report
+from c4oracle.rl_eval.grading.wording import share
+from c4oracle.solver.common.text import counted, joined
 
-_SLIPS = {
-    "missed_win_rate": "misses {:.0%} of wins in one",
-    "missed_block_rate": "fails to block {:.0%} of threats",
-    "under_threat_rate": "plays under a threat {:.0%} of the times it could",
+_PLAYERS = {
+    "random": "random play",
+    "centre": "the board-blind centre player",
+    "lookahead:2": "a 2-ply search",
+    "lookahead:4": "a 4-ply search",
 }
-_ENOUGH = 20
+_SLIPS = {
+    "missed_win_rate": "by missing a win in one ({} of such wins)",
+    "missed_block_rate": "by not blocking a threat ({} of threats)",
+    "under_threat_rate": "by playing under a threat ({} of the times that it could)",
+}
+_NOTABLE_SLIP = 0.02
+_NOTABLE_BIAS = 0.1
+_CONFIDENT = 0.8
+_NOTABLE_OVERCONFIDENCE = 0.2
 
 
-def findings(report: Report, is_deterministic: bool) -> list[str]:
-    return [
-        *_standing(report),
-        *_slips(report.metrics),
-        *_weak_spots(report),
-        *_values(report),
-        *_symmetry(report.metrics, is_deterministic),
-    ]
+def findings(report: Report, evidence: Evidence) -> list[str]:
+    """The diagnoses come first. Details of a part that is broken would mislead, so they are left out."""
+    codes = {diagnosis.code for diagnosis in report.diagnoses}
+    texts = [diagnosis.text for diagnosis in report.diagnoses]
+    texts += _standing(report, evidence)
+    if codes <= set(ABOUT_VALUES_ONLY):
+        texts += [*_slips(report), *_sight(report, evidence), *_weak_kind(evidence)]
+    value = evidence.reply.value
+    is_wholly_blind = value is not None and np.ptp(value) == 0 and "ignores_input" in codes
+    if value is not None and not is_wholly_blind and not codes & {"miswired", "blind_value"}:
+        texts += [*_value_skill(report, evidence), *_own_returns(report, evidence)]
+        if not codes and evidence.suite.can_calibrate:
+            texts += [*_bias(report), *_overconfidence(evidence)]
+    return texts
 
 
-def _surely_above(metrics: Metrics, name: str, limit: float) -> bool:
-    return name in metrics and metrics[name].low > limit
-
-
-def _standing(report: Report) -> Iterator[str]:
+def _standing(report: Report, evidence: Evidence) -> Iterator[str]:
+    """Its place among the baselines. The floor is `centre`, except on a suite where random play does better."""
     own = report.metrics.get(HEADLINE)
     if own is None:
         return
     if own.estimate == 1:
-        yield f"It never gave away a win or a draw, in {own.n:,} positions where it could have."
+        yield f"It never gave away a win or a draw, in {counted(own.n, 'position')} where it could have."
         return
-    random = report.baselines["random"][HEADLINE].estimate
-    shallow = report.baselines["lookahead:2"][HEADLINE].estimate
-    deep = report.baselines["lookahead:4"][HEADLINE].estimate
-    if own.low <= random:
-        standing = f"{'worse' if own.high < random else 'no better'} than random play ({random:.0%})"
-    elif own.high < shallow:
-        standing = f"above random play ({random:.0%}) but below a 2-ply search ({shallow:.0%})"
-    elif own.low <= shallow:
-        standing = f"about as often as a 2-ply search ({shallow:.0%})"
-    elif own.low <= deep:
-        standing = f"above a 2-ply search ({shallow:.0%}) but not a 4-ply one ({deep:.0%})"
-    else:
-        standing = f"above a 4-ply search ({deep:.0%})"
-    yield f"Where the move matters it keeps the result {own.estimate:.1%} of the time: {standing}."
+    rates = {name: report.baselines[name][HEADLINE].estimate for name in _PLAYERS}
+    floor = "centre" if rates["centre"] >= rates["random"] else "random"
+    steps = [floor]
+    for search in ("lookahead:2", "lookahead:4"):
+        if rates[search] > rates[steps[-1]]:
+            steps.append(search)
+
+    standing: list[str] = []
+    for name in steps:
+        gap = evidence.measures.difference(HEADLINE, evidence.baselines[name])
+        assert gap is not None
+        player = f"{_PLAYERS[name]} ({share(rates[name])})"
+        if gap.sign > 0:
+            standing = [f"above {player}"]
+        else:
+            standing.append(f"below {player}" if gap.sign < 0 else f"within chance of {player}")
+            break
+    yield f"Where the move matters it keeps the result {share(own.estimate, 1)} of the time: {', and '.join(standing)}."
 
 
-def _slips(metrics: Metrics) -> Iterator[str]:
-    illegal = metrics.get("illegal_move_rate")
-    if illegal and illegal.estimate > 0:
-        yield f"Its first choice is illegal in {illegal.estimate:.1%} of positions. Mask the full columns."
-    slips = [text.format(metrics[name].estimate) for name, text in _SLIPS.items() if _surely_above(metrics, name, 0.02)]
-    if slips:
-        yield f"It {joined(slips)}. A 2-ply search on top would end this; so would training against lookahead:2."
+def _slips(report: Report) -> Iterator[str]:
+    def is_notable(name: str) -> bool:
+        return name in report.metrics and report.metrics[name].low > _NOTABLE_SLIP
+
+    costly = [
+        text.format(share(report.metrics[f"costly_{name}"].estimate))
+        for name, text in _SLIPS.items()
+        if is_notable(f"costly_{name}")
+    ]
+    if costly:
+        yield f"It gives away a result {joined(costly)}."
+    elif any(is_notable(f"harmless_{name}") for name in _SLIPS) and report.metrics["good_move_rate"].estimate == 1:
+        yield "It does not always take the fastest win or the slowest loss. That raises its regret, and cost no result."
 
 
-def _weak_spots(report: Report) -> Iterator[str]:
-    if HEADLINE not in report.metrics or report.metrics[HEADLINE].estimate == 1:
+def _sight(report: Report, evidence: Evidence) -> Iterator[str]:
+    if not report.sight or report.metrics[HEADLINE].estimate == 1:
         return
-    if report.sight:
-        yield f"It is reliable when the result is up to {report.sight} plies away, and drops below 90% beyond that."
-    rates = {group.kind: group.metrics[HEADLINE] for group in report.by_kind if HEADLINE in group.metrics}
-    if not rates:
-        return
-    weakest = min(rates, key=lambda kind: rates[kind].estimate)
-    strongest = max(rates, key=lambda kind: rates[kind].estimate)
-    if rates[weakest].high < rates[strongest].low:
+    cases = evidence.measures.cases[HEADLINE]
+    is_farther = evidence.is_decisive & (distances(evidence.suite) > report.sight)
+    if evidence.has_enough(is_farther) and cases[is_farther].mean() < SIGHT_RATE:
+        within = cases[evidence.is_decisive & ~is_farther].mean()
+        distance = "one ply" if report.sight == 1 else f"up to {report.sight} plies"
         yield (
-            f"Its weakest kind of position is '{weakest}' ({rates[weakest].estimate:.0%} good, against"
-            f" {rates[strongest].estimate:.0%} for '{strongest}'). Start more training games from such positions."
+            f"It finds a good move {share(within)} of the time when the result is {distance} away,"
+            f" and {share(cases[is_farther].mean())} when it is farther."
         )
 
 
-def _values(report: Report) -> Iterator[str]:
-    if report.value is None:
+def _weak_kind(evidence: Evidence) -> Iterator[str]:
+    """A kind is weak only against a baseline on that same kind, since some kinds are harder for everyone."""
+    kinds = evidence.suite.kinds
+    if kinds is None or HEADLINE not in evidence.measures.cases:
         return
-    error = report.metrics["value_mse"]
+    own = evidence.measures.cases[HEADLINE]
+    search = evidence.baselines["lookahead:2"].cases[HEADLINE]
+    if not evidence.surely_beats("lookahead:2", own):
+        return
+    shortfalls = {}
+    for kind in np.unique(kinds).tolist():
+        if evidence.has_enough(evidence.is_decisive & (kinds == kind)):
+            gap = Statistic.mean(np.where(kinds == kind, own - search, np.nan))
+            if evidence.is_surely_below(gap, 0):
+                shortfalls[kind] = gap.value
+    if shortfalls:
+        kind = min(shortfalls, key=shortfalls.__getitem__)
+        rates = [share(float(np.nanmean(cases[kinds == kind]))) for cases in (own, search)]
+        yield f"In positions of the kind '{kind}' it is below a 2-ply search: {rates[0]} against {rates[1]}."
+
+
+def _value_skill(report: Report, evidence: Evidence) -> Iterator[str]:
+    error = report.metrics["value_mse"].estimate
     constant = report.baselines["constant"]["value_mse"].estimate
-    has_both_results = all(any(report.value.confusion[result].values()) for result in ("win", "loss"))
-    if error.estimate == 0:
+    gap = evidence.measures.difference("value_mse", evidence.baselines["constant"])
+    errors = f"MSE {error:.2f} against {constant:.2f}"
+    assert gap is not None
+    if error == 0:
         yield "Its values are exact."
-    elif not has_both_results:
+    elif not ((evidence.true_values > 0).any() and (evidence.true_values < 0).any()):
         yield "This suite lacks either won or lost positions, so it says little about values."
-        return
-    elif error.high >= constant:
-        advice = "Do not search with them yet"
-        if _surely_above(report.metrics, "value_correlation", 0.1):
-            advice = "They do follow the truth, so their scale or offset is off"
-        errors = f"MSE {error.estimate:.2f} against {constant:.2f}"
-        yield f"Its values are no better than a constant guess ({errors}). {advice}."
+    elif gap.sign < 0:
+        yield f"Its values explain {share(1 - error / constant)} of the variance in the true result."
+    elif gap.sign > 0:
+        yield f"Its values are farther from the truth than the best constant guess ({errors})."
     else:
-        yield f"Its values explain {1 - error.estimate / constant:.0%} of the variance in the true result."
+        yield f"Its values are within chance of the best constant guess ({errors})."
+
+
+def _own_returns(report: Report, evidence: Evidence) -> Iterator[str]:
+    """Chance in a game's result adds equally to both errors, so it does not sway which is the larger."""
+    if "value_return_mse" not in report.metrics:
+        return
+    cases = evidence.measures.cases
+    gap = evidence.measures.difference_of(cases["value_return_mse"] - cases["return_truth_mse"], span=4)
+    assert gap is not None
+    verdict = {
+        1: "The first dominates: it misjudges its own games more than they stray from perfect play.",
+        -1: "The second dominates: its games stray from perfect play more than it misjudges them.",
+        0: "Neither dominates, beyond chance.",
+    }[gap.sign]
+    yield (
+        f"In its games against itself, its value has an MSE of {report.metrics['value_return_mse'].estimate:.2f}"
+        f" against their results, and those results have {report.metrics['return_truth_mse'].estimate:.2f} against"
+        f" the truth. {verdict}"
+    )
+
+
+def _bias(report: Report) -> Iterator[str]:
     bias = report.metrics["value_bias"]
-    if bias.low > 0.1 or bias.high < -0.1:
-        mood = "optimistic" if bias.estimate > 0 else "pessimistic"
-        yield f"It is too {mood} for the mover, by {abs(bias.estimate):.2f}, as if trained on one-sided games."
-    yield from _overconfidence(report.value)
+    if bias.low > _NOTABLE_BIAS or bias.high < -_NOTABLE_BIAS:
+        yield f"Its value is {abs(bias.estimate):.2f} {'above' if bias.estimate > 0 else 'below'} the truth on average."
 
 
-def _overconfidence(tables: PredictionTables) -> Iterator[str]:
-    sure = [row for row in tables.calibration if abs(row.predicted) >= 0.8]
-    counts = [row.true.n for row in sure]
-    if sum(counts) < _ENOUGH:
+def _overconfidence(evidence: Evidence) -> Iterator[str]:
+    value = evidence.reply.value
+    assert value is not None
+    is_confident = np.abs(value) >= _CONFIDENT
+    if not evidence.has_enough(is_confident):
         return
-    said = np.average([abs(row.predicted) for row in sure], weights=counts)
-    true = np.average([np.sign(row.predicted) * row.true.estimate for row in sure], weights=counts)
-    if said - true > 0.2:
-        yield f"It is overconfident: where it says {said:.2f} for one side, the truth averages {true:.2f}."
-
-
-def _symmetry(metrics: Metrics, is_deterministic: bool) -> Iterator[str]:
-    moves_differ = _surely_above(metrics, "mirror_move_gap", 0.2)
-    values_differ = _surely_above(metrics, "mirror_value_gap", 0.1)
-    if not (values_differ or (moves_differ and is_deterministic)):
-        return
-    gaps = []
-    if moves_differ:
-        gaps.append(f"its move {metrics['mirror_move_gap'].estimate:.0%} of the time")
-    if values_differ:
-        gaps.append(f"its value by {metrics['mirror_value_gap'].estimate:.2f} on average")
-    yield f"Mirroring the board changes {joined(gaps)}. Train on mirror images too, or average the two."
-
-
-def comparison_findings(reports: list[Report], measures: list[Measures]) -> Iterator[str]:
-    for name, what in ((HEADLINE, "moves"), ("value_mse", "values")):
-        merits = {
-            index: METRICS[name].better * report.metrics[name].estimate
-            for index, report in enumerate(reports)
-            if name in report.metrics
-        }
-        if len(merits) > 1:
-            best, second, *_ = sorted(merits, key=merits.__getitem__, reverse=True)
-            gap = measures[best].minus(measures[second])[name]
-            lead = "clearly ahead of" if gap.low > 0 or gap.high < 0 else "but within chance of"
-            yield f"{reports[best].agent} has the best {what}, {lead} {reports[second].agent}."
+    said = Statistic.mean(np.where(is_confident, np.abs(value), np.nan))
+    true = Statistic.mean(np.where(is_confident, np.sign(value) * evidence.true_values, np.nan))
+    excess = said - true
+    if excess.value - excess.margin(intervals.Z, evidence.suite.game_numbers) > _NOTABLE_OVERCONFIDENCE:
+        yield f"It is overconfident: where it says {said.value:.2f} for one side, the truth averages {true.value:z.2f}."

@@ -1,106 +1,171 @@
 """From agents' replies on one suite to their reports."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
+from c4oracle.rl_eval.agents.adjusted import Adjusted
 from c4oracle.rl_eval.agents.callables import CallableAgent
 from c4oracle.rl_eval.agents.kaggle import KaggleAgent
-from c4oracle.rl_eval.agents.wiring import Wiring
+from c4oracle.rl_eval.agents.puct import with_search
+from c4oracle.rl_eval.agents.wiring import Adjustments, Wiring
 from c4oracle.rl_eval.core.agent import Agent, Reply
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.grading import breakdowns
 from c4oracle.rl_eval.grading.baselines import baseline_measures
-from c4oracle.rl_eval.grading.findings import comparison_findings, findings
-from c4oracle.rl_eval.grading.metrics import Measures, Targets, finite_q, measure
+from c4oracle.rl_eval.grading.diagnoses import diagnose
+from c4oracle.rl_eval.grading.evidence import Evidence
+from c4oracle.rl_eval.grading.findings import findings
+from c4oracle.rl_eval.grading.metrics import Measures, Metrics, Targets, finite_q, measure, return_cases
+from c4oracle.rl_eval.grading.misreading import move_warnings
 from c4oracle.rl_eval.grading.miswiring import value_warnings, wiring_suite, wiring_warnings
 from c4oracle.rl_eval.grading.predictions import read_predictions
-from c4oracle.rl_eval.grading.report import Comparison, Difference, GradeSettings, GroupGrade, Report, SuiteSummary
+from c4oracle.rl_eval.grading.ranking import Graded, comparison_findings, ranking
+from c4oracle.rl_eval.grading.remedies import Unadjusted, find_remedies
+from c4oracle.rl_eval.grading.report import (
+    Comparison,
+    Difference,
+    GradeSettings,
+    GroupGrade,
+    PredictionTables,
+    Report,
+    SuiteSummary,
+    WiringWarning,
+)
 from c4oracle.rl_eval.suites.suite import Suite
+from c4oracle.solver import Symmetry
 from c4oracle.solver.common.arrays import Array, slices
 from c4oracle.solver.common.outputs import PathLike
 from c4oracle.solver.common.progress import Progress, Stage
+from c4oracle.solver.common.text import counted
 
 _ASKED_AT_ONCE = 2048
 
 
-class Graded(NamedTuple):
-    """A report, and the numbers behind it, which a comparison pairs."""
-
-    report: Report
-    measures: Measures
-
-
+@dataclass
 class Grader:
-    """Grades any number of agents on one suite."""
+    """Grades any number of agents on one suite. The settings are those of `grade`."""
 
-    def __init__(
-        self,
-        suite: Suite,
-        discount: float = 1.0,
-        seed: int = 0,
-        check_wiring: bool = True,
-        progress: Progress | None = None,
-    ) -> None:
-        self.suite = suite
-        self.discount = discount
-        self.seed = seed
-        self.check_wiring = check_wiring
-        self.progress = progress
-        self.summary = SuiteSummary(suite.name, str(suite.games.board), len(suite), suite.digest)
-        baselines = baseline_measures(suite, discount)
-        self.random_play = baselines["random"]
-        self.baselines = {name: measures.estimates() for name, measures in baselines.items()}
+    suite: Suite
+    discount: float = 1.0
+    seed: int = 0
+    check_wiring: bool = True
+    try_simulations: int = 0
+    progress: Progress | None = None
+
+    def grade(self, agent: Agent) -> Graded:
+        reply, images = self._ask_with_images(agent, "grading")
+        measures = measure(self.suite, reply, self.discount, images)
+        measures.cases |= return_cases(self.suite, agent, reply, self.discount)
+        core = agent.core
+        evidence = Evidence(
+            self.suite,
+            self.discount,
+            self._baselines,
+            reply,
+            images,
+            measures,
+            ask_again=lambda: self._ask_once(agent, "asking again", self.seed + 1),
+            is_built_in=not isinstance(core, CallableAgent),
+        )
+        report = replace(self._figures(agent.name, reply, measures), training=agent.training)
+        warnings = []
+        if isinstance(core, CallableAgent):
+            settings = replace(self._settings(core.wiring), encoding=str(core.encoding))
+            report = replace(report, settings=settings, notes=self._notes_on(core, reply) + report.notes)
+            warnings = self._wiring_warnings(core, evidence) if self.check_wiring else []
+
+        unadjusted = Unadjusted(reply, images, Adjustments())
+        if isinstance(agent, Adjusted):
+            unadjusted = Unadjusted(*self._ask_with_images(agent.inner, "trying remedies"), agent.adjustments)
+        return self._judged(report, evidence, warnings, unadjusted, self._searches(agent, reply))
+
+    def grade_predictions(self, path: PathLike, wiring: Wiring) -> Graded:
+        unadjusted = Unadjusted(read_predictions(path, self.suite, wiring), {}, wiring.adjustments)
+        reply = unadjusted.reply_with(self.suite, Adjustments())
+        measures = measure(self.suite, reply, self.discount)
+        evidence = Evidence(self.suite, self.discount, self._baselines, reply, {}, measures, None, is_built_in=False)
+        report = replace(self._figures(str(path), reply, measures), settings=self._settings(wiring))
+        warnings = []
+        if self.check_wiring:
+            warnings = value_warnings(self.suite, unadjusted.reply.value, wiring) + move_warnings(evidence)
+        return self._judged(report, evidence, warnings, unadjusted, {})
+
+    def comparison(self, graded: list[Graded]) -> Comparison:
+        """Each agent is paired with the first, and with the one before it."""
+        pairs = sorted({(later, earlier) for later in range(1, len(graded)) for earlier in (0, later - 1)})
+        return Comparison(
+            suite=self._summary,
+            findings=comparison_findings(graded),
+            ranking=ranking(graded),
+            reports=[each.report for each in graded],
+            differences=[Difference(a, b, graded[a].measures.minus(graded[b].measures)) for a, b in pairs],
+        )
+
+    @cached_property
+    def _baselines(self) -> dict[str, Measures]:
+        return baseline_measures(self.suite, self.discount)
+
+    @cached_property
+    def _summary(self) -> SuiteSummary:
+        return SuiteSummary(self.suite.name, str(self.suite.games.board), len(self.suite), self.suite.digest)
 
     @cached_property
     def _wiring_suite(self) -> Suite:
         return wiring_suite(self.suite)
 
-    def grade(self, agent: Agent) -> Graded:
-        games = self.suite.games
-        symmetries = games.game.symmetries
-        stage = Stage(self.progress, "grading", (1 + len(symmetries)) * len(games))
-        reply = self._ask(agent, games, stage)
-        images = {symmetry: self._ask(agent, games.transformed(symmetry), stage) for symmetry in symmetries}
-        measures = measure(self.suite, reply, self.discount, images)
-        report = replace(self._report(agent.name, reply, measures), training=agent.training)
-
-        core = agent.core
-        if isinstance(core, CallableAgent):
-            report = replace(report, settings=replace(self._settings(core.wiring), encoding=str(core.encoding)))
-        if isinstance(core, CallableAgent) and not isinstance(core, KaggleAgent):
-            warnings = wiring_warnings(core, self._wiring_suite) if self.check_wiring else []
-            report = replace(report, wiring_warnings=warnings, notes=self._notes_on(core, reply) + report.notes)
-        return Graded(report, measures)
-
-    def grade_predictions(self, path: PathLike, wiring: Wiring) -> Graded:
-        reply = read_predictions(path, self.suite, wiring)
-        measures = measure(self.suite, reply, self.discount)
-        warnings = value_warnings(self.suite, reply.value, wiring) if self.check_wiring else []
-        report = self._report(str(path), reply, measures)
-        return Graded(replace(report, settings=self._settings(wiring), wiring_warnings=warnings), measures)
-
-    def comparison(self, graded: list[Graded]) -> Comparison:
-        """Each agent is paired with the first, and with the one before it."""
-        reports = [each.report for each in graded]
-        measures = [each.measures for each in graded]
-        pairs = sorted({(later, earlier) for later in range(1, len(graded)) for earlier in (0, later - 1)})
-        return Comparison(
-            suite=self.summary,
-            findings=list(comparison_findings(reports, measures)),
-            reports=reports,
-            differences=[Difference(a, b, measures[a].minus(measures[b])) for a, b in pairs],
-        )
-
-    def _ask(self, agent: Agent, games: Games, stage: Stage) -> Reply:
-        rng = np.random.default_rng(self.seed)
+    def _ask(self, agent: Agent, games: Games, stage: Stage, seed: int) -> Reply:
+        rng = np.random.default_rng(seed)
         replies = []
         for rows in slices(len(games), _ASKED_AT_ONCE):
             replies.append(agent.reply(games[rows], rng))
             stage.advance(rows.stop - rows.start)
         return Reply.join(replies)
+
+    def _ask_once(self, agent: Agent, stage_name: str, seed: int) -> Reply:
+        return self._ask(agent, self.suite.games, Stage(self.progress, stage_name, len(self.suite)), seed)
+
+    def _ask_with_images(self, agent: Agent, stage_name: str) -> tuple[Reply, dict[Symmetry, Reply]]:
+        games = self.suite.games
+        symmetries = games.game.symmetries
+        stage = Stage(self.progress, stage_name, (1 + len(symmetries)) * len(games))
+        reply = self._ask(agent, games, stage, self.seed)
+        images = {symmetry: self._ask(agent, games.transformed(symmetry), stage, self.seed) for symmetry in symmetries}
+        return reply, images
+
+    def _searches(self, agent: Agent, reply: Reply) -> dict[str, Reply]:
+        """Its reply with the search that was asked for on top, if it can guide one."""
+        if not self.try_simulations or reply.value is None or not isinstance(agent.core, CallableAgent):
+            return {}
+        searching = with_search(agent, self.try_simulations)
+        return {f"simulations={self.try_simulations}": self._ask_once(searching, "trying a search", self.seed)}
+
+    def _wiring_warnings(self, agent: CallableAgent, evidence: Evidence) -> list[WiringWarning]:
+        about_inputs = [] if isinstance(agent, KaggleAgent) else wiring_warnings(agent, self._wiring_suite)
+        where = f" These figures are for the {len(self._wiring_suite):,} positions of the wiring check."
+        return [replace(each, message=each.message + where) for each in about_inputs] or move_warnings(evidence)
+
+    def _judged(
+        self,
+        report: Report,
+        evidence: Evidence,
+        warnings: list[WiringWarning],
+        unadjusted: Unadjusted,
+        searches: Mapping[str, Reply],
+    ) -> Graded:
+        """The report with its words: diagnoses, remedies and findings."""
+        diagnoses = diagnose(evidence, warnings)
+        remedies = find_remedies(evidence, unadjusted, diagnoses, searches)
+        is_miswired = any(diagnosis.code == "miswired" for diagnosis in diagnoses)
+        if self.try_simulations and not searches:
+            untried = "No search was tried as a remedy: that takes a network or function that gives values."
+            report = replace(report, notes=[*report.notes, untried])
+        report = replace(
+            report, diagnoses=diagnoses, remedies=remedies, wiring_warnings=warnings if is_miswired else []
+        )
+        return Graded(replace(report, findings=findings(report, evidence)), evidence.measures)
 
     def _settings(self, wiring: Wiring) -> GradeSettings:
         return GradeSettings(
@@ -118,34 +183,49 @@ class Grader:
         return notes
 
     def _notes_on_suite(self) -> list[str]:
+        notes = []
         rows = self.suite.unfinished_rows
-        finished = 0 if rows is None else len(rows) - len(self.suite)
-        return [f"{finished:,} finished games in the suite have no move to grade, and were left out."] * bool(finished)
+        if rows is not None and len(rows) > len(self.suite):
+            finished = len(rows) - len(self.suite)
+            notes.append(f"{finished:,} finished games in the suite have no move to grade, and were left out.")
+        if self.suite.game_numbers is not None:
+            games = len(np.unique(self.suite.game_numbers))
+            notes.append(f"The positions come from {counted(games, 'game')}, and the intervals allow for that.")
+        return notes
 
-    def _report(self, name: str, reply: Reply, measures: Measures) -> Report:
+    def _figures(self, name: str, reply: Reply, measures: Measures) -> Report:
+        """A report with its numbers, and as yet no words."""
         suite = self.suite
         legal = suite.labels.legal
         targets = Targets.of(suite, self.discount)
 
         def grouped(key: str, groups: Array) -> list[GroupGrade]:
-            return breakdowns.group_grades(measures, self.random_play, key, groups)
+            return breakdowns.group_grades(measures, self._baselines["random"], key, groups)
 
-        report = Report(
+        def tables(predicted: Array, true: Array, rows: Array) -> PredictionTables:
+            return breakdowns.prediction_tables(
+                predicted, true, rows if suite.game_numbers is None else suite.game_numbers[rows]
+            )
+
+        every_row = np.arange(len(suite))
+        return Report(
             agent=name,
-            suite=self.summary,
+            suite=self._summary,
             settings=GradeSettings(self.discount, self.seed),
             findings=[],
             wiring_warnings=[],
             notes=self._notes_on_suite(),
             metrics=measures.estimates(),
             sight=breakdowns.sight(suite, measures),
-            baselines=self.baselines,
+            baselines=self._baseline_estimates,
             by_ply=grouped("ply", suite.games.plies),
             by_distance=[group for group in grouped("distance", breakdowns.distances(suite)) if group.distance],
             by_kind=[] if suite.kinds is None else grouped("kind", suite.kinds),
-            value=None if reply.value is None else breakdowns.prediction_tables(reply.value, targets.value),
-            q=None if reply.q is None else breakdowns.prediction_tables(finite_q(reply.q)[legal], targets.q[legal]),
+            value=None if reply.value is None else tables(reply.value, targets.value, every_row),
+            q=None if reply.q is None else tables(finite_q(reply.q)[legal], targets.q[legal], np.nonzero(legal)[0]),
             worst=breakdowns.worst_positions(suite, reply, measures),
         )
-        is_deterministic = reply.preference is not None and reply.action is None
-        return replace(report, findings=findings(report, is_deterministic))
+
+    @cached_property
+    def _baseline_estimates(self) -> dict[str, Metrics]:
+        return {name: measures.estimates() for name, measures in self._baselines.items()}

@@ -1,23 +1,23 @@
 """The measures. Each is a number for each position, so it can be cut by ply or paired between agents."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from c4oracle.rl_eval.core import intervals
-from c4oracle.rl_eval.core.agent import Reply
+from c4oracle.rl_eval.core.agent import Agent, Reply
+from c4oracle.rl_eval.core.influence import GameNumbers
 from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.suites.suite import Suite
-from c4oracle.solver import Symmetry
+from c4oracle.solver import Labels, Symmetry
 from c4oracle.solver.common.arrays import Array, Floats, Mask
 from c4oracle.solver.scores import MAX_SCORE, plies_to_end
 
 HEADLINE = "decisive_good_move_rate"
 DRAW_BAND = 1 / 3  # a predicted value nearer to 0 than this reads as a draw
 HIGHER, LOWER, NEAR_ZERO = 1, -1, 0
-_UNBOUNDED = 1e30
 
 Metrics: TypeAlias = dict[str, Estimate]
 Rows: TypeAlias = slice | Array
@@ -29,7 +29,7 @@ class Metric(NamedTuple):
     better: int
     """HIGHER, LOWER or NEAR_ZERO."""
     bounds: tuple[float, float] | None = None
-    """The range of a metric that is not a rate."""
+    """The range of a metric that is not a rate. Q-values may take it farther."""
 
     @property
     def is_rate(self) -> bool:
@@ -52,6 +52,12 @@ METRICS = {
     "missed_win_rate": Metric("Wins in one missed", LOWER),
     "missed_block_rate": Metric("Blocks missed", LOWER),
     "under_threat_rate": Metric("Moves under a threat", LOWER),
+    "costly_missed_win_rate": Metric("Wins in one missed, at a cost", LOWER),
+    "costly_missed_block_rate": Metric("Blocks missed, at a cost", LOWER),
+    "costly_under_threat_rate": Metric("Moves under a threat, at a cost", LOWER),
+    "harmless_missed_win_rate": Metric("Wins in one missed, and still won", LOWER),
+    "harmless_missed_block_rate": Metric("Blocks missed in lost games", LOWER),
+    "harmless_under_threat_rate": Metric("Moves under a threat in lost games", LOWER),
     "win_to_draw_rate": Metric("Wins turned to draws", LOWER),
     "win_to_loss_rate": Metric("Wins turned to losses", LOWER),
     "draw_to_loss_rate": Metric("Draws turned to losses", LOWER),
@@ -60,11 +66,13 @@ METRICS = {
     "value_correlation": Metric("Value correlation", HIGHER, (-1, 1)),
     "value_accuracy": Metric("Win, draw or loss read right", HIGHER),
     "value_bias": Metric("Value bias", NEAR_ZERO, (-2, 2)),
-    "q_mse": Metric("Q MSE", LOWER, (0, _UNBOUNDED)),
-    "q_mae": Metric("Q MAE", LOWER, (0, _UNBOUNDED)),
+    "value_return_mse": Metric("Value MSE against its own results", LOWER, (0, 4)),
+    "return_truth_mse": Metric("Its own results' MSE against the truth", LOWER, (0, 4)),
+    "q_mse": Metric("Q MSE", LOWER, (0, 4)),
+    "q_mae": Metric("Q MAE", LOWER, (0, 2)),
     "q_correlation": Metric("Q correlation", HIGHER, (-1, 1)),
     "q_accuracy": Metric("Moves' results read right", HIGHER),
-    "q_bias": Metric("Q bias", NEAR_ZERO, (-_UNBOUNDED, _UNBOUNDED)),
+    "q_bias": Metric("Q bias", NEAR_ZERO, (-2, 2)),
     "mirror_move_gap": Metric("Moves that change in the mirror", LOWER),
     "mirror_value_gap": Metric("Value gap in the mirror", LOWER, (0, 2)),
 }
@@ -118,6 +126,7 @@ def applicable(cases: Floats) -> Floats:
 class Measures:
     """One agent's numbers at each position of a suite."""
 
+    game_numbers: GameNumbers
     cases: dict[str, Floats] = field(default_factory=dict)
     """For each metric that is a mean: its number at each position, and NaN where it does not apply."""
     correlated: dict[str, Predictions] = field(default_factory=dict)
@@ -126,26 +135,47 @@ class Measures:
     def estimate(self, name: str, rows: Rows = ALL_ROWS) -> Estimate | None:
         """None if the metric applies to none of these rows."""
         if name in self.correlated:
-            predicted, true, counted = self.correlated[name].part(rows)
-            return intervals.correlation(predicted[counted], true[counted], len(counted))
+            return self._correlation(self.correlated[name].part(rows), rows)
         if name not in self.cases:
             return None
-        cases = applicable(self.cases[name][rows])
+        cases, games = self._applicable(self.cases[name], rows)
         bounds = METRICS[name].bounds
-        return intervals.rate(cases) if bounds is None else intervals.mean(cases, *bounds)
+        if bounds is None:
+            return intervals.rate(cases, games)
+        least = min(bounds[0], cases.min(initial=bounds[0]))
+        most = max(bounds[1], cases.max(initial=bounds[1]))
+        return intervals.mean(cases, least, most, games)
+
+    def _applicable(self, cases: Floats, rows: Rows = ALL_ROWS) -> tuple[Floats, GameNumbers]:
+        applies = ~np.isnan(cases[rows])
+        return cases[rows][applies], None if self.game_numbers is None else self.game_numbers[rows][applies]
+
+    def _correlation(self, predictions: Predictions, rows: Rows) -> Estimate | None:
+        """The moves of one position are not independent, so they count as one game."""
+        predicted, true, counted = predictions
+        games = np.arange(len(counted)) if self.game_numbers is None else self.game_numbers[rows]
+        found = intervals.correlation(predicted[counted], true[counted], games[np.nonzero(counted)[0]])
+        return found and replace(found, n=len(counted))
 
     def estimates(self, rows: Rows = ALL_ROWS, names: Iterable[str] = METRICS) -> Metrics:
         """Those of the named metrics that apply."""
         found = {name: self.estimate(name, rows) for name in names}
         return {name: estimate for name, estimate in found.items() if estimate is not None}
 
+    def difference(self, name: str, other: "Measures") -> Estimate | None:
+        """Its metric minus another's, position by position, which gives a far narrower interval than two grades do."""
+        if name not in self.cases or name not in other.cases:
+            return None
+        return self.difference_of(self.cases[name] - other.cases[name], METRICS[name].span)
+
+    def difference_of(self, gaps: Floats, span: float) -> Estimate | None:
+        """The mean of a gap at each position, which is NaN where there is none."""
+        gaps, games = self._applicable(gaps.round(12))
+        return intervals.difference(gaps, max(span, np.abs(gaps).max(initial=0)), games)
+
     def minus(self, other: "Measures") -> Metrics:
-        """Differences position by position, which gives far narrower intervals than two grades do."""
-        differences = {}
-        for name, metric in METRICS.items():
-            if name in self.cases and name in other.cases:
-                gaps = applicable(self.cases[name] - other.cases[name])
-                differences[name] = intervals.mean(gaps, -metric.span, metric.span)
+        """The `difference` in every metric that both have."""
+        differences = {name: self.difference(name, other) for name in METRICS}
         return {name: estimate for name, estimate in differences.items() if estimate is not None}
 
     def add_predictions(self, kind: str, predictions: Predictions) -> None:
@@ -176,7 +206,7 @@ def measure(
 
 def measure_values(suite: Suite, reply: Reply, discount: float) -> Measures:
     """The metrics of values and Q-values alone."""
-    measures = Measures()
+    measures = Measures(suite.game_numbers)
     targets = Targets.of(suite, discount)
     if reply.value is not None:
         every_row = np.ones((len(suite), 1), np.bool_)
@@ -188,6 +218,24 @@ def measure_values(suite: Suite, reply: Reply, discount: float) -> Measures:
 
 def _only_where(applies: Mask | np.bool_, cases: Floats) -> Floats:
     return np.where(applies, cases, np.nan)
+
+
+def good_moves(labels: Labels) -> Mask:
+    """The moves that keep the value."""
+    return np.asarray(labels.legal & (np.sign(labels.move_scores) == labels.values[:, None]))
+
+
+def return_cases(suite: Suite, agent: Agent, reply: Reply, discount: float) -> dict[str, Floats]:
+    """A value's error from the results of the agent's games against itself, and their error from the truth."""
+    self_play = suite.self_play
+    if self_play is None or agent not in self_play.agents or reply.value is None:
+        return {}
+    is_own_game = self_play.players == self_play.agents.index(agent)
+    returns = self_play.results * discount ** (self_play.plies_left - 1.0)
+    return {
+        "value_return_mse": _only_where(is_own_game, (reply.value - returns) ** 2),
+        "return_truth_mse": _only_where(is_own_game, (returns - Targets.of(suite, discount).value) ** 2),
+    }
 
 
 def move_cases(suite: Suite, reply: Reply) -> dict[str, Floats]:
@@ -202,7 +250,7 @@ def move_cases(suite: Suite, reply: Reply) -> dict[str, Floats]:
         return np.asarray((played * moves).sum(axis=1))
 
     results = np.sign(labels.move_scores)
-    is_good = legal & (results == labels.values[:, None])
+    is_good = good_moves(labels)
     is_decisive = (is_good != legal).any(axis=1)
     forfeits = played.sum(axis=1) == 0
     regrets = labels.scores[:, None] - np.where(legal, labels.move_scores, 0).astype(np.float64)
@@ -221,13 +269,19 @@ def move_cases(suite: Suite, reply: Reply) -> dict[str, Floats]:
         "perfect_move_rate": chance(labels.best),
         "score_regret": (played * regrets).sum(axis=1) + forfeits * worst_regret,
         "illegal_move_rate": reply.prefers_illegal(legal).astype(np.float64),
-        "missed_win_rate": _only_where(can_win, 1 - chance(threats.wins)),
-        "missed_block_rate": _only_where(block_helps, 1 - chance(threats.blocks)),
-        "under_threat_rate": _only_where(can_avoid_under, chance(threats.unders)),
         "win_to_draw_rate": _only_where(labels.values == 1, chance(results == 0)),
         "win_to_loss_rate": _only_where(labels.values == 1, chance(results == -1) + forfeits),
         "draw_to_loss_rate": _only_where(labels.values == 0, chance(results == -1) + forfeits),
     }
+    slips = {
+        "missed_win_rate": (can_win, ~threats.wins, forfeits),
+        "missed_block_rate": (block_helps, ~threats.blocks, forfeits),
+        "under_threat_rate": (can_avoid_under, threats.unders, False),
+    }
+    for name, (can_happen, is_slip, by_forfeit) in slips.items():
+        cases[f"costly_{name}"] = _only_where(can_happen, chance(is_slip & ~is_good) + by_forfeit)
+        cases[f"harmless_{name}"] = _only_where(can_happen, chance(is_slip & is_good))
+        cases[name] = cases[f"costly_{name}"] + cases[f"harmless_{name}"]
     policy = reply.policy(legal)
     if policy is not None:
         cases["good_move_probability"] = (policy * is_good).sum(axis=1)

@@ -1,6 +1,6 @@
 """What a grade returns. docs/grading.md describes each field under its key in the JSON."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 from c4oracle.rl_eval.core.agent import Training
@@ -38,8 +38,25 @@ class GradeSettings:
 @dataclass(frozen=True)
 class WiringWarning:
     option: str
-    """What to give instead."""
+    """What to give instead. Empty if the agent itself must change."""
     message: str
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """A way in which the agent is broken. docs/diagnoses.md has each `code`'s test."""
+
+    code: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Remedy:
+    option: str
+    """`AGENT+OPTION` applies it."""
+    metric: str
+    gain: Estimate
+    """The change that it makes in that metric, paired by position."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,6 +99,8 @@ class WorstPosition:
     column: int | None
     """The agent's move, if it was legal."""
     column_result: str | None
+    chance: float | None = None
+    """That it plays this move."""
 
 
 @backed_by_data
@@ -100,8 +119,12 @@ class Report(IllustratedDocument):
     agent: str
     suite: SuiteSummary
     settings: GradeSettings
+    diagnoses: list[Diagnosis] = field(default_factory=list)
+    """The gravest first."""
     findings: list[str]
-    """What the numbers mean, the most useful first."""
+    """The diagnoses' texts, and then what the numbers mean."""
+    remedies: list[Remedy] = field(default_factory=list)
+    """Those that helped beyond chance, the best first."""
     wiring_warnings: list[WiringWarning] = json_key("warnings")
     notes: list[str]
     metrics: Metrics
@@ -165,6 +188,8 @@ class Comparison(IllustratedDocument):
 
     suite: SuiteSummary
     findings: list[str]
+    ranking: list[int] = field(default_factory=list)
+    """Indices into `reports`, the strongest first."""
     reports: list[Report] = json_key("agents")
     differences: list[Difference]
     """Each agent against the first, and against the one before it."""

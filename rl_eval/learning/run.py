@@ -7,8 +7,9 @@ from typing import NamedTuple, TypedDict
 
 from c4oracle.rl_eval.agents.checkpoints import MISFITS, Checkpoint, damaged, with_prefix
 from c4oracle.rl_eval.agents.loading import load_agent
-from c4oracle.rl_eval.grading.grader import Graded, Grader
+from c4oracle.rl_eval.grading.grader import Grader
 from c4oracle.rl_eval.grading.metrics import HEADLINE
+from c4oracle.rl_eval.grading.ranking import Graded
 from c4oracle.rl_eval.grading.report import Comparison, Report
 from c4oracle.rl_eval.learning.base import Learner
 from c4oracle.rl_eval.learning.folder import RunFolder

@@ -2,6 +2,7 @@
 
 from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.grading.metrics import METRICS
+from c4oracle.rl_eval.grading.report import Remedy, Report
 
 
 def _number(metric: str, value: float, signed: bool) -> str:
@@ -26,12 +27,30 @@ def percent(rate: Estimate | None) -> str:
     return "-" if rate is None else f"{rate.estimate:.1%} ({rate.low:.1%} to {rate.high:.1%})"
 
 
+def alarms(report: Report) -> list[str]:
+    """Its diagnoses' texts. A report that was saved without diagnoses may still have wiring warnings."""
+    texts = [diagnosis.text for diagnosis in report.diagnoses]
+    return texts or [f"Check the wiring. {warning}" for warning in report.warnings]
+
+
+def describe_gain(remedy: Remedy) -> tuple[str, str]:
+    """The change that it makes, and its interval."""
+    gain = remedy.gain
+    if remedy.metric == "value_mse":
+        return f"{gain.estimate:+.3f} MSE", interval(remedy.metric, gain, signed=True)
+    return f"{100 * gain.estimate:+.1f} points", f"{100 * gain.low:+.1f} to {100 * gain.high:+.1f}"
+
+
+def describe_remedy(remedy: Remedy) -> str:
+    name, _, value = remedy.option.partition("=")
+    return {
+        "guard": f"a {value}-ply guard",
+        "mirror": "averaging with the mirror image",
+        "calibrate": "a recalibrated value",
+        "simulations": f"a search of {value} simulations",
+    }.get(name, name)
+
+
 def either(columns: list[int]) -> str:
     """Moves that are equally good."""
     return " or ".join(map(str, columns))
-
-
-def short_names(names: list[str]) -> list[str]:
-    """Without the folder that they share."""
-    folders = {name.rpartition("/")[0] for name in names}
-    return [name.rpartition("/")[2] for name in names] if len(folders) == 1 else names

@@ -5,9 +5,11 @@ import textwrap
 from c4oracle.rl_eval.core.documents import as_text
 from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.grading.metrics import HEADLINE, Metrics
+from c4oracle.rl_eval.grading.ranking import STRENGTH
 from c4oracle.rl_eval.grading.report import Comparison, Report, SuiteSummary
-from c4oracle.rl_eval.render.figures import either, figure, interval, short_names
-from c4oracle.solver.common.text import printable, text_table
+from c4oracle.rl_eval.grading.wording import share, short_names
+from c4oracle.rl_eval.render.figures import alarms, describe_gain, describe_remedy, either, figure, interval
+from c4oracle.solver.common.text import counted, printable, text_table
 
 WIDTH = 100
 _SHOWN_METRICS = (
@@ -15,14 +17,11 @@ _SHOWN_METRICS = (
     "good_move_rate",
     "perfect_move_rate",
     "score_regret",
-    "illegal_move_rate",
     "value_mse",
-    "value_mae",
     "value_correlation",
     "q_mse",
 )
-_MOST_FINDINGS = 6
-_MOST_WARNINGS = 3
+_MOST_DIAGNOSES = 3
 _MOST_AGENTS = 16
 
 
@@ -34,7 +33,7 @@ def _bullets(mark: str, texts: list[str]) -> list[str]:
 
 
 def _title(who: str, suite: SuiteSummary) -> str:
-    return printable(f"{who} on {suite.name} ({suite.positions:,} positions, {suite.board})")
+    return printable(f"{who} on {suite.name} ({counted(suite.positions, 'position')}, {suite.board})")
 
 
 @as_text.register
@@ -42,14 +41,24 @@ def report_text(report: Report) -> str:
     lines = [
         _title(report.agent, report.suite),
         "",
-        *_bullets("!", [f"Check the wiring. {warning}" for warning in report.warnings]),
-        *_bullets("-", report.findings[:_MOST_FINDINGS]),
+        *_bullets("!", alarms(report)),
+        *_bullets("-", [finding for finding in report.findings if finding not in alarms(report)]),
+        *_remedies_table(report),
         "",
         *_metrics_table(report),
         *_worst_move(report),
         *_bullets("Note:", report.notes),
     ]
     return "\n".join(lines)
+
+
+def _remedies_table(report: Report) -> list[str]:
+    if not report.remedies:
+        return []
+    rows = [["Remedies, tried on these positions", "add to its name", "change", "95% interval"]]
+    for remedy in report.remedies:
+        rows.append([describe_remedy(remedy), f"+{remedy.option}", *describe_gain(remedy)])
+    return ["", *text_table(rows)]
 
 
 def _metrics_table(report: Report) -> list[str]:
@@ -68,17 +77,21 @@ def _worst_move(report: Report) -> list[str]:
     worst = report.worst[0]
     played = f"{worst.column} ({worst.column_result})"
     best = f"{either(worst.best_columns)} ({worst.result})"
-    return ["", f"Worst move: after '{worst.moves}' it plays {played}, not {best}."]
+    how_often = f", {share(worst.chance)} of the time" if worst.chance and worst.chance < 1 else ""
+    return ["", f"Worst move: after '{worst.moves}' it plays {played}, not {best}{how_often}."]
 
 
 @as_text.register
 def comparison_text(comparison: Comparison) -> str:
     reports = comparison.reports
-    warnings = [f"Check the wiring of {report.agent}. {warning}" for report in reports for warning in report.warnings]
+    names = short_names([report.agent for report in reports])
+    diagnoses = [f"{name}: {text}" for name, report in zip(names, reports, strict=True) for text in alarms(report)[:1]]
+    if len(diagnoses) > _MOST_DIAGNOSES:
+        diagnoses[_MOST_DIAGNOSES:] = [f"{len(diagnoses) - _MOST_DIAGNOSES} more have a diagnosis, which --json lists."]
     lines = [
         _title(f"{len(reports)} agents", comparison.suite),
         "",
-        *_bullets("!", warnings[:_MOST_WARNINGS]),
+        *_bullets("!", diagnoses),
         *_bullets("-", comparison.findings),
         "",
         *_agents_table(comparison),
@@ -91,11 +104,13 @@ def _agents_table(comparison: Comparison) -> list[str]:
     names = short_names([report.agent for report in reports])
     against_first = {pair.a: pair.metrics.get(HEADLINE) for pair in comparison.differences if pair.b == 0}
     evenly_spread = sorted({round(step * (len(reports) - 1) / (_MOST_AGENTS - 1)) for step in range(_MOST_AGENTS)})
-    rows = [["", "decisive good", "against the first", "95% interval", "perfect", "value MSE"]]
+    rows = [["", "rank", "regret", "decisive good", "against the first", "95% interval", "value MSE"]]
     for index in evenly_spread:
-        rows.append(_agent_row(printable(names[index]), reports[index].metrics, _change(against_first.get(index))))
+        rank = str(comparison.ranking.index(index) + 1) if comparison.ranking else ""
+        change = _change(against_first.get(index))
+        rows.append([printable(names[index]), rank, *_figures(reports[index].metrics, change)])
     for name, baseline in reports[0].baselines.items():
-        rows.append(_agent_row(f"({name})", baseline, ["", ""]))
+        rows.append([f"({name})", "", *_figures(baseline, ["", ""])])
     return text_table(rows)
 
 
@@ -103,6 +118,6 @@ def _change(difference: Estimate | None) -> list[str]:
     return [figure(HEADLINE, difference, signed=True), interval(HEADLINE, difference, signed=True)]
 
 
-def _agent_row(name: str, metrics: Metrics, change: list[str]) -> list[str]:
-    others = [figure(metric, metrics.get(metric)) for metric in ("perfect_move_rate", "value_mse")]
-    return [name, figure(HEADLINE, metrics.get(HEADLINE)), *change, *others]
+def _figures(metrics: Metrics, change: list[str]) -> list[str]:
+    regret, headline, value_error = (figure(name, metrics.get(name)) for name in (STRENGTH, HEADLINE, "value_mse"))
+    return [regret, headline, *change, value_error]

@@ -10,7 +10,8 @@ from c4oracle.rl_eval.core.documents import as_page
 from c4oracle.rl_eval.data.reviewing import Review
 from c4oracle.rl_eval.grading.metrics import METRICS
 from c4oracle.rl_eval.grading.report import Comparison, Report
-from c4oracle.rl_eval.render.figures import figure, interval, short_names
+from c4oracle.rl_eval.grading.wording import short_names
+from c4oracle.rl_eval.render.figures import alarms, describe_gain, describe_remedy, figure, interval
 from c4oracle.rl_eval.render.reviews import MARKS
 from c4oracle.solver import Position
 
@@ -31,6 +32,7 @@ def _render(template: str, **values: Any) -> str:
         lstrip_blocks=True,
     )
     environment.globals |= {"figure": figure, "interval": interval, "marks": _marks, "METRICS": METRICS, "MARKS": MARKS}
+    environment.globals |= {"alarms": alarms, "describe_gain": describe_gain, "describe_remedy": describe_remedy}
     environment.filters["count"] = "{:,}".format
     return environment.get_template(template).render(**values)
 

@@ -136,6 +136,7 @@ def learning_curves(comparison: Comparison) -> Iterator[Plot]:
     reports = comparison.reports
     minutes = [report.training["minutes"] for report in reports if report.training]
     is_a_run = len(minutes) == len(reports)
+    floor = "centre" if "centre" in reports[0].baselines else "random"
     places = minutes if is_a_run else [float(number) for number in range(1, len(reports) + 1)]
     for name in (HEADLINE, "perfect_move_rate", "value_mse", "q_mse"):
         placed = zip(places, reports, strict=True)
@@ -144,7 +145,7 @@ def learning_curves(comparison: Comparison) -> Iterator[Plot]:
             continue
         axes = new_axes("Minutes of training" if is_a_run else "Agent", METRICS[name].is_rate)
         _draw_band(axes, points)
-        styles = {"random": "--", "lookahead:4": ":"} if METRICS[name].is_rate else {"constant": "--"}
+        styles = {floor: "--", "lookahead:4": ":"} if METRICS[name].is_rate else {"constant": "--"}
         for baseline, style in styles.items():
             axes.axhline(reports[0].baselines[baseline][name].estimate, linestyle=style, color=GREY, label=baseline)
         yield _finish(METRICS[name].title, axes)

@@ -13,6 +13,7 @@ import pytest
 
 from c4oracle.rl_eval import compare, encode, grade
 from c4oracle.rl_eval.core import intervals
+from c4oracle.rl_eval.core.influence import Statistic
 
 A = "226744515337"
 B = "55466554422442623"
@@ -141,10 +142,23 @@ def test_paired_differences():
 
 
 def test_intervals_equal_textbook_values():
-    wilson = intervals.rate(np.array([1] * 8 + [0] * 2))
-    assert (wilson.low, wilson.high) == pytest.approx((0.4902, 0.9433), abs=1e-4)
-    student = intervals.mean(np.array([1.0, 2, 3, 4, 5]), -9, 9)
-    assert student.high - 3 == pytest.approx(2.776 * math.sqrt(0.5), rel=5e-3)
-    x = np.tile([1.0, 1, -1, -1, 1, -1, 1, -1], 4)[:28]
-    fisher = intervals.correlation(x, x * np.where(np.arange(28) < 4, -1, 1))
-    assert math.atanh(fisher.high) - math.atanh(fisher.estimate) == pytest.approx(1.96 / 5, abs=1e-4)
+    wilson = intervals.rate(np.array([1] * 81 + [0] * 182))  # Newcombe's first example
+    assert (wilson.low, wilson.high) == pytest.approx((0.2553, 0.3662), abs=1e-4)
+    five_cases = Statistic.mean(np.array([1.0, 2, 3, 4, 5]))
+    assert five_cases.margin(intervals.Z, None) == pytest.approx(2.776 * math.sqrt(0.5), rel=5e-3)
+    x, noise = np.random.default_rng(0).normal(size=(2, 40_003))
+    fisher = intervals.correlation(x, x + noise)
+    assert math.atanh(fisher.high) - math.atanh(fisher.estimate) == pytest.approx(1.96 / 200, rel=0.05)
+
+
+@pytest.mark.parametrize(("action", "costly", "harmless"), [(2, 0, 0), (3, 0, 1)])
+def test_a_missed_win_that_still_wins_is_harmless(action, costly, harmless):
+    found = estimates({"445566": {"action": action}})  # columns 3 and 7 both win, so X can wait
+    assert found["costly_missed_win_rate"] == costly
+    assert found["harmless_missed_win_rate"] == harmless
+
+
+def test_a_missed_win_that_loses_is_costly():
+    found = estimates({"121212": {"action": 6}})  # O then wins in column 2
+    assert found["costly_missed_win_rate"] == 1
+    assert found["harmless_missed_win_rate"] == 0

@@ -1,0 +1,35 @@
+"""Tests for the ways in which an agent can be broken, rather than merely weak. See docs/diagnoses.md.
+
+Each returns a sentence with what it measured, or None. None of them names a cause.
+"""
+
+from collections.abc import Callable
+
+from c4oracle.rl_eval.grading.diagnoses.blindness import blind_value, ignores_input
+from c4oracle.rl_eval.grading.diagnoses.moves import illegal_moves, weak_seat, weak_when_losing
+from c4oracle.rl_eval.grading.diagnoses.scale import value_scale
+from c4oracle.rl_eval.grading.diagnoses.symmetry import asymmetric
+from c4oracle.rl_eval.grading.evidence import Evidence
+from c4oracle.rl_eval.grading.report import Diagnosis, WiringWarning
+
+_GRAVEST_FIRST: dict[str, Callable[[Evidence], str | None]] = {
+    "weak_seat": weak_seat,
+    "weak_when_losing": weak_when_losing,
+    "illegal_moves": illegal_moves,
+    "asymmetric": asymmetric,
+    "blind_value": blind_value,
+    "value_scale": value_scale,
+}
+ABOUT_VALUES_ONLY = ("blind_value", "value_scale")
+
+
+def diagnose(evidence: Evidence, warnings: list[WiringWarning]) -> list[Diagnosis]:
+    """The gravest first. An agent that is blind or miswired fails other tests for that reason, so they are not run."""
+    blindness = ignores_input(evidence)
+    gravest = [Diagnosis("miswired", f"Check the wiring. {warning.message}") for warning in warnings]
+    if blindness:
+        gravest.append(Diagnosis("ignores_input", blindness))
+    if gravest:
+        return gravest
+    texts = {code: test(evidence) for code, test in _GRAVEST_FIRST.items()}
+    return [Diagnosis(code, text) for code, text in texts.items() if text]

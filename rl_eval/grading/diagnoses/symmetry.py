@@ -1,0 +1,109 @@
+"""Does the agent treat a position and its mirror image far more unlike than trained networks do?
+
+Every network differs a little on the two. The limits here are beyond those of the networks in docs/grading.md.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from c4oracle.rl_eval.core.agent import Reply
+from c4oracle.rl_eval.core.influence import Statistic
+from c4oracle.rl_eval.core.probabilities import best_legal, normalised
+from c4oracle.rl_eval.grading.evidence import Evidence
+from c4oracle.rl_eval.grading.metrics import HEADLINE, good_moves
+from c4oracle.rl_eval.grading.wording import share
+from c4oracle.solver import Symmetry
+from c4oracle.solver.common.arrays import Floats
+
+MOST_LEAN = 0.2
+"""Between its good-move rates with the good moves on one side and on the other."""
+MOST_DISCORD = 0.3
+"""The share of decisive positions in which just one of the two images gets a good move, beyond its own chance."""
+LEAST_VALUE_AGREEMENT = 0.55
+"""The correlation of its values for the two images, as a share of that between two askings."""
+LEAST_VALUE_SKILL = 0.15
+
+
+def asymmetric(evidence: Evidence) -> str | None:
+    for symmetry, image_reply in evidence.images.items():
+        image = image_reply.seen_through(symmetry)
+        faults = [_lopsided_moves(evidence, symmetry, image), _lopsided_values(evidence, symmetry, image)]
+        if any(faults):
+            return " ".join(filter(None, faults))
+    return None
+
+
+def _good_move_chances(evidence: Evidence, reply: Reply) -> Floats:
+    """NaN where every move is good. Moves that it likes equally are shared, as a tie must be broken some way."""
+    legal = evidence.suite.labels.legal
+    if reply.action is None and reply.mixed_strategy is None and reply.preference is not None:
+        reply = replace(reply, mixed_strategy=normalised(best_legal(reply.preference, legal)))
+    played = reply.action_probabilities(legal)
+    assert played is not None
+    return np.where(evidence.is_decisive, (played * good_moves(evidence.suite.labels)).sum(axis=1), np.nan)
+
+
+def _lopsided_moves(evidence: Evidence, symmetry: Symmetry, image: Reply) -> str | None:
+    """The two images are equally hard, so the comparison is paired."""
+    if evidence.played is None or not evidence.surely_beats("random", evidence.measures.cases[HEADLINE]):
+        return None
+    as_given = _good_move_chances(evidence, evidence.reply)
+    in_image = _good_move_chances(evidence, image)
+    if _only_breaks_ties(evidence, as_given, in_image):
+        return None
+
+    # Above 0 where the good moves have lower numbers than their images: under a mirror, where they are on the left.
+    shifts = good_moves(evidence.suite.labels) @ (np.array(symmetry.actions) - np.arange(len(symmetry.actions)))
+    is_one_sided = evidence.is_decisive & (shifts != 0)
+    if evidence.has_enough(is_one_sided):
+        on_left = Statistic.mean(np.where(is_one_sided, np.where(shifts > 0, as_given, in_image), np.nan))
+        on_right = Statistic.mean(np.where(is_one_sided, np.where(shifts > 0, in_image, as_given), np.nan))
+        lean = on_left - on_right
+        if evidence.is_surely_above(lean, MOST_LEAN) or evidence.is_surely_below(lean, -MOST_LEAN):
+            return (
+                f"Its moves lean to one side: it finds a good move {share(on_left.value)} of the time when that is on"
+                f" the left, and {share(on_right.value)} in the same positions' {symmetry.name} images."
+            )
+
+    discord = Statistic.mean(np.abs(as_given - in_image))
+    if not evidence.is_surely_above(discord, MOST_DISCORD) or evidence.second_reply is None:
+        return None
+    by_chance = Statistic.mean(np.abs(as_given - _good_move_chances(evidence, evidence.second_reply)))
+    if not evidence.is_surely_above(discord - by_chance, MOST_DISCORD):
+        return None
+    return (
+        f"Its moves are not symmetric: of a position and its {symmetry.name} image, just one gets a good move"
+        f" {share(discord.value)} of the time, against {share(by_chance.value)} for one position asked twice."
+    )
+
+
+def _only_breaks_ties(evidence: Evidence, as_given: Floats, in_image: Floats) -> bool:
+    """A bot that takes every win, and plays the leftmost column when it sees nothing, is weak rather than broken.
+
+    With no win to take there is no telling it from one that is blind on a side.
+    """
+    has_a_win = evidence.is_decisive & evidence.suite.games.threats().wins.any(axis=1)
+    if not evidence.has_enough(has_a_win):
+        return evidence.reply.preference is None
+    return bool((as_given[has_a_win] == 1).all() and (in_image[has_a_win] == 1).all())
+
+
+def _lopsided_values(evidence: Evidence, symmetry: Symmetry, image: Reply) -> str | None:
+    value = evidence.reply.value
+    if value is None or image.value is None or np.ptp(image.value) == 0:
+        return None
+    if not evidence.value_follows_the_truth(LEAST_VALUE_SKILL):
+        return None
+    agreement = Statistic.correlation(value, image.value)
+    if not evidence.is_surely_below(agreement, LEAST_VALUE_AGREEMENT) or evidence.second_reply is None:
+        return None
+    second_value = evidence.second_reply.value
+    assert second_value is not None
+    agreement_with_itself = Statistic.correlation(value, second_value)
+    if not evidence.is_surely_below(agreement - agreement_with_itself * LEAST_VALUE_AGREEMENT, 0):
+        return None
+    return (
+        f"Its value is not symmetric: for a position and its {symmetry.name} image, it differs by"
+        f" {np.abs(value - image.value).mean():.2f} on average, with a correlation of {agreement.value:.2f}."
+    )

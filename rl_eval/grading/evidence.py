@@ -1,0 +1,73 @@
+"""All that is known of one agent on one suite, and the standard of proof for a diagnosis."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import NormalDist
+
+import numpy as np
+
+from c4oracle.rl_eval.core.agent import Reply
+from c4oracle.rl_eval.core.influence import Statistic
+from c4oracle.rl_eval.grading.metrics import HEADLINE, Measures, Targets
+from c4oracle.rl_eval.suites.suite import Suite
+from c4oracle.solver import Symmetry
+from c4oracle.solver.common.arrays import Array, Floats, Mask
+
+FALSE_ALARM_RATE = 0.001
+"""The chance that a test passes when the truth is just short of its limit."""
+FEWEST_CASES = 30
+"""Below this many, a test's margin cannot be trusted, so nothing is diagnosed."""
+_SURE = NormalDist().inv_cdf(1 - FALSE_ALARM_RATE)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    suite: Suite
+    discount: float
+    baselines: Mapping[str, Measures]
+    reply: Reply
+    images: Mapping[Symmetry, Reply]
+    """Its replies to the positions' images. A predictions file has none."""
+    measures: Measures
+    ask_again: Callable[[], Reply] | None
+    is_built_in: bool
+
+    @cached_property
+    def second_reply(self) -> Reply | None:
+        """Its reply when asked again, which tells chance from habit. Few tests get far enough to need it."""
+        return self.ask_again() if self.ask_again else None
+
+    @cached_property
+    def played(self) -> Floats | None:
+        return self.reply.action_probabilities(self.suite.labels.legal)
+
+    @cached_property
+    def true_values(self) -> Floats:
+        return Targets.of(self.suite, self.discount).value
+
+    @cached_property
+    def is_decisive(self) -> Mask:
+        return ~np.isnan(self.baselines["random"].cases[HEADLINE])
+
+    def has_enough(self, rows: Array) -> bool:
+        """Whether these rows of the suite are enough for a test."""
+        return int(np.count_nonzero(rows)) >= FEWEST_CASES
+
+    def is_surely_above(self, statistic: Statistic, limit: float) -> bool:
+        """A one-sided test at FALSE_ALARM_RATE, of a statistic with an influence for each position."""
+        return statistic.value - statistic.margin(_SURE, self.suite.game_numbers) > limit
+
+    def is_surely_below(self, statistic: Statistic, limit: float) -> bool:
+        return self.is_surely_above(-statistic, -limit)
+
+    def surely_beats(self, baseline: str, good_moves: Floats, by: float = 0.0) -> bool:
+        """Whether these chances of a good move, NaN where every move is good, beat a baseline's."""
+        gains = good_moves - self.baselines[baseline].cases[HEADLINE]
+        return self.has_enough(self.is_decisive) and self.is_surely_above(Statistic.mean(gains), by)
+
+    def value_follows_the_truth(self, least_correlation: float) -> bool:
+        value = self.reply.value
+        if value is None or len(value) < FEWEST_CASES or np.ptp(value) == 0 or np.ptp(self.true_values) == 0:
+            return False
+        return self.is_surely_above(Statistic.correlation(value, self.true_values), least_correlation)

@@ -1,0 +1,79 @@
+"""Which of several agents is the strongest.
+
+They are ranked by score regret, which predicts results in play better than the good-move rate does:
+it weighs a slip by how soon it loses. `benchmarks/strength.py` measures that.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from c4oracle.rl_eval.grading.metrics import HEADLINE, Measures
+from c4oracle.rl_eval.grading.report import Report
+from c4oracle.rl_eval.grading.wording import share, short_names
+
+STRENGTH = "score_regret"
+_PAIRS_CHECKED_AMONG = 16
+
+
+class Graded(NamedTuple):
+    """A report, and the numbers behind it, which a comparison pairs."""
+
+    report: Report
+    measures: Measures
+
+    def figure(self, metric: str) -> float:
+        """Infinite if it has none, which ranks it last."""
+        estimate = self.report.metrics.get(metric)
+        return estimate.estimate if estimate else math.inf
+
+
+def ranking(graded: Sequence[Graded]) -> list[int]:
+    """The strongest first. Those that make no moves come last, by their values."""
+    return sorted(
+        range(len(graded)), key=lambda index: (graded[index].figure(STRENGTH), graded[index].figure("value_mse"))
+    )
+
+
+def comparison_findings(graded: Sequence[Graded]) -> list[str]:
+    names = short_names([each.report.agent for each in graded])
+    graded = [Graded(replace(each.report, agent=name), each.measures) for each, name in zip(graded, names, strict=True)]
+    movers = [graded[index] for index in ranking(graded) if STRENGTH in graded[index].report.metrics]
+    valuers = [each for each in graded if "value_mse" in each.report.metrics]
+    valuers.sort(key=lambda each: each.figure("value_mse"))
+    return [
+        *_leader(movers, STRENGTH, "ranks first, with the least regret"),
+        *_disagreement(movers),
+        *_leader(valuers, "value_mse", "has the least value error"),
+    ]
+
+
+def _leader(ranked: list[Graded], metric: str, claim: str) -> Iterator[str]:
+    """A two-sided test of the best against the runner-up is valid however many agents they were picked from."""
+    if len(ranked) < 2:
+        return
+    best, second = ranked[:2]
+    gap = best.measures.difference(metric, second.measures)
+    assert gap is not None
+    figures = f"{best.figure(metric):.3f} against {second.figure(metric):.3f}"
+    if gap.sign:
+        yield f"{best.report.agent} {claim}: {figures} for {second.report.agent}, a gap beyond chance."
+    elif gap.estimate:
+        yield f"{best.report.agent} {claim}, but is within chance of {second.report.agent}: {figures}."
+    else:
+        yield f"{best.report.agent} and {second.report.agent} tie on {metric}, at {best.figure(metric):.3f}."
+
+
+def _disagreement(ranked: list[Graded]) -> Iterator[str]:
+    """The highest pair that the good-move rate puts the other way round, beyond chance."""
+    for higher, lower in itertools.combinations(ranked[:_PAIRS_CHECKED_AMONG], 2):
+        gap = higher.measures.difference(HEADLINE, lower.measures)
+        if gap and gap.sign < 0:
+            yield (
+                f"The measures disagree: {higher.report.agent} has less regret than {lower.report.agent}, but keeps"
+                f" the result less often ({share(higher.figure(HEADLINE), 1)} against"
+                f" {share(lower.figure(HEADLINE), 1)}). To settle it, play them with `c4oracle match --openings 4`."
+            )
+            return
