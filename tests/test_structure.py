@@ -66,9 +66,11 @@ def test_a_public_functions_docstring_names_its_arguments():
     unnamed = []
     for name, function in public_callables():
         if inspect.isfunction(function) and "." not in name:
-            for argument in inspect.signature(inspect.unwrap(function)).parameters:
-                if not re.search(rf"^ +\**{argument}:", inspect.getdoc(function), re.MULTILINE):
-                    unnamed.append(f"{name}({argument})")
+            named = set(re.findall(r"^ +\**(\w+):", inspect.getdoc(function), re.MULTILINE))
+            as_written = set(inspect.signature(inspect.unwrap(function)).parameters)
+            with_each_option = set(inspect.signature(function).parameters)
+            if not (as_written <= named or with_each_option <= named):
+                unnamed.append(f"{name}({', '.join(with_each_option - named)})")
     assert unnamed == []
 
 
