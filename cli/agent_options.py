@@ -8,7 +8,7 @@ import click
 from c4oracle.cli.options import Command, OracleChoice
 from c4oracle.db import Oracle
 from c4oracle.rl_eval.agents.names import board_of
-from c4oracle.rl_eval.agents.wiring import SIDES, AgentSettings
+from c4oracle.rl_eval.agents.wiring import MASK_TYPES, SIDES, AgentSettings
 from c4oracle.rl_eval.core.encodings import NAMED
 
 AGENT_HELP = """\b
@@ -16,8 +16,10 @@ An AGENT is one of:
   random, centre, lookahead:D, mcts:N, perfect, perfect:epsilon=0.1
   alphazero:1 to alphazero:4    the packaged networks, weakest first
   FILE.py:NAME or MODULE:NAME   a function of a batch of observations, or a PyTorch module
-  FILE.py                       a Kaggle agent(observation, configuration)
-  FILE.onnx, FILE.pt            a model; a PyTorch state dict needs --model
+  FILE.py, FILE.tar.gz          a Kaggle submission
+  FILE.onnx, .zip, .keras, .h5  an ONNX, Stable-Baselines3 or Keras model
+  FILE.pt, FILE.safetensors     PyTorch weights, with --model
+  exec:COMMAND                  a program that answers on stdin and stdout
   FILE.c4ckpt, DIR              a checkpoint of train, or a folder of models
 Add +OPTION=VALUE to set an option for one agent: net.onnx+encoding=planes+temperature=0.5"""
 ENCODINGS_HELP = f"{', '.join(NAMED)}, or planes such as mover,empty,opponent:bottom."
@@ -26,12 +28,15 @@ ENCODINGS_HELP = f"{', '.join(NAMED)}, or planes such as mover,empty,opponent:bo
 def agent_options(command: Command) -> Command:
     """Add the settings of `load_agent`, and pass them as `settings`."""
 
-    @click.option("--encoding", metavar="NAME", help=f"The agent's input: {ENCODINGS_HELP} [default: canonical]")
+    @click.option("--encoding", metavar="NAME", help=f"The agent's input: auto, {ENCODINGS_HELP} [default: canonical]")
     @click.option("--output", metavar="NAMES", help="Its outputs in order: value, q, logits, policy, action, wdl, _.")
     @click.option("--value-range", metavar="LOSS,WIN", help="The range of its value. [default: -1,1]")
     @click.option("--value-side", type=click.Choice(SIDES), help="Whose value it gives. [default: mover]")
     @click.option("--clip", is_flag=True, help="Clip values to the range, instead of refusing them.")
     @click.option("--single", is_flag=True, help="It takes one observation, with no batch axis.")
+    @click.option("--mask", type=click.Choice(MASK_TYPES), help="It takes the legal moves too, in this type.")
+    @click.option("--move-time", type=float, metavar="SECONDS", help="For each move of a Kaggle agent or an engine.")
+    @click.option("--name", "agent_name", help="What results call it.")
     @click.option("--batch-size", type=int, help="Observations in each call. [default: 1024]")
     @click.option("--model", metavar="FILE.py:NAME", help="The PyTorch module or class that a state dict fits.")
     @click.option("--temperature", type=float, help="Draw moves from its policy; 0 plays its best. [default: 0]")
@@ -47,6 +52,9 @@ def agent_options(command: Command) -> Command:
         value_side: str | None,
         clip: bool,
         single: bool,
+        mask: str | None,
+        move_time: float | None,
+        agent_name: str | None,
         batch_size: int | None,
         model: str | None,
         temperature: float | None,
@@ -63,6 +71,9 @@ def agent_options(command: Command) -> Command:
             value_side=value_side,
             clip=clip,
             single=single,
+            mask=mask,
+            move_time=move_time,
+            name=agent_name,
             batch_size=batch_size,
             model=model,
             temperature=temperature,

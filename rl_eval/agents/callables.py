@@ -31,6 +31,8 @@ class CallableAgent(Agent):
         self.wiring = wiring
         self.encoding = wiring.encoding or Encoding.parse("canonical")
         self.reader = OutputReader(name, wiring)
+        self.notes: list[str] = []
+        """What a report should say of how it was run."""
 
     def with_encoding(self, encoding: Encoding) -> "CallableAgent":
         """The same function, given other observations. Its outputs are read as they have been so far."""
@@ -60,10 +62,11 @@ class CallableAgent(Agent):
             poll()
             batch = games[rows]
             with contextlib.redirect_stdout(sys.stderr):  # stdout is for results
-                replies.append(self.reader.reply(batch, self._arrays(batch)))
+                replies.append(self.reader.reply(batch, self.arrays(batch)))
         return Reply.join(replies)
 
-    def _arrays(self, games: Games) -> list[Array]:
+    def arrays(self, games: Games) -> list[Array]:
+        """What the function returns for one batch, before it is read as values or moves."""
         observations = self.encoding.encode(games)
         if not self.wiring.single:
             return self.reader.arrays(games, self._call(games, observations), single=False)
@@ -79,7 +82,7 @@ class CallableAgent(Agent):
 
     def _call(self, games: Games, observations: Array) -> Any:
         try:
-            return self._invoke(observations)
+            return self._invoke(observations, games)
         except SearchTimeoutError:
             raise
         except (Exception, SystemExit) as error:
@@ -87,8 +90,11 @@ class CallableAgent(Agent):
             fault = f"it raised {describe_exception(error)}. {self._hint(observations)}"
             raise self.reader.error(games, row, fault) from error
 
-    def _invoke(self, observations: Array) -> Any:
-        return self.function(observations)
+    def _invoke(self, observations: Array, games: Games) -> Any:
+        if self.wiring.mask is None:
+            return self.function(observations)
+        legal = games.legal.astype(self.wiring.mask)
+        return self.function(observations, legal[0] if self.wiring.single else legal)
 
     def _hint(self, observations: Array) -> str:
         given = f"a {observations.dtype} array of shape {observations.shape} in the encoding '{self.encoding}'"
@@ -102,7 +108,7 @@ class CallableAgent(Agent):
         while stop - start > 1:
             middle = (start + stop) // 2
             try:
-                self._invoke(self.encoding.encode(games[start:middle]))
+                self._invoke(self.encoding.encode(games[start:middle]), games[start:middle])
                 start = middle
             except (Exception, SystemExit):
                 stop = middle

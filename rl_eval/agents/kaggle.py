@@ -13,6 +13,7 @@ from c4oracle.rl_eval.agents.importing import import_source
 from c4oracle.rl_eval.agents.wiring import Wiring
 from c4oracle.rl_eval.core.agent import AgentError
 from c4oracle.rl_eval.core.encodings import Encoding
+from c4oracle.rl_eval.core.games import Games
 from c4oracle.solver import Board
 from c4oracle.solver.common.arrays import Array
 
@@ -37,7 +38,7 @@ class KaggleAgent(CallableAgent):
         self.reader.names = ("action",)
         self._argument_count = len(inspect.signature(function).parameters)
 
-    def _invoke(self, observations: Array) -> Any:
+    def _invoke(self, observations: Array, games: Games) -> Any:
         step = int(np.count_nonzero(observations))
         observation = _Struct(board=observations.tolist(), mark=1 + step % 2, step=step, remainingOverageTime=60)
         configuration = _Struct(rows=self.board.height, columns=self.board.width, inarow=4, **_HOST_SETTINGS)

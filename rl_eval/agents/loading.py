@@ -9,6 +9,7 @@ from typing import Any, Unpack
 from c4oracle.db import Oracle
 from c4oracle.rl_eval.agents import checkpoints
 from c4oracle.rl_eval.agents.adjusted import with_adjustments
+from c4oracle.rl_eval.agents.auto import with_found_wiring
 from c4oracle.rl_eval.agents.built_in import built_in_agent, is_built_in
 from c4oracle.rl_eval.agents.callables import CallableAgent
 from c4oracle.rl_eval.agents.importing import construct, resolve
@@ -55,13 +56,16 @@ def load_agent(agent: AgentLike, oracle: Truth | None = None, **settings: Unpack
         oracle: Sets the board, and is what the built-ins search with. The default is an `Oracle` on
             the agent's own board, or on 7x6.
         name: What results call it.
-        encoding: Its input. The default is the model file's own, or `"canonical"`.
+        encoding: Its input. `"auto"` finds its wiring. The default is the model file's own; or
+            `"canonical"` if that fits; or else `"auto"`.
         output: Its outputs in order, such as `"logits,value"`. By default their keys or shapes tell.
         value_range: What a loss and a win are worth to it. The default is `(-1, 1)`.
         value_side: Whose value it gives: `"mover"` (default), `"opponent"`, `"first"` or `"second"`.
         clip: Clip a value that is out of range, instead of refusing it.
         batch_size: The observations in each call. The default is 1,024.
         single: It takes one observation, with no batch axis.
+        mask: It takes the legal moves as a second input, of this type: `"bool"` or `"float32"`.
+        move_time: The seconds that a Kaggle agent or an engine has for a move.
         model: For a state dict: the PyTorch module or class that it fits, or `"file.py:name"`.
         temperature: Draw its moves from the softmax of its preferences.
         simulations: Put a tree search of this size on top of a network or function.
@@ -87,11 +91,13 @@ def load_agent(agent: AgentLike, oracle: Truth | None = None, **settings: Unpack
     if isinstance(agent, str | os.PathLike):
         source, own_settings = split_settings(str(agent))
         wiring = Wiring.of({**settings, **own_settings})
+        name = own_settings.get("name", name)
         for_all = Wiring.of({key: value for key, value in settings.items() if key not in own_settings}).adjustments
         loaded = _from_text(source, name or "+".join([str(agent), *for_all.options()]), truth, wiring)
     else:
         wiring = Wiring.of(settings)
         loaded = _from_object(agent, name or getattr(agent, "__name__", type(agent).__name__), truth.board, wiring)
+    loaded = with_found_wiring(loaded, truth)
     loaded = with_search(loaded, wiring.simulations)
     loaded = with_temperature(loaded, wiring.temperature)
     return with_adjustments(loaded, wiring.adjustments, truth)

@@ -14,6 +14,8 @@ HEADS = ("wdl", "wld", "ldw", "lwd", "dwl", "dlw")
 OUTPUTS = ("value", "q", "logits", "policy", "action", *HEADS)
 IGNORED = "_"
 SIDES = ("mover", "opponent", "first", "second")
+AUTO = "auto"
+MASK_TYPES = ("bool", "float32")
 MAX_TEMPERATURE = 1e6
 
 
@@ -28,6 +30,8 @@ class AgentSettings(TypedDict, total=False):
     clip: bool | None
     batch_size: int | None
     single: bool | None
+    mask: str | None
+    move_time: float | None
     model: Any
     temperature: float | None
     simulations: int | None
@@ -73,6 +77,14 @@ class Wiring:
     clip: bool = False
     batch_size: int = 1024
     single: bool = False
+    mask: str | None = None
+    """The type of a second input, which marks the legal moves. None: it has one input."""
+    move_time: float | None = None
+    """The seconds that a Kaggle agent or an engine has for a move. None: its default."""
+    auto: bool = False
+    """Search for the encoding, and for whatever else of its wiring is not `given`."""
+    given: frozenset[str] = frozenset()
+    """The names of the settings that the user gave."""
     model: Any = None
     temperature: float = 0.0
     simulations: int = 0
@@ -83,8 +95,12 @@ class Wiring:
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> "Wiring":
         """From AgentSettings or their text forms. None stands for the default."""
-        given = {name: settings.get(name) for name in SETTINGS}
-        return cls(**{name: _READERS[name](value) for name, value in given.items() if value is not None})
+        given = {name: settings[name] for name in _READERS if settings.get(name) is not None}
+        auto = str(given.get("encoding")).strip().lower() == AUTO
+        if auto:
+            del given["encoding"]
+        values = {name: _READERS[name](value) for name, value in given.items()}
+        return cls(**values, auto=auto, given=frozenset(name for name, value in values.items() if value is not False))
 
     @property
     def adjustments(self) -> Adjustments:
@@ -139,6 +155,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "clip": _read_switch,
     "batch_size": lambda size: whole_number("batch size", size, 1, 1 << 20),
     "single": _read_switch,
+    "mask": lambda dtype: one_of("type of mask", dtype, MASK_TYPES),
+    "move_time": lambda seconds: number("move time", seconds, 1e-3, 86_400),
     "model": lambda model: model,
     "temperature": read_temperature,
     "simulations": read_simulations,
@@ -146,4 +164,4 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "mirror": _read_switch,
     "calibrate": _read_line,
 }
-SETTINGS = tuple(_READERS)
+SETTINGS = (*_READERS, "name")

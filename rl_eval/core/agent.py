@@ -141,6 +141,9 @@ class Agent(ABC):
             raise InputError("the game is over, so there is no move to make")
         return int(self.act(games, np.random.default_rng(seed))[0])
 
+    def close(self) -> None:  # noqa: B027
+        """Stop any processes that it runs in. They start again if it is used again."""
+
     def __repr__(self) -> str:
         return f"<agent {self.name} on {self.board}>"
 
@@ -157,6 +160,9 @@ class Wrapper(Agent):
     @property
     def core(self) -> Agent:
         return self.inner.core
+
+    def close(self) -> None:
+        self.inner.close()
 
     def around(self, inner: Agent) -> Self:
         """The same change, made to another agent."""

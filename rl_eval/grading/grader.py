@@ -173,7 +173,7 @@ class Grader:
         )
 
     def _notes_on(self, agent: CallableAgent, reply: Reply) -> list[str]:
-        notes = []
+        notes = list(agent.notes)
         if agent.reader.inferred:
             notes.append(f"Its outputs were read as {', '.join(agent.reader.names or ())}; --output names them.")
         if agent.encoding.needs_history and not self.suite.games.has_history:

@@ -1,0 +1,2 @@
+def with_found_wiring(agent, truth):
+    return agent
