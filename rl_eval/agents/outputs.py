@@ -23,12 +23,31 @@ def side_signs(games: Games, side: str) -> Integers:
     return {"mover": ones, "opponent": -ones, "first": games.sides, "second": -games.sides}[side]
 
 
+def plain(returned: Any) -> Any:
+    """A copy of `returned` that reads the same, made of NumPy arrays, lists, tuples and dicts."""
+    if _has_named_outputs(returned):
+        returned = returned._asdict()
+    if isinstance(returned, Mapping):
+        return {key: plain(part) for key, part in returned.items()}
+    if isinstance(returned, tuple):
+        return tuple(plain(part) for part in returned)
+    if isinstance(returned, list):
+        return [plain(part) for part in returned]
+    is_array = hasattr(returned, "__array__") and not isinstance(returned, np.generic)
+    return _as_array(returned) if is_array else returned
+
+
+def _has_named_outputs(returned: Any) -> bool:
+    return hasattr(returned, "_fields") and set(returned._fields) <= set(OUTPUTS)
+
+
 def _as_array(output: Any) -> Array:
+    """A copy, since an agent may write its next reply into the same memory."""
     is_tensor = hasattr(output, "detach")
     if is_tensor:
         tensor = output.detach().cpu()
         output = (tensor.double() if tensor.is_floating_point() else tensor).numpy()
-    return np.asarray(output)
+    return np.asarray(output).copy()
 
 
 def _is_distribution(array: Array) -> bool:
