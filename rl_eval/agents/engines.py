@@ -1,0 +1,125 @@
+"""`exec:COMMAND`: a program in any language as an agent. docs/engines.md has the protocol."""
+
+import json
+import os
+import shlex
+import shutil
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from c4oracle.rl_eval.agents.callables import CallableAgent
+from c4oracle.rl_eval.agents.engine_processes import Answer, EngineError, EnginePool, with_stderr
+from c4oracle.rl_eval.agents.wiring import Wiring
+from c4oracle.rl_eval.core.agent import Agent, AgentError
+from c4oracle.rl_eval.core.encodings import Encoding
+from c4oracle.rl_eval.core.games import Games
+from c4oracle.solver import Board
+from c4oracle.solver.common.arrays import Array
+from c4oracle.solver.common.resources import thread_count
+from c4oracle.solver.common.text import quoted
+
+PREFIX = "exec:"
+DEFAULT_MOVE_TIME = 10.0
+_MARKS = Encoding.parse("kaggle")
+_NO_MOVES = "-"
+
+
+def engine_agent(command: str, name: str, board: Board, wiring: Wiring, threads: int | None = None) -> Agent:
+    """The agent that `command` runs, in up to `threads` copies. It starts when it is first asked for a move."""
+    move_time = wiring.move_time or DEFAULT_MOVE_TIME
+    return EngineAgent(EnginePool(command_words(command), move_time, thread_count(threads)), name, board, wiring)
+
+
+def command_words(command: str) -> list[str]:
+    """The program and its arguments, split as a shell would split them. No shell is run."""
+    try:
+        words = [os.path.expanduser(word) for word in shlex.split(command.removeprefix(PREFIX))]
+    except ValueError as error:
+        raise AgentError(f"cannot read the command {quoted(command, 200)}: {str(error).lower()}") from None
+    if not words or "\0" in command:
+        raise AgentError(f"{PREFIX} takes a command, such as '{PREFIX}node engine.js'")
+    if shutil.which(words[0]) is None:
+        raise AgentError(
+            f"there is no program {quoted(words[0], 200)} that can be run. Give one on the PATH, or the path of an"
+            f" executable file, such as '{PREFIX}python3 engine.py' or '{PREFIX}./engine'"
+        )
+    return words
+
+
+def request_lines(games: Games) -> list[str]:
+    """`WIDTH HEIGHT PLAYER CELLS LEGAL HISTORY` for each game."""
+    size = f"{games.board.width} {games.board.height}"
+    lines = []
+    for row, marks in enumerate(_MARKS.encode(games)):
+        ply = games.plies[row]
+        legal = _digits(np.flatnonzero(games.legal[row]))
+        history = _digits(games.histories[row, :ply]) or _NO_MOVES
+        lines.append(f"{size} {1 + ply % 2} {_digits(marks)} {legal} {history}")
+    return lines
+
+
+def _digits(numbers: Array) -> str:
+    return "".join(map(str, numbers.astype(int).tolist()))
+
+
+class EngineAgent(CallableAgent):
+    """Asks a program about one position at a time. The protocol fixes its input, so no encoding applies."""
+
+    def __init__(self, pool: EnginePool, name: str, board: Board, wiring: Wiring) -> None:
+        super().__init__(pool.answers, name, board, replace(wiring, encoding=_MARKS, single=True, auto=False))
+        self._pool = pool
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def arrays(self, games: Games) -> list[Array]:
+        try:
+            return self._asked(games)
+        except BaseException:
+            self.close()  # a reply that is on its way would be taken for the next position's
+            raise
+
+    def _asked(self, games: Games) -> list[Array]:
+        by_row: dict[int, list[Array]] = {}
+        try:
+            for answer in self._pool.answers(request_lines(games)):
+                arrays = self._read(games[answer.row : answer.row + 1], answer)
+                earlier = next(iter(by_row.values()), arrays)
+                if [array.shape for array in arrays] != [array.shape for array in earlier]:
+                    raise EngineError(answer.row, "its outputs have other lengths than at earlier positions")
+                by_row[answer.row] = arrays
+        except EngineError as error:
+            raise self.reader.error(games, error.row, str(error)) from None
+        rows = [by_row[row] for row in range(len(games))]
+        return [np.concatenate(output) for output in zip(*rows, strict=True)]
+
+    def _read(self, game: Games, answer: Answer) -> list[Array]:
+        outputs = _outputs_in(answer.line)
+        if outputs is None:
+            expected = f"a column from 0 to {self.board.width - 1}, or a JSON object"
+            fault = f"it replied {quoted(answer.line)}, not {expected}. Send all but replies to stderr"
+            raise EngineError(answer.row, with_stderr(fault, answer.stderr))
+        try:
+            return self.reader.arrays(game, outputs, single=True)
+        except AgentError as error:
+            raise AgentError(with_stderr(str(error), answer.stderr)) from None
+
+
+def _outputs_in(line: str) -> dict[str, Any] | None:
+    """None if the line is no reply."""
+    try:
+        reply = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    if isinstance(reply, dict):
+        return {name: _with_nan_for_null(output) for name, output in reply.items()}
+    return {"action": reply} if type(reply) in (int, float) else None
+
+
+def _with_nan_for_null(output: Any) -> Any:
+    """JSON has no infinity, so null is what a full column holds."""
+    if not isinstance(output, list):
+        return output
+    return [np.nan if number is None else number for number in output]
