@@ -17,7 +17,11 @@ AgentLike: TypeAlias = Any
 """An Agent, a callable, a PyTorch module, a path, or the text of an AGENT argument."""
 
 STATE_DICT_SUFFIXES = (".pt", ".pth", ".ckpt", ".tar")
-MODEL_SUFFIXES = (checkpoints.SUFFIX, ".onnx", *STATE_DICT_SUFFIXES)
+KERAS_SUFFIXES = (".keras", ".h5", ".hdf5")
+SAFETENSORS_SUFFIX = ".safetensors"
+SB3_SUFFIX = ".zip"
+_PREFERRED_SUFFIXES = (checkpoints.SUFFIX, ".onnx", *STATE_DICT_SUFFIXES)
+MODEL_SUFFIXES = (*_PREFERRED_SUFFIXES, SAFETENSORS_SUFFIX, SB3_SUFFIX, *KERAS_SUFFIXES)
 _SETTING = re.compile(r"\+(" + "|".join(name.replace("_", "[-_]") for name in SETTINGS) + ")=")
 
 
@@ -33,12 +37,19 @@ def split_settings(text: str) -> tuple[str, dict[str, str]]:
 
 
 def model_files(folder: Path) -> list[Path]:
-    """In the order of the numbers in their names. Checkpoints stand for their exports too."""
-    files = [path for path in folder.iterdir() if path.suffix.lower() in MODEL_SUFFIXES]
+    """In the order of the numbers in their names. Checkpoints stand for their exports too.
+
+    Beside checkpoints, ONNX files or PyTorch files, other formats are taken for copies or data, and left out.
+    """
+    files = _files_ending_in(_PREFERRED_SUFFIXES, folder) or _files_ending_in(MODEL_SUFFIXES, folder)
     if not files:
         raise AgentError(f"the folder {folder} holds no model file ({', '.join(MODEL_SUFFIXES)})")
     exports = {path.with_suffix(".onnx") for path in files if path.suffix == checkpoints.SUFFIX}
     return sorted((path for path in files if path not in exports), key=_with_padded_numbers)
+
+
+def _files_ending_in(suffixes: tuple[str, ...], folder: Path) -> list[Path]:
+    return [path for path in folder.iterdir() if path.suffix.lower() in suffixes]
 
 
 def _with_padded_numbers(path: Path) -> str:

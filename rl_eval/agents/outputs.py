@@ -5,6 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from c4oracle.rl_eval.agents.returned import (
+    CONVERSION_ERRORS,
+    EITHER_POLICY_KEYS,
+    PER_ACTION,
+    as_array,
+    has_known_fields,
+    is_zero,
+    key_of,
+    keys_by_output,
+    lists_outputs,
+    plain,
+)
 from c4oracle.rl_eval.agents.wiring import HEADS, IGNORED, OUTPUTS, Wiring
 from c4oracle.rl_eval.core.agent import AgentError, Reply
 from c4oracle.rl_eval.core.games import Games
@@ -12,42 +24,17 @@ from c4oracle.rl_eval.core.probabilities import legal_first, softmax
 from c4oracle.solver.common.arrays import Array, Floats, Integers, Mask
 from c4oracle.solver.common.text import quoted
 
+__all__ = ["OutputReader", "plain", "side_signs"]
+
 _RANGE_SLACK = 1e-3  # float32 and float16 round a little past the ends of a range
 _SUM_SLACK = 1e-2
-_PER_ACTION = ("q", "logits", "policy")
+_POSITIONS_TO_TELL_A_CONSTANT = 32
 
 
 def side_signs(games: Games, side: str) -> Integers:
     """+1 where a value from this side is the mover's, and -1 where it is the opponent's."""
     ones = np.ones(len(games), np.int64)
     return {"mover": ones, "opponent": -ones, "first": games.sides, "second": -games.sides}[side]
-
-
-def plain(returned: Any) -> Any:
-    """A copy of `returned` that reads the same, made of NumPy arrays, lists, tuples and dicts."""
-    if _has_named_outputs(returned):
-        returned = returned._asdict()
-    if isinstance(returned, Mapping):
-        return {key: plain(part) for key, part in returned.items()}
-    if isinstance(returned, tuple):
-        return tuple(plain(part) for part in returned)
-    if isinstance(returned, list):
-        return [plain(part) for part in returned]
-    is_array = hasattr(returned, "__array__") and not isinstance(returned, np.generic)
-    return _as_array(returned) if is_array else returned
-
-
-def _has_named_outputs(returned: Any) -> bool:
-    return hasattr(returned, "_fields") and set(returned._fields) <= set(OUTPUTS)
-
-
-def _as_array(output: Any) -> Array:
-    """A copy, since an agent may write its next reply into the same memory."""
-    is_tensor = hasattr(output, "detach")
-    if is_tensor:
-        tensor = output.detach().cpu()
-        output = (tensor.double() if tensor.is_floating_point() else tensor).numpy()
-    return np.asarray(output).copy()
 
 
 def _is_distribution(array: Array) -> bool:
@@ -67,6 +54,17 @@ def _name_by_shape(array: Array, count: int) -> str:
     if array.size == 3 * count:
         return "wdl"
     return "policy" if array.ndim and _is_distribution(array) else "logits"
+
+
+def _names_by_shape(arrays: list[Array], count: int, single: bool) -> tuple[str, ...]:
+    """From a function of one position, a placeholder looks like the first move, until many replies are seen."""
+    names = [_name_by_shape(array, count) for array in arrays]
+    has_preferences = "logits" in names or "policy" in names
+    if single and has_preferences and "action" in names and count >= _POSITIONS_TO_TELL_A_CONSTANT:
+        index = names.index("action")
+        if not arrays[index].any():
+            names[index] = IGNORED
+    return tuple(names)
 
 
 class OutputReader:
@@ -89,7 +87,7 @@ class OutputReader:
 
     def arrays(self, games: Games, returned: Any, single: bool) -> list[Array]:
         """The things returned, as arrays of numbers with a batch axis."""
-        parts = self._parts(games, returned)
+        parts = self._parts(games, returned, single)
         if self.names is not None and len(parts) != len(self.names):
             raise self.error(games, 0, f"it returned {len(parts)} things, but --output names {len(self.names)}")
         arrays = []
@@ -99,34 +97,75 @@ class OutputReader:
             arrays.append(array.reshape(1, -1) if single else array)
         return arrays
 
-    def _parts(self, games: Games, returned: Any) -> list[Any]:
-        is_named_tuple = hasattr(returned, "_fields") and set(returned._fields) <= set(OUTPUTS)
-        if is_named_tuple:
+    def _parts(self, games: Games, returned: Any, single: bool) -> list[Any]:
+        if has_known_fields(returned):
             returned = returned._asdict()
         if isinstance(returned, Mapping):
-            return self._parts_by_key(games, returned)
+            return self._parts_by_key(games, returned, single)
         expects_several = len(self.names or ()) > 1
-        if isinstance(returned, tuple) or (isinstance(returned, list) and expects_several):
-            return list(returned)
+        is_list_of_outputs = isinstance(returned, list) and (
+            expects_several or lists_outputs(returned, len(games), single)
+        )
+        if isinstance(returned, tuple) or is_list_of_outputs:
+            return self._without_placeholders(games, list(returned), single)
         return [returned]
 
-    def _parts_by_key(self, games: Games, returned: Mapping[Any, Any]) -> list[Any]:
+    def _without_placeholders(self, games: Games, parts: list[Any], single: bool) -> list[Any]:
+        if self.names is not None and len(parts) == len(self.names):
+            return parts
+        return [part for part in parts if not self._is_placeholder(games, part, single)] or parts
+
+    def _is_placeholder(self, games: Games, part: Any, single: bool) -> bool:
+        """None is one. So is a lone 0, where it cannot be the value or the move of a lone position."""
+        if part is None:
+            return True
+        if not is_zero(part):
+            return False
+        if len(games) > 1 or self.names is not None:
+            return True
+        takes_batches = not single and self.wiring.batch_size > 1
+        return takes_batches and isinstance(part, int | float)
+
+    def _parts_by_key(self, games: Games, returned: Mapping[Any, Any], single: bool) -> list[Any]:
         if self.wiring.output is not None:
-            if all(name in returned for name in self.wiring.output):
-                return [returned[name] for name in self.wiring.output]
-            return list(returned.values())
-        names = tuple(name for name in OUTPUTS if returned.get(name) is not None)
+            named_keys = [name if name in returned else key_of(name, returned) for name in self.wiring.output]
+            if None not in named_keys:
+                return [returned[key] for key in named_keys]
+            return self._without_placeholders(games, list(returned.values()), single)
+        keys = self._keys(games, returned, single)
+        names = tuple(keys)
         if not names:
             raise self.error(games, 0, f"its reply has the keys {quoted(list(returned))}; use {', '.join(OUTPUTS[:6])}")
         if self.names not in (None, names):
             raise self.error(games, 0, f"its reply has {', '.join(names)}, but an earlier one had other keys")
         self.names = names
-        return [returned[name] for name in names]
+        return [returned[key] for key in keys.values()]
+
+    def _keys(self, games: Games, returned: Mapping[Any, Any], single: bool) -> dict[str, str]:
+        """The key of each real output of a dict."""
+        keys = keys_by_output(returned)
+        if keys.get("logits") in EITHER_POLICY_KEYS and keys["logits"] == keys["policy"]:
+            holds_probabilities = self._holds_probabilities(games, returned[keys["policy"]])
+            del keys["logits" if holds_probabilities else "policy"]
+        has_value_placeholder = (
+            len(keys) > 1
+            and "value" in keys
+            and "value" not in (self.names or ())
+            and self._is_placeholder(games, returned[keys["value"]], single)
+        )
+        if has_value_placeholder:
+            del keys["value"]
+        return keys
+
+    def _holds_probabilities(self, games: Games, part: Any) -> bool:
+        if self.names is not None:
+            return "policy" in self.names
+        return _is_distribution(np.atleast_1d(self._numbers(games, part)))
 
     def _numbers(self, games: Games, part: Any) -> Array:
         try:
-            array = _as_array(part)
-        except (ValueError, TypeError, RuntimeError):
+            array = as_array(part)
+        except CONVERSION_ERRORS:
             array = None
         if array is None or array.dtype.kind not in "biuf":
             raise self.error(games, 0, f"it returned {quoted(repr(part))}, where an array of numbers was expected")
@@ -135,7 +174,7 @@ class OutputReader:
     def reply(self, games: Games, arrays: list[Array]) -> Reply:
         """What `arrays` gave, checked and put in c4oracle's convention."""
         if self.names is None:
-            self.names = tuple(_name_by_shape(array, len(games)) for array in arrays)
+            self.names = _names_by_shape(arrays, len(games), self.wiring.single)
             self.inferred = True
             if len(set(self.names)) < len(self.names):
                 raise self.error(games, 0, "two of its outputs have one shape; name them in order with --output")
@@ -151,14 +190,14 @@ class OutputReader:
         expected: tuple[int, ...] = (len(games),)
         if name in HEADS:
             expected = (len(games), 3)
-        elif name in _PER_ACTION:
+        elif name in PER_ACTION:
             expected = games.legal.shape
         if _without_unit_axes(array.shape) != _without_unit_axes(expected):
             fix = "name its outputs with --output, or use --single if it takes one position at a time"
             raise self.error(games, 0, f"its {name} has shape {array.shape}, not {expected}; {fix}")
         numbers = array.astype(np.float64).reshape(expected)
         is_bad = ~np.isfinite(numbers)
-        if name in _PER_ACTION:  # an illegal move may hold anything, and a legal one may be ruled out
+        if name in PER_ACTION:  # an illegal move may hold anything, and a legal one may be ruled out
             ruled_out = 0 if name == "policy" else -np.inf
             numbers[is_bad & ~games.legal] = ruled_out
             is_bad &= numbers != ruled_out
