@@ -2,16 +2,18 @@
 
 import contextlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.importing import describe_exception
+from c4oracle.rl_eval.agents.importing import WorkerError, describe_exception
 from c4oracle.rl_eval.agents.outputs import OutputReader
 from c4oracle.rl_eval.agents.wiring import Wiring
-from c4oracle.rl_eval.core.agent import Agent, Reply
+from c4oracle.rl_eval.agents.worker_messages import Arguments
+from c4oracle.rl_eval.agents.worker_pool import WorkerFunction
+from c4oracle.rl_eval.core.agent import Agent, AgentError, Reply
 from c4oracle.rl_eval.core.encodings import Encoding
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.solver import Board, SearchTimeoutError
@@ -61,42 +63,72 @@ class CallableAgent(Agent):
         for rows in slices(len(games), self.wiring.batch_size):
             poll()
             batch = games[rows]
-            with contextlib.redirect_stdout(sys.stderr):  # stdout is for results
-                replies.append(self.reader.reply(batch, self.arrays(batch)))
+            replies.append(self.reader.reply(batch, self.arrays(batch)))
         return Reply.join(replies)
+
+    def close(self) -> None:
+        if isinstance(self.function, WorkerFunction):
+            self.function.close()
 
     def arrays(self, games: Games) -> list[Array]:
         """What the function returns for one batch, before it is read as values or moves."""
         observations = self.encoding.encode(games)
-        if not self.wiring.single:
-            return self.reader.arrays(games, self._call(games, observations), single=False)
-        rows: list[list[Array]] = []
-        for row, observation in enumerate(observations):
-            poll()
-            one_game = games[row : row + 1]
-            arrays = self.reader.arrays(one_game, self._call(one_game, observation), single=True)
-            if rows and [array.shape for array in arrays] != [array.shape for array in rows[0]]:
-                raise self.reader.error(games, row, "its outputs have other shapes than at earlier positions")
-            rows.append(arrays)
-        return [np.concatenate(output) for output in zip(*rows, strict=True)]
+        with contextlib.redirect_stdout(sys.stderr):  # stdout is for results
+            if self.wiring.single:
+                return self._arrays_one_by_one(games, observations)
+            return self._arrays_at_once(games, observations)
 
-    def _call(self, games: Games, observations: Array) -> Any:
+    def _arrays_at_once(self, games: Games, observations: Array) -> list[Array]:
         try:
-            return self._invoke(observations, games)
+            returned = self.function(*self._arguments(observations, games.legal))
         except SearchTimeoutError:
             raise
-        except (Exception, SystemExit) as error:
-            row = 0 if self.wiring.single else self._first_failure(games)
-            fault = f"it raised {describe_exception(error)}. {self._hint(observations)}"
-            raise self.reader.error(games, row, fault) from error
+        except self._failures as error:
+            raise self._failure(games, self._first_failure(games), observations, error) from error
+        return self._read(games, returned)
 
-    def _invoke(self, observations: Array, games: Games) -> Any:
+    def _arrays_one_by_one(self, games: Games, observations: Array) -> list[Array]:
+        calls = map(self._arguments, observations, games.legal)
+        rows: list[list[Array]] = []
+        with contextlib.closing(self._results(calls)) as results:
+            for row, observation in enumerate(observations):
+                poll()
+                try:
+                    returned = next(results)
+                except SearchTimeoutError:
+                    raise
+                except self._failures as error:
+                    raise self._failure(games, row, observation, error) from error
+                arrays = self._read(games[row : row + 1], returned)
+                if rows and [array.shape for array in arrays] != [array.shape for array in rows[0]]:
+                    raise self.reader.error(games, row, "its outputs have other shapes than at earlier positions")
+                rows.append(arrays)
+        return [np.concatenate(output) for output in zip(*rows, strict=True)]
+
+    def _results(self, calls: Iterable[Arguments]) -> Generator[Any, None, None]:
+        if isinstance(self.function, WorkerFunction):
+            return self.function.map(calls)
+        return (self.function(*arguments) for arguments in calls)
+
+    def _arguments(self, observations: Array, legal: Array) -> Arguments:
         if self.wiring.mask is None:
-            return self.function(observations)
-        legal = games.legal.astype(self.wiring.mask)
-        return self.function(observations, legal[0] if self.wiring.single else legal)
+            return (observations,)
+        return observations, legal.astype(self.wiring.mask)
 
-    def _hint(self, observations: Array) -> str:
+    def _read(self, games: Games, returned: Any) -> list[Array]:
+        """Copies, since the function may write its next reply into the same arrays."""
+        return [array.copy() for array in self.reader.arrays(games, returned, single=self.wiring.single)]
+
+    @property
+    def _failures(self) -> tuple[type[BaseException], ...]:
+        """The exceptions of a call that are the function's fault. One that waits for a worker may also be cancelled."""
+        return (WorkerError,) if isinstance(self.function, WorkerFunction) else (Exception, SystemExit)
+
+    def _failure(self, games: Games, row: int, observations: Array, error: BaseException) -> AgentError:
+        fault = str(error) if isinstance(error, WorkerError) else f"it raised {describe_exception(error)}"
+        return self.reader.error(games, row, f"{fault}. {self._hint(observations, fault)}")
+
+    def _hint(self, observations: Array, fault: str) -> str:
         given = f"a {observations.dtype} array of shape {observations.shape} in the encoding '{self.encoding}'"
         or_single = "" if self.wiring.single else ", or --single if it takes one position with no batch axis"
         return f"It was given {given}; use --encoding if it expects another{or_single}"
@@ -107,9 +139,10 @@ class CallableAgent(Agent):
         stop = len(games)
         while stop - start > 1:
             middle = (start + stop) // 2
+            half = games[start:middle]
             try:
-                self._invoke(self.encoding.encode(games[start:middle]), games[start:middle])
+                self.function(*self._arguments(self.encoding.encode(half), half.legal))
                 start = middle
-            except (Exception, SystemExit):
+            except self._failures:
                 stop = middle
         return start

@@ -15,6 +15,10 @@ from c4oracle.solver.common.text import quoted
 _PACKAGE = Path(__file__).parent.parent
 
 
+class WorkerError(Exception):
+    """A user's code failed in a worker process. The message is a clause, such as "it raised ..."."""
+
+
 def describe_exception(error: BaseException) -> str:
     """Its type and message, and the last line of the user's own code that it passed through."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not _is_ours(frame.filename)]
@@ -27,15 +31,26 @@ def _is_ours(filename: str) -> bool:
     return filename.startswith("<") or Path(filename).is_relative_to(_PACKAGE)
 
 
+def import_first_from(folder: Path) -> None:
+    """Put a folder at the front of the import path, ahead of any other that has modules of the same names."""
+    sys.path[:] = [str(folder), *(entry for entry in sys.path if entry != str(folder))]
+
+
+def is_live(text: str) -> bool:
+    """Whether `MODULE:NAME` is in a module that this process has imported, and may have changed since."""
+    return text.rpartition(":")[0] in sys.modules
+
+
 def import_source(source: str) -> ModuleType:
     """Import a file or a module as `python` would: with its folder, or the current one, on the path."""
     path = Path(source).expanduser().resolve()
     is_file = source.endswith(".py")
     if is_file and not path.is_file():
         raise AgentError(f"there is no file {source}")
-    folder = str(path.parent if is_file else Path.cwd())
-    if folder not in sys.path:
-        sys.path.insert(0, folder)
+    if is_file:
+        import_first_from(path.parent)
+    elif str(Path.cwd()) not in sys.path:
+        import_first_from(Path.cwd())
     try:
         with contextlib.redirect_stdout(sys.stderr):  # stdout is for results
             return _run_file(path) if is_file else importlib.import_module(source)
@@ -67,6 +82,7 @@ def resolve(text: str) -> Any:
 def construct(factory: Any, name: str) -> Any:
     """Call a user's class or function with no arguments."""
     try:
-        return factory()
-    except Exception as error:
+        with contextlib.redirect_stdout(sys.stderr):  # stdout is for results
+            return factory()
+    except (Exception, SystemExit) as error:
         raise AgentError(f"calling {name} with no arguments raised {describe_exception(error)}") from error

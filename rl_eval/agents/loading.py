@@ -1,33 +1,37 @@
 """From an AGENT argument to an Agent. See docs/agents.md."""
 
-import inspect
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
 from c4oracle.db import Oracle
-from c4oracle.rl_eval.agents import checkpoints
+from c4oracle.rl_eval.agents import checkpoints, engines
 from c4oracle.rl_eval.agents.adjusted import with_adjustments
 from c4oracle.rl_eval.agents.auto import with_found_wiring
 from c4oracle.rl_eval.agents.built_in import built_in_agent, is_built_in
 from c4oracle.rl_eval.agents.callables import CallableAgent
-from c4oracle.rl_eval.agents.importing import construct, resolve
-from c4oracle.rl_eval.agents.kaggle import KaggleAgent, is_kaggle_function, submitted_function
+from c4oracle.rl_eval.agents.importing import is_live, resolve
+from c4oracle.rl_eval.agents.kaggle import KaggleAgent
+from c4oracle.rl_eval.agents.kaggle_archive import is_archive
+from c4oracle.rl_eval.agents.kaggle_host import HostedFunction
+from c4oracle.rl_eval.agents.models import is_model_file, model_function
 from c4oracle.rl_eval.agents.names import (
     MODEL_SUFFIXES,
-    STATE_DICT_SUFFIXES,
     AgentLike,
     board_of,
     model_files,
     split_settings,
 )
 from c4oracle.rl_eval.agents.onnx_models import onnx_agent
+from c4oracle.rl_eval.agents.players import player_of
 from c4oracle.rl_eval.agents.puct import with_search
 from c4oracle.rl_eval.agents.tempered import with_temperature
-from c4oracle.rl_eval.agents.torch_models import TorchFunction, is_module, module_with_weights
 from c4oracle.rl_eval.agents.trained import checkpoint_agent
 from c4oracle.rl_eval.agents.wiring import Adjustments, AgentSettings, Wiring
+from c4oracle.rl_eval.agents.worker_agents import agent_in_workers
+from c4oracle.rl_eval.agents.worker_messages import Source
 from c4oracle.rl_eval.core.agent import Agent, AgentError
 from c4oracle.solver import Board, Truth
 from c4oracle.solver.common.checks import named_keywords
@@ -50,8 +54,11 @@ def load_agent(agent: AgentLike, oracle: Truth | None = None, **settings: Unpack
     """Make an Agent of anything that can play. Every function that takes an agent takes these settings too.
 
     Args:
-        agent: A built-in's name, a callable, a PyTorch module, `file.py:name`, `module:name`, a model
-            file or a folder of them. Text may carry its own settings: `net.onnx+encoding=planes`.
+        agent: A built-in's name, a callable, a live model, `file.py:name`, `module:name`, a Kaggle
+            `file.py` or `file.tar.gz`, `exec:command`, a model file or a folder of them.
+            Text may carry its own settings: `net.onnx+encoding=planes`.
+            Python code that is named by text runs in processes of its own, unless its module is already
+            imported. They stop on `close()`, or when the Agent is collected.
             An Agent is returned as it is, but for `guard`, `mirror` and `calibrate`.
         oracle: Sets the board, and is what the built-ins search with. The default is an `Oracle` on
             the agent's own board, or on 7x6.
@@ -66,7 +73,7 @@ def load_agent(agent: AgentLike, oracle: Truth | None = None, **settings: Unpack
         single: It takes one observation, with no batch axis.
         mask: It takes the legal moves as a second input, of this type: `"bool"` or `"float32"`.
         move_time: The seconds that a Kaggle agent or an engine has for a move.
-        model: For a state dict: the PyTorch module or class that it fits, or `"file.py:name"`.
+        model: For a file of weights: the PyTorch module or class that it fits, or `"file.py:name"`.
         temperature: Draw its moves from the softmax of its preferences.
         simulations: Put a tree search of this size on top of a network or function.
         guard: Allow only the moves that a search of this many plies likes best.
@@ -114,37 +121,57 @@ def _from_text(text: str, name: str, truth: Truth, wiring: Wiring) -> Agent:
         agent = built_in_agent(text, truth, wiring)
         agent.name = name
         return agent
+    if text.startswith(engines.PREFIX):
+        return engines.engine_agent(text.removeprefix(engines.PREFIX), name, truth.board, wiring, truth.threads)
     path = Path(text).expanduser()
     if path.is_dir():
         path = model_files(path)[-1]
-    suffix = path.suffix.lower()
-    if suffix in (*MODEL_SUFFIXES, ".py") and not path.is_file():
+    is_agent_file = path.suffix.lower() in MODEL_SUFFIXES or _is_submission(path) or is_model_file(path)
+    if is_agent_file and path.is_file():
+        return _from_file(path, name, truth, wiring)
+    if _names_an_object(text):
+        if is_live(text):
+            return _from_object(resolve(text), name, truth.board, wiring)
+        return _in_workers(Source("object", text, name, wiring), truth)
+    if is_agent_file:
         raise AgentError(f"there is no file {text}")
-    if suffix == checkpoints.SUFFIX:
-        return checkpoint_agent(path, name, truth.board, wiring)
-    if suffix == ".onnx":
-        return onnx_agent(path, name, truth.board, wiring, truth.threads)
-    if suffix in STATE_DICT_SUFFIXES:
-        return _from_object(module_with_weights(path, wiring.model), name, truth.board, wiring)
-    if path.suffix == ".py":
-        return KaggleAgent(submitted_function(path), name, truth.board, wiring)
-    if ":" in text:
-        return _from_object(resolve(text), name, truth.board, wiring)
     raise AgentError(
         f"no agent {quoted(text)}. Give random, centre, lookahead:D, mcts:N, perfect, alphazero:G, FILE.py:NAME,"
-        f" MODULE:NAME, a Kaggle FILE.py, or a model file ({', '.join(MODEL_SUFFIXES)})"
+        f" MODULE:NAME, {engines.PREFIX}COMMAND, a Kaggle FILE.py or FILE.tar.gz,"
+        f" or a model file ({', '.join(MODEL_SUFFIXES)})"
     )
 
 
-def _from_object(player: Any, name: str, board: Board, wiring: Wiring) -> Agent:
+def _is_submission(path: Path) -> bool:
+    return path.suffix == ".py" or is_archive(path)
+
+
+def _names_an_object(text: str) -> bool:
+    _, colon, attribute = text.rpartition(":")
+    return bool(colon) and "/" not in attribute
+
+
+def _from_file(path: Path, name: str, truth: Truth, wiring: Wiring) -> Agent:
+    if _is_submission(path):
+        return _in_workers(Source("submission", str(path), name, wiring), truth)
+    if path.suffix.lower() == checkpoints.SUFFIX:
+        return checkpoint_agent(path, name, truth.board, wiring)
+    if path.suffix.lower() == ".onnx":
+        return onnx_agent(path, name, truth.board, wiring, truth.threads)
+    if isinstance(wiring.model, str) and not is_live(wiring.model):
+        return _in_workers(Source("weights", str(path), name, wiring), truth)
+    return CallableAgent(model_function(path, wiring.model), name, truth.board, wiring)
+
+
+def _in_workers(source: Source, truth: Truth) -> Agent:
+    if source.kind != "weights":  # a live model that is meant for other agents need not be one that can be sent
+        source = replace(source, wiring=replace(source.wiring, model=None))
+    return _on_board(agent_in_workers(source, truth.board, truth.threads), truth.board)
+
+
+def _from_object(candidate: Any, name: str, board: Board, wiring: Wiring) -> Agent:
+    player = player_of(candidate, name, wiring)
     if isinstance(player, Agent):
         return _on_board(player, board)
-    if inspect.isclass(player):
-        player = construct(player, name)
-    if is_module(player):
-        return CallableAgent(TorchFunction(player), name, board, wiring)
-    if not callable(player):
-        raise AgentError(f"{name} is not an agent: it is a {type(player).__name__}, which cannot be called")
-    if is_kaggle_function(player):
-        return KaggleAgent(player, name, board, wiring)
-    return CallableAgent(player, name, board, wiring)
+    agent_class = KaggleAgent if isinstance(player, HostedFunction) else CallableAgent
+    return agent_class(player, name, board, wiring)

@@ -1,0 +1,111 @@
+"""The program of a worker process: load a user's agent, and answer calls until told to stop."""
+
+import contextlib
+import hashlib
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from c4oracle.rl_eval.agents.callables import CallableAgent
+from c4oracle.rl_eval.agents.importing import WorkerError, describe_exception, resolve
+from c4oracle.rl_eval.agents.kaggle import KaggleAgent
+from c4oracle.rl_eval.agents.kaggle_host import HostedFunction, load_submission
+from c4oracle.rl_eval.agents.models import model_function
+from c4oracle.rl_eval.agents.players import player_of
+from c4oracle.rl_eval.agents.puct import with_search
+from c4oracle.rl_eval.agents.worker_messages import Arguments, Identity, Loaded, Outcome, Source, plain
+from c4oracle.rl_eval.core.agent import Agent, AgentError, Reply
+from c4oracle.rl_eval.core.games import Games
+from c4oracle.solver import InputError, SearchTimeoutError
+
+Answerer = Callable[..., Any]
+
+
+def main() -> None:
+    """The first argument is the file descriptor of the channel to the parent."""
+    channel = Connection(int(sys.argv[1]))
+    os.set_inheritable(channel.fileno(), False)
+    with channel, contextlib.suppress(EOFError, ConnectionError):
+        source, scratch = channel.recv()
+        sys.argv = [source.text]
+        try:
+            answerer, loaded = _load(source, scratch)
+        except BaseException as error:
+            channel.send(Outcome(error=_loading_error(error)))
+            return
+        channel.send(Outcome(loaded))
+        while (arguments := channel.recv()) is not None:
+            channel.send(_answer(answerer, arguments))
+
+
+def _loading_error(error: BaseException) -> Exception:
+    if isinstance(error, InputError):
+        return AgentError(str(error)) if isinstance(error, AgentError) else InputError(str(error))
+    return WorkerError(f"it raised {describe_exception(error)}")
+
+
+def _answer(answerer: Answerer, arguments: Arguments) -> Outcome:
+    try:
+        return Outcome(answerer(*arguments))
+    except SearchTimeoutError as error:
+        return Outcome(error=SearchTimeoutError(str(error)))
+    except BaseException as error:
+        return Outcome(error=WorkerError(f"it raised {describe_exception(error)}"))
+
+
+def _load(source: Source, scratch: Path) -> tuple[Answerer, Loaded]:
+    digests = tuple(_digest(path) for path in _named_files(source) if path.is_file())
+    player = _player(source, scratch)
+    identity = None
+    if isinstance(player, Agent):
+        identity = Identity(player.name, player.board, player.training, wiring=None)
+        if not isinstance(player, CallableAgent) or type(player) not in (CallableAgent, KaggleAgent):
+            searching = with_search(player, source.wiring.simulations)
+            return partial(_reply, searching), Loaded(False, identity, (), digests)
+        identity = replace(identity, wiring=replace(player.wiring, model=None, output=player.reader.names))
+        player = player.function
+    if isinstance(player, HostedFunction):
+        return player, Loaded(True, identity, player.notes, digests)
+    return partial(_plain_outputs, player), Loaded(False, identity, (), digests)
+
+
+def _player(source: Source, scratch: Path) -> Agent | Answerer:
+    if source.kind == "submission":
+        return load_submission(Path(source.text), scratch)
+    if source.kind == "weights":
+        return model_function(Path(source.text), source.wiring.model)
+    return player_of(resolve(source.text), source.name, source.wiring)
+
+
+def _named_files(source: Source) -> list[Path]:
+    if source.kind == "submission":
+        return [Path(source.text)]
+    if source.kind == "weights":
+        return [Path(source.text), _file_of(source.wiring.model)]
+    return [_file_of(source.text)]
+
+
+def _file_of(object_name: str) -> Path:
+    return Path(object_name.rpartition(":")[0]).expanduser()
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _plain_outputs(function: Answerer, *arguments: Any) -> Any:
+    return plain(function(*arguments))
+
+
+def _reply(agent: Agent, games: Games, rng: np.random.Generator) -> tuple[Reply, Any]:
+    """The parent's generator is to go on from where this copy of it stops."""
+    reply = agent.reply(games, rng)
+    return Reply(**plain(vars(reply))), rng.bit_generator.state

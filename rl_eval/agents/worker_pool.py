@@ -1,0 +1,162 @@
+"""A function that runs in worker processes: in one, or on every core if it is slow."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Generator, Iterable
+from contextlib import closing
+from multiprocessing.connection import wait
+from typing import Any
+
+from c4oracle.rl_eval.agents.importing import WorkerError
+from c4oracle.rl_eval.agents.worker_messages import Arguments, Loaded, Outcome, Source
+from c4oracle.rl_eval.agents.worker_process import Surroundings, Worker, stop_all, stop_with
+from c4oracle.rl_eval.core.agent import AgentError
+from c4oracle.solver.common.progress import poll
+
+_POLL_SECONDS = 0.05
+_SLOW_CALL_SECONDS = 0.002
+"""With quicker calls, the parent could not keep more workers busy."""
+
+
+class _Batch:
+    """The calls of one `map`, by their number."""
+
+    def __init__(self, calls: Iterable[Arguments]) -> None:
+        self.waiting = deque(enumerate(calls))
+        self.size = len(self.waiting)
+        self.running: dict[Worker, int] = {}
+        self.finished: dict[int, Outcome] = {}
+
+
+class WorkerFunction:
+    """Calls what a Source names. A worker that has died or been stopped is replaced on the next call.
+
+    A failure of the user's code is a WorkerError. A copy or a pickle has workers of its own.
+    """
+
+    def __init__(
+        self, source: Source, surroundings: Surroundings, max_workers: int, loaded: Loaded | None = None
+    ) -> None:
+        self._source = source
+        self._surroundings = surroundings
+        self._max_workers = max_workers
+        self._loaded = loaded
+        self._workers: list[Worker] = []
+        self._lock = threading.RLock()
+        self._load_seconds = 0.0
+        self._queued_seconds = 0.0
+        """How long slow calls have kept others waiting, since the last worker was added."""
+        stop_with(self, self._workers)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._source, self._surroundings, self._max_workers, self._loaded)
+
+    def load(self) -> Loaded:
+        """Start the first worker, and say what it found."""
+        try:
+            while self._loaded is None:
+                self._step(_Batch([]))
+        except BaseException:
+            self.close()
+            raise
+        return self._loaded
+
+    def close(self) -> None:
+        """Stop the workers."""
+        with self._lock:
+            stop_all(self._workers)
+
+    def __call__(self, *arguments: Any) -> Any:
+        with closing(self.map([arguments])) as results:
+            return next(results)
+
+    def map(self, calls: Iterable[Arguments]) -> Generator[Any, None, None]:
+        """The result of each call, in order. Closing it, or an exception from `poll`, kills the calls under way."""
+        batch = _Batch(calls)
+        with self._lock:
+            self._forget_lost_workers()
+            try:
+                for number in range(batch.size):
+                    while number not in batch.finished:
+                        self._step(batch)
+                    outcome = batch.finished.pop(number)
+                    if outcome.error is not None:
+                        raise outcome.error
+                    yield outcome.value
+            finally:
+                for worker in batch.running:
+                    self._drop(worker)
+
+    def _forget_lost_workers(self) -> None:
+        for worker in list(self._workers):
+            if not worker.is_ours or (worker.is_loaded and worker.has_ended):
+                self._drop(worker)
+
+    def _drop(self, worker: Worker) -> None:
+        if worker in self._workers:
+            self._workers.remove(worker)
+        worker.stop()
+
+    def _step(self, batch: _Batch) -> None:
+        """Hand out calls, and wait a moment for answers."""
+        poll()
+        if not self._workers:
+            self._start(self._surroundings)
+        for worker in self._workers:
+            if batch.waiting and not worker.is_busy:
+                batch.running[worker], arguments = batch.waiting.popleft()
+                worker.send(arguments)
+        busy = {worker.fileno(): worker for worker in self._workers if worker.is_busy}
+        readable = wait(list(busy), _POLL_SECONDS)
+        for descriptor, worker in busy.items():
+            if descriptor in readable or worker.has_ended:
+                if worker.is_loaded:
+                    self._finish_call(worker, batch)
+                else:
+                    self._finish_loading(worker)
+
+    def _start(self, surroundings: Surroundings) -> None:
+        try:
+            self._workers.append(Worker(self._source, surroundings))
+        except OSError as error:
+            raise AgentError(f"cannot start a process for {self._source.name}: {error}") from error
+
+    def _finish_loading(self, worker: Worker) -> None:
+        outcome = worker.receive()
+        error = self._fault_in_loading(outcome)
+        if error is None:
+            worker.is_loaded = True
+            self._loaded = outcome.value
+            self._load_seconds = time.monotonic() - worker.busy_since
+            return
+        self._drop(worker)
+        if not self._workers:
+            raise error
+        self._max_workers = len(self._workers)  # there may be room for only so many, as on a GPU
+
+    def _fault_in_loading(self, outcome: Outcome) -> Exception | None:
+        if isinstance(outcome.error, WorkerError):
+            return AgentError(f"while {self._source.name} was loading, {outcome.error}")
+        if outcome.error is None and self._loaded is not None and outcome.value.digests != self._loaded.digests:
+            return AgentError(f"{self._source.name} has changed on disk since it was loaded; load it again")
+        return outcome.error
+
+    def _finish_call(self, worker: Worker, batch: _Batch) -> None:
+        outcome = worker.receive()
+        batch.finished[batch.running.pop(worker)] = outcome
+        seconds = time.monotonic() - worker.busy_since
+        if worker.has_ended:
+            self._drop(worker)
+        elif batch.waiting and seconds >= _SLOW_CALL_SECONDS and outcome.error is None:
+            self._queued_seconds += seconds
+            self._grow_if_repaid()
+
+    def _grow_if_repaid(self) -> None:
+        """Double the workers once the queue has cost as much time as starting them would."""
+        count = len(self._workers)
+        if self._queued_seconds < count * self._load_seconds:
+            return
+        self._queued_seconds = 0.0
+        for _ in range(min(count, self._max_workers - count)):
+            self._start(self._surroundings.on_one_core())
