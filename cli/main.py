@@ -8,6 +8,8 @@ import sys
 
 import click
 
+from c4oracle.cli.streams import discard_unread_output, prepare_streams
+
 FAILED = 1
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -29,6 +31,8 @@ _MODULE_OF_COMMAND = {
     "serve": "serving",
     "db": "database",
 }
+# These outlive their reader, so any broken pipe that ends one is a failure.
+_SAVE_THEN_PRINT = ("grade", "match", "ladder", "exploit", "review")
 
 
 class _Commands(click.Group):
@@ -49,21 +53,16 @@ class _Commands(click.Group):
 
         try:
             return super().invoke(ctx)
-        except BrokenPipeError:  # the reader, such as `head`, has what it wants
-            _discard_stdout()
-            ctx.exit(0)
         except (C4OracleError, OSError) as error:
+            if isinstance(error, BrokenPipeError) and ctx.invoked_subcommand not in _SAVE_THEN_PRINT:
+                ctx.exit(0)  # the reader, such as `head`, has what it wants
             click.echo(f"Error: {printable(str(error), keep_lines=True)}", err=True)
             ctx.exit(BAD_INPUT if isinstance(error, InputError) else FAILED)
         except (KeyboardInterrupt, click.Abort):
             click.echo("Interrupted.", err=True)
             ctx.exit(INTERRUPTED)
-
-
-def _discard_stdout() -> None:
-    """Python flushes stdout at exit, which would meet the broken pipe again."""
-    nowhere = os.open(os.devnull, os.O_WRONLY)
-    os.dup2(nowhere, sys.stdout.fileno())
+        finally:
+            discard_unread_output()
 
 
 class _ToStderr(logging.Handler):
@@ -87,6 +86,7 @@ def cli() -> None:
 def main() -> None:
     """Run the command line of this process."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # save and clean up, as after Ctrl-C
+    prepare_streams()
     command = sys.argv[1] if len(sys.argv) > 1 else None
     if command in ("solve", "analyze"):  # they multiply no matrices, so NumPy need not start threads
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -29,10 +29,17 @@ _LINE_PACE = _Pace(quiet_seconds=5.0, update_seconds=1.0)
 
 @contextmanager
 def showing_progress(
-    unit: str = "positions", *, with_rate: bool = True, clock: Callable[[], float] = time.monotonic
+    unit: str = "positions",
+    *,
+    with_rate: bool = True,
+    early_line: bool = False,
+    clock: Callable[[], float] = time.monotonic,
 ) -> Iterator[Progress]:
-    """A callback for the work inside the block. `unit` is what that counts."""
-    reporter = _Reporter(unit, with_rate, clock)
+    """A callback for the work inside the block. `unit` is what that counts.
+
+    With `early_line`, a log gets its first line as soon as the work has proved slow.
+    """
+    reporter = _Reporter(unit, with_rate, early_line, clock)
     try:
         yield reporter.report
     finally:
@@ -42,9 +49,10 @@ def showing_progress(
 class _Reporter:
     """Passes some of the reports on to a Meter, which it makes when the first is due."""
 
-    def __init__(self, unit: str, with_rate: bool, clock: Callable[[], float]) -> None:
+    def __init__(self, unit: str, with_rate: bool, early_line: bool, clock: Callable[[], float]) -> None:
         self._unit = unit
         self._with_rate = with_rate
+        self._early_line = early_line
         self._clock = clock
         self._on_terminal = sys.stderr.isatty()
         self._pace = _BAR_PACE if self._on_terminal else _LINE_PACE
@@ -66,9 +74,10 @@ class _Reporter:
             self._meter.close()
 
     def _make_meter(self) -> "Meter":
-        from c4oracle.cli.meters import Bar, Figures, Lines
+        from c4oracle.cli.meters import LINE_SECONDS, Bar, Figures, Lines
 
         figures = Figures(self._unit, self._with_rate)
         if self._on_terminal:
             return Bar(figures, self._clock)
-        return Lines(figures, self._clock, self._started)
+        head_start = LINE_SECONDS if self._early_line else 0
+        return Lines(figures, self._clock, self._started - head_start)

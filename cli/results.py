@@ -1,7 +1,8 @@
 """Printing and saving what a command found."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 
 import click
 
@@ -19,11 +20,24 @@ def check_outputs(outputs: Sequence[str | None], *, inputs: Sequence[str]) -> No
         check_output(output, *inputs)
 
 
-def show(result: Document, json_path: str | None, html_path: str | None = None) -> None:
-    """Print a result and save it. When a file goes to stdout, the text goes to stderr."""
-    click.echo(str(result), err=STDOUT in (json_path, html_path))
-    if json_path:
-        result.save_json(json_path)
-    if html_path:
-        assert isinstance(result, IllustratedDocument)
-        result.save_html(html_path)
+def show(
+    result: Document,
+    json_path: str | None,
+    html_path: str | None = None,
+    *,
+    others: Mapping[str | None, Callable[[str], None]] | None = None,
+) -> None:
+    """Save a result and print it. When a file goes to stdout, the text goes to stderr.
+
+    `others` has the function that saves each further file. A reader that has gone costs no other output.
+    """
+    savers: dict[str | None, Callable[[str], None]] = {json_path: result.save_json, **(others or {})}
+    if isinstance(result, IllustratedDocument):
+        savers[html_path] = result.save_html
+    try:
+        for path in sorted(filter(None, savers), key=lambda path: path == STDOUT):
+            with suppress(BrokenPipeError):
+                savers[path](path)
+    finally:
+        with suppress(BrokenPipeError):
+            click.echo(str(result), err=STDOUT in savers)

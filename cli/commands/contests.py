@@ -10,6 +10,7 @@ from c4oracle.cli.results import check_outputs, show
 from c4oracle.rl_eval.agents.wiring import AgentSettings
 from c4oracle.rl_eval.arena.exploiting import SEATS
 from c4oracle.rl_eval.arena.matches import FIRST_PLAYERS
+from c4oracle.rl_eval.grading.entrants import refuse_shared_name
 from c4oracle.solver.common.tables import output_format
 
 _contest_options = together(json_option, seed_option, agent_options, oracle_options)
@@ -40,6 +41,7 @@ def match(
     oracle_choice: OracleChoice,
 ) -> None:
     """Play agent A against agent B. An illegal move forfeits the game."""
+    refuse_shared_name(settings, 2)
     check_outputs([json_path, games_path], inputs=[a, b])
     if games_path:
         output_format(games_path)  # an unknown extension is refused before the games, not after them
@@ -56,9 +58,7 @@ def match(
             progress=progress,
             **settings,
         )
-    show(result, json_path)
-    if games_path:
-        result.save_games(games_path)
+    show(result, json_path, others={games_path: result.save_games})
 
 
 @click.command(epilog=AGENT_HELP)

@@ -9,8 +9,10 @@ from c4oracle.cli.options import OracleChoice, format_option, html_option, json_
 from c4oracle.cli.progress import showing_progress
 from c4oracle.cli.reading_options import reading_options
 from c4oracle.cli.results import check_outputs, show
+from c4oracle.rl_eval.agents.names import expand_folders
 from c4oracle.rl_eval.agents.wiring import AgentSettings
 from c4oracle.rl_eval.files.records import ReadingOptions
+from c4oracle.rl_eval.grading.report import Comparison, GradeInterrupted, Report
 from c4oracle.rl_eval.grading.requirements import Requirement
 from c4oracle.rl_eval.suites.loading import DEFAULT as DEFAULT_SUITE
 from c4oracle.solver.common.text import printable
@@ -34,6 +36,8 @@ from c4oracle.solver.common.text import printable
     help="Exit with 1 unless, say, 'value_mse<=0.5' holds.",
 )
 @click.option("--discount", type=float, default=1.0, help="Shrink value targets by this for each ply to the end.")
+@click.option("--limit", type=int, metavar="N", help="Grade on a seeded, balanced part of the suite.")
+@click.option("--mirror-pass/--no-mirror-pass", default=True, help="Ask about mirror images too, in twice the time.")
 @click.option("--check-wiring/--no-check-wiring", default=True, help="Look for a better reading of the agent.")
 @click.option("--try-simulations", default=0, metavar="N", help="Also try a tree search of this size as a remedy.")
 @seed_option
@@ -48,6 +52,8 @@ def grade(
     html_path: str | None,
     requirements: tuple[str, ...],
     discount: float,
+    limit: int | None,
+    mirror_pass: bool,
     check_wiring: bool,
     try_simulations: int,
     seed: int,
@@ -57,7 +63,7 @@ def grade(
 ) -> None:
     """Measure an agent's moves and values against perfect play, and say what to fix.
 
-    Several agents, or a folder of checkpoints, are compared on the same positions.
+    Several agents, or a folder of checkpoints, are compared on the same positions. Ctrl-C gives the report so far.
     """
     if not agents and not predictions:
         raise click.UsageError("give an AGENT, such as lookahead:3 or agent.py:policy, or --predictions FILE")
@@ -65,24 +71,36 @@ def grade(
         Requirement.parse(requirement)  # a misspelt one is refused before the work, not after it
     check_outputs([json_path, html_path], inputs=[suite, *predictions, *agents])
 
-    with oracle_for(agents, oracle_choice) as oracle, showing_progress() as progress:
-        comparison = rl_eval.compare(
-            agents,
-            suite,
-            predictions=predictions,
-            discount=discount,
-            check_wiring=check_wiring,
-            try_simulations=try_simulations,
-            seed=seed,
-            reading=reading,
-            oracle=oracle,
-            progress=progress,
-            **settings,
-        )
-    result = comparison if len(comparison.reports) > 1 else comparison.reports[0]
-    show(result, json_path, html_path)
+    is_one_agent = len(expand_folders(agents)) + len(predictions) == 1
 
-    failures = result.unmet(*requirements)
+    def shown(comparison: Comparison) -> Report | Comparison:
+        result = comparison.reports[0] if is_one_agent else comparison
+        show(result, json_path, html_path)
+        return result
+
+    try:
+        with oracle_for(agents, oracle_choice) as oracle, showing_progress(early_line=True) as progress:
+            comparison = rl_eval.compare(
+                agents,
+                suite,
+                predictions=predictions,
+                discount=discount,
+                limit=limit,
+                mirror_pass=mirror_pass,
+                check_wiring=check_wiring,
+                try_simulations=try_simulations,
+                seed=seed,
+                reading=reading,
+                oracle=oracle,
+                progress=progress,
+                **settings,
+            )
+    except GradeInterrupted as interruption:
+        assert isinstance(interruption.result, Comparison)
+        shown(interruption.result)
+        raise
+
+    failures = shown(comparison).unmet(*requirements)
     for failure in failures:
         click.echo(printable(failure), err=True)
     if failures:

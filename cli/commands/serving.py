@@ -8,7 +8,9 @@ import click
 from c4oracle.cli.agent_options import AGENT_HELP, agent_options, oracle_for
 from c4oracle.cli.options import Duration, OracleChoice, oracle_options
 from c4oracle.cli.web.addresses import Hosts, is_private, listen, url_of
+from c4oracle.rl_eval.agents.names import expand_folders
 from c4oracle.rl_eval.agents.wiring import AgentSettings
+from c4oracle.rl_eval.grading.entrants import refuse_shared_name
 from c4oracle.solver import InputError
 from c4oracle.solver.common.checks import require_extra
 from c4oracle.solver.common.text import printable
@@ -42,6 +44,7 @@ def serve(
     from c4oracle.cli.web.app import make_app
     from c4oracle.cli.web.server import run_until_interrupted
 
+    refuse_shared_name(settings, len(expand_folders(agents)))
     if not time_limit:
         raise InputError("the time limit must be more than 0 seconds")
     if open_browser is None:

@@ -5,11 +5,62 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.loading import load_agent
-from c4oracle.rl_eval.agents.names import AgentLike
+from c4oracle.rl_eval.agents.loading import load_agent, truth_for
+from c4oracle.rl_eval.agents.names import AgentLike, board_of
 from c4oracle.rl_eval.agents.wiring import AgentSettings
-from c4oracle.solver import Position, Truth, game_for
+from c4oracle.rl_eval.core.agent import Agent
+from c4oracle.solver import Board, InputError, Position, Truth, game_for
 from c4oracle.solver.common.checks import named_keywords, require_extra
+
+_LINE_LENGTH = 4
+_OPENSPIEL_GAME = "connect_four"
+
+
+class _Guest:
+    """An agent that follows its host's board: it is loaded again for each size that it meets."""
+
+    def __init__(self, agent: AgentLike, seed: int | None, oracle: Truth | None, settings: AgentSettings) -> None:
+        self._agent = agent
+        self._settings = settings
+        self._rng = np.random.default_rng(seed)
+        self._has_oracle = oracle is not None
+        self._first = load_agent(agent, oracle, **settings)
+        self._players = {self._first.board: self._first}
+
+    def move(self, board: Board, position: Position | str) -> int:
+        return self._player_on(board).move(position, self._rng)
+
+    def _player_on(self, board: Board) -> Agent:
+        if board in self._players:
+            return self._players[board]
+        mismatch = f"the host's board is {board}, but {self._first.name} plays on {self._first.board}"
+        if board_of([self._agent]):
+            raise InputError(mismatch)
+        if self._has_oracle:
+            raise InputError(f"{mismatch}, the board of its oracle")
+        self._players[board] = load_agent(self._agent, truth_for(None, board=board), **self._settings)
+        return self._players[board]
+
+
+def _check_line_length(length: int) -> None:
+    if length != _LINE_LENGTH:
+        raise InputError(f"the host plays {length} in a row, and c4oracle plays only {_LINE_LENGTH} in a row")
+
+
+def _openspiel_position(state: Any) -> tuple[Board, Position | str]:
+    """Its board, and its moves if they are all known. A state that was set up from a board lacks the earlier ones."""
+    host = state.get_game()
+    if host.get_type().short_name != _OPENSPIEL_GAME:
+        raise InputError(f"the host plays {host.get_type().short_name}, not {_OPENSPIEL_GAME}")
+    _check_line_length(host.get_parameters().get("x_in_row", _LINE_LENGTH))
+    marks = np.array([list(row) for row in str(state).split()])
+    first_players_view = (marks == "x").astype(np.int8) - (marks == "o")
+    position = Position.from_array(-first_players_view if state.current_player() == 1 else first_players_view)
+    if len(state.history()) != position.ply:
+        return position.board, position
+    game = game_for(position.board)
+    (moves,) = game.format_moves(game.pad([state.history()]))
+    return position.board, moves
 
 
 @named_keywords
@@ -21,7 +72,7 @@ def pettingzoo_policy(
     Args:
         agent: Anything that `load_agent` takes.
         seed: Fixes any chance in its choices.
-        oracle: As in `load_agent`.
+        oracle: As in `load_agent`. It fixes the board; without one, the agent follows the host's.
         **settings: As in `load_agent`.
 
     Raises:
@@ -30,12 +81,12 @@ def pettingzoo_policy(
     >>> pettingzoo_policy("perfect")(np.zeros((6, 7, 2)))
     3
     """
-    player = load_agent(agent, oracle, **settings)
-    rng = np.random.default_rng(seed)
+    guest = _Guest(agent, seed, oracle, settings)
 
     def policy(observation: Any) -> int:
         planes = np.asarray(observation["observation"] if isinstance(observation, dict) else observation, np.int8)
-        return player.move(Position.from_array(planes[..., 0] - planes[..., 1]), rng)
+        position = Position.from_array(planes[..., 0] - planes[..., 1])
+        return guest.move(position.board, position)
 
     return policy
 
@@ -49,7 +100,7 @@ def kaggle_agent(
     Args:
         agent: Anything that `load_agent` takes.
         seed: Fixes any chance in its choices.
-        oracle: As in `load_agent`.
+        oracle: As in `load_agent`. It fixes the board; without one, the agent follows the host's.
         **settings: As in `load_agent`.
 
     Raises:
@@ -58,13 +109,14 @@ def kaggle_agent(
     >>> kaggle_agent("perfect")({"board": [0] * 42, "mark": 1}, {"rows": 6, "columns": 7})
     3
     """
-    player = load_agent(agent, oracle, **settings)
-    rng = np.random.default_rng(seed)
+    guest = _Guest(agent, seed, oracle, settings)
 
     def act(observation: Any, configuration: Any) -> int:
+        _check_line_length(configuration.get("inarow", _LINE_LENGTH))
         marks = np.reshape(observation["board"], (configuration["rows"], configuration["columns"]))
         cells = np.where(marks == observation["mark"], 1, -np.sign(marks))
-        return player.move(Position.from_array(cells), rng)
+        position = Position.from_array(cells)
+        return guest.move(position.board, position)
 
     return act
 
@@ -78,7 +130,7 @@ def openspiel_bot(
     Args:
         agent: Anything that `load_agent` takes.
         seed: Fixes any chance in its choices.
-        oracle: As in `load_agent`.
+        oracle: As in `load_agent`. It fixes the board; without one, the agent follows the host's.
         **settings: As in `load_agent`.
 
     Raises:
@@ -86,17 +138,13 @@ def openspiel_bot(
         InputError: If OpenSpiel is not installed.
     """
     pyspiel = require_extra("pyspiel", "envs", "an OpenSpiel bot")
-    player = load_agent(agent, oracle, **settings)
-    game = game_for(player.board)
-    rng = np.random.default_rng(seed)
+    guest = _Guest(agent, seed, oracle, settings)
 
     class Bot(pyspiel.Bot):  # type: ignore[misc,name-defined]
         def restart_at(self, state: Any) -> None:
             """It keeps nothing between moves."""
 
         def step(self, state: Any) -> int:
-            game.check_moves(state.history())
-            (moves,) = game.format_moves(game.pad([state.history()]))
-            return player.move(moves, rng)
+            return guest.move(*_openspiel_position(state))
 
     return Bot()

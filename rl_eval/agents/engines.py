@@ -35,7 +35,7 @@ def engine_agent(command: str, name: str, board: Board, wiring: Wiring, threads:
 def command_words(command: str) -> list[str]:
     """The program and its arguments, split as a shell would split them. No shell is run."""
     try:
-        words = [os.path.expanduser(word) for word in shlex.split(command.removeprefix(PREFIX))]
+        words = [os.path.expanduser(word) for word in shlex.split(command)]
     except ValueError as error:
         raise AgentError(f"cannot read the command {quoted(command, 200)}: {str(error).lower()}") from None
     if not words or "\0" in command:

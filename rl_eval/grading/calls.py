@@ -1,22 +1,28 @@
 """`grade` and `compare`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Unpack
 
-from c4oracle.rl_eval.agents.loading import load_agent, truth_for
+from c4oracle.rl_eval.agents.loading import truth_for
 from c4oracle.rl_eval.agents.names import AgentLike, expand_folders
 from c4oracle.rl_eval.agents.wiring import AgentSettings, Wiring, read_simulations
 from c4oracle.rl_eval.files.records import ReadingOptions
+from c4oracle.rl_eval.grading.entrants import Entrants, refuse_shared_name
 from c4oracle.rl_eval.grading.grader import Grader
-from c4oracle.rl_eval.grading.report import Comparison, Report
+from c4oracle.rl_eval.grading.predictions import read_predictions
+from c4oracle.rl_eval.grading.ranking import Graded
+from c4oracle.rl_eval.grading.report import Comparison, GradeInterrupted, Report
 from c4oracle.rl_eval.suites.loading import DEFAULT, SuiteLike, load_suite
+from c4oracle.rl_eval.suites.parts import balanced_rows
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver import InputError, Truth
-from c4oracle.solver.common.checks import named_keywords, number
+from c4oracle.solver.common.checks import named_keywords, number, whole_number
 from c4oracle.solver.common.outputs import PathLike
 from c4oracle.solver.common.progress import Progress
 
 MAX_AGENTS = 1000
+_MAX_LIMIT = 10**12
 
 
 @named_keywords
@@ -28,6 +34,8 @@ def grade(
     oracle: Truth | None = None,
     discount: float = 1.0,
     seed: int = 0,
+    limit: int | None = None,
+    mirror_pass: bool = True,
     check_wiring: bool = True,
     try_simulations: int = 0,
     reading: ReadingOptions | None = None,
@@ -42,7 +50,10 @@ def grade(
         predictions: In place of an agent, a file of its outputs for the exported suite.
         oracle: Sets the board, and labels a suite that needs it. The default is as in `load_agent`.
         discount: Shrinks value targets by this factor for each ply to the end.
-        seed: Seeds the agent's chance, and a suite that has to be made.
+        seed: Seeds the agent's chance, a suite that has to be made, and the choice of `limit`.
+        limit: Grade on this many of the suite's positions, with its shares of each kind and value.
+            A predictions file still has a row for every position.
+        mirror_pass: Ask about each position's mirror image too, which measures symmetry and doubles the time.
         check_wiring: Look for a reading of the agent's inputs or value that fits far better.
         try_simulations: Also try a tree search of this size as a remedy, which takes that many times as long.
         reading: How to read a suite's file: the reading options of `label_file`.
@@ -52,6 +63,7 @@ def grade(
     Raises:
         AgentError: If the agent cannot be loaded, fails, or gives an answer that cannot be read.
         InputError: For a bad suite or setting.
+        GradeInterrupted: A KeyboardInterrupt, whose `result` is the Report on the positions answered so far.
 
     >>> def centre(boards):
     ...     return {"logits": [[0, 1, 2, 3, 2, 1, 0]] * len(boards)}
@@ -63,19 +75,25 @@ def grade(
     agents = [] if agent is None else [agent]
     if isinstance(agent, list | tuple) or len(expand_folders(agents)) > 1:
         raise InputError("grade takes one agent; for a list or a folder of them, use compare")
-    comparison = compare(
-        agents,
-        suite,
-        predictions=[] if predictions is None else [predictions],
-        oracle=oracle,
-        discount=discount,
-        seed=seed,
-        check_wiring=check_wiring,
-        try_simulations=try_simulations,
-        reading=reading,
-        progress=progress,
-        **settings,
-    )
+    try:
+        comparison = compare(
+            agents,
+            suite,
+            predictions=[] if predictions is None else [predictions],
+            oracle=oracle,
+            discount=discount,
+            seed=seed,
+            limit=limit,
+            mirror_pass=mirror_pass,
+            check_wiring=check_wiring,
+            try_simulations=try_simulations,
+            reading=reading,
+            progress=progress,
+            **settings,
+        )
+    except GradeInterrupted as interruption:
+        assert isinstance(interruption.result, Comparison)
+        raise GradeInterrupted(interruption.result.reports[0]) from None
     return comparison.reports[0]
 
 
@@ -88,6 +106,8 @@ def compare(
     oracle: Truth | None = None,
     discount: float = 1.0,
     seed: int = 0,
+    limit: int | None = None,
+    mirror_pass: bool = True,
     check_wiring: bool = True,
     try_simulations: int = 0,
     reading: ReadingOptions | None = None,
@@ -103,6 +123,8 @@ def compare(
         oracle: As in `grade`.
         discount: As in `grade`.
         seed: As in `grade`.
+        limit: As in `grade`.
+        mirror_pass: As in `grade`.
         check_wiring: As in `grade`.
         try_simulations: As in `grade`.
         reading: As in `grade`.
@@ -111,7 +133,8 @@ def compare(
 
     Raises:
         AgentError: If an agent cannot be loaded, fails, or gives an answer that cannot be read.
-        InputError: For a bad suite or setting, no agent, or more than 1,000.
+        InputError: For a bad suite or setting, no agent, more than 1,000, or one `name` for several.
+        GradeInterrupted: A KeyboardInterrupt, whose `result` is the Comparison of the agents graded so far.
 
     >>> comparison = compare(["random", "lookahead:2"], "tactics")
     >>> comparison.differences[0].metrics["score_regret"].high < 0
@@ -123,10 +146,46 @@ def compare(
     count = len(given) + len(predictions)
     if not 1 <= count <= MAX_AGENTS:
         raise InputError(f"give 1 to {MAX_AGENTS:,} agents, not {count:,}")
+    refuse_shared_name(settings, count)
+    if limit is not None:
+        limit = whole_number("limit", limit, 1, _MAX_LIMIT)
     truth = truth_for(oracle, given, board=suite.games.board if isinstance(suite, Suite) else None)
-    players = [load_agent(agent, truth, **settings) for agent in given]
-    labelled = load_suite(suite, truth, agents=players, seed=seed, progress=progress, **(reading or {}))
-    grader = Grader(labelled, discount, seed, check_wiring, try_simulations, progress)
-    graded = [grader.grade(player) for player in players]
-    graded += [grader.grade_predictions(path, Wiring.of(settings)) for path in predictions]
+
+    with Entrants(given, truth, settings) as entrants:
+        players = entrants.load_all() if isinstance(suite, str) and suite == "own" else []
+        whole = load_suite(suite, truth, agents=players, seed=seed, progress=progress, **(reading or {}))
+        rows = balanced_rows(whole, limit or len(whole), seed)
+        part = whole if len(rows) == len(whole) else replace(whole[rows], name=f"{whole.name}, limited to {limit}")
+        grader = Grader(part, discount, seed, check_wiring, try_simulations, progress, mirror_pass, limit)
+        wiring = Wiring.of(settings)
+        predicted = [read_predictions(path, whole, wiring)[rows] for path in predictions]
+
+        graded: list[Graded] = []
+        try:
+            for index in range(len(given)):
+                _add_grade(graded, grader, entrants, index)
+            for path, reply in zip(predictions, predicted, strict=True):
+                graded.append(grader.grade_predictions(settings.get("name") or str(path), reply, wiring))
+        except KeyboardInterrupt:
+            if not graded:
+                raise
+            raise GradeInterrupted(_as_partial(grader.comparison(graded), count)) from None
     return grader.comparison(graded)
+
+
+def _add_grade(graded: list[Graded], grader: Grader, entrants: Entrants, index: int) -> None:
+    """An interrupted grade is added only if it is the first, since the others are on other positions."""
+    with entrants.turn_of(index) as agent:
+        first_pass = grader.new_pass(agent)
+        try:
+            graded.append(grader.grade(agent, first_pass))
+        except KeyboardInterrupt:
+            so_far = None if graded else grader.grade_so_far(agent, first_pass)
+            if so_far:
+                graded.append(so_far)
+            raise
+
+
+def _as_partial(comparison: Comparison, count: int) -> Comparison:
+    notice = f"PARTIAL: interrupted, so this has {len(comparison.reports):,} of the {count:,} agents."
+    return replace(comparison, partial=True, findings=[notice, *comparison.findings])

@@ -8,12 +8,11 @@ import numpy as np
 
 from c4oracle.rl_eval.agents.adjusted import Adjusted
 from c4oracle.rl_eval.agents.callables import CallableAgent
-from c4oracle.rl_eval.agents.kaggle import KaggleAgent
 from c4oracle.rl_eval.agents.puct import with_search
 from c4oracle.rl_eval.agents.wiring import Adjustments, Wiring
 from c4oracle.rl_eval.core.agent import Agent, Reply
-from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.grading import breakdowns
+from c4oracle.rl_eval.grading.asking import Pass, can_be_asked_freely, has_fixed_input
 from c4oracle.rl_eval.grading.baselines import baseline_measures
 from c4oracle.rl_eval.grading.diagnoses import diagnose
 from c4oracle.rl_eval.grading.evidence import Evidence
@@ -21,7 +20,6 @@ from c4oracle.rl_eval.grading.findings import findings
 from c4oracle.rl_eval.grading.metrics import Measures, Metrics, Targets, finite_q, measure, return_cases
 from c4oracle.rl_eval.grading.misreading import move_warnings
 from c4oracle.rl_eval.grading.miswiring import value_warnings, wiring_suite, wiring_warnings
-from c4oracle.rl_eval.grading.predictions import read_predictions
 from c4oracle.rl_eval.grading.ranking import Graded, comparison_findings, ranking
 from c4oracle.rl_eval.grading.remedies import Unadjusted, find_remedies
 from c4oracle.rl_eval.grading.report import (
@@ -34,14 +32,15 @@ from c4oracle.rl_eval.grading.report import (
     SuiteSummary,
     WiringWarning,
 )
+from c4oracle.rl_eval.suites.parts import balanced_rows, fair_order
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver import Symmetry
-from c4oracle.solver.common.arrays import Array, slices
-from c4oracle.solver.common.outputs import PathLike
+from c4oracle.solver.common.arrays import Array, Integers
 from c4oracle.solver.common.progress import Progress, Stage
 from c4oracle.solver.common.text import counted
 
-_ASKED_AT_ONCE = 2048
+_MOST_REREAD = 50_000
+_NO_MIRROR_PASS = "The mirror pass was left out, so its symmetry was not measured."
 
 
 @dataclass
@@ -54,40 +53,57 @@ class Grader:
     check_wiring: bool = True
     try_simulations: int = 0
     progress: Progress | None = None
+    mirror_pass: bool = True
+    wiring_limit: int | None = None
+    """The most positions for the wiring check."""
 
-    def grade(self, agent: Agent) -> Graded:
-        reply, images = self._ask_with_images(agent, "grading")
-        measures = measure(self.suite, reply, self.discount, images)
-        measures.cases |= return_cases(self.suite, agent, reply, self.discount)
-        core = agent.core
-        evidence = Evidence(
-            self.suite,
-            self.discount,
-            self._baselines,
-            reply,
-            images,
-            measures,
+    def new_pass(self, agent: Agent) -> Pass:
+        return Pass(self._fair_order if can_be_asked_freely(agent) else np.arange(len(self.suite)))
+
+    def grade(self, agent: Agent, first_pass: Pass | None = None) -> Graded:
+        """After an interruption, `grade_so_far` takes the `first_pass`."""
+        reply, images = self._ask_with_images(agent, "grading", self.mirror_pass, first_pass)
+        evidence = replace(
+            self._evidence(agent, reply, images),
             ask_again=lambda: self._ask_once(agent, "asking again", self.seed + 1),
-            is_built_in=not isinstance(core, CallableAgent),
         )
-        report = replace(self._figures(agent.name, reply, measures), training=agent.training)
+        report = self._agents_figures(agent, evidence)
         warnings = []
-        if isinstance(core, CallableAgent):
-            settings = replace(self._settings(core.wiring), encoding=str(core.encoding))
-            report = replace(report, settings=settings, notes=self._notes_on(core, reply) + report.notes)
-            warnings = self._wiring_warnings(core, evidence) if self.check_wiring else []
+        if self.check_wiring and isinstance(agent.core, CallableAgent):
+            warnings = self._input_warnings(agent.core, evidence) or self._move_warnings(agent, evidence)
 
         unadjusted = Unadjusted(reply, images, Adjustments())
         if isinstance(agent, Adjusted):
-            unadjusted = Unadjusted(*self._ask_with_images(agent.inner, "trying remedies"), agent.adjustments)
+            needs_images = self.mirror_pass or agent.adjustments.mirror
+            inner_replies = self._ask_with_images(agent.inner, "trying remedies", needs_images)
+            unadjusted = Unadjusted(*inner_replies, agent.adjustments)
         return self._judged(report, evidence, warnings, unadjusted, self._searches(agent, reply))
 
-    def grade_predictions(self, path: PathLike, wiring: Wiring) -> Graded:
-        unadjusted = Unadjusted(read_predictions(path, self.suite, wiring), {}, wiring.adjustments)
+    def grade_so_far(self, agent: Agent, first_pass: Pass) -> Graded | None:
+        """A partial grade, which asks the agent nothing more. None if no fair sample has been answered."""
+        is_whole = first_pass.answered == len(self.suite)
+        is_fair = is_whole or np.array_equal(first_pass.order, self._fair_order)
+        if not first_pass.answered or not is_fair:
+            return None
+        part = replace(self.suite[first_pass.rows], name=f"{self.suite.name}, partial")
+        grader = Grader(part, self.discount, self.seed)
+        evidence = grader._evidence(agent, first_pass.reply, {})
+        warnings = []
+        if self.check_wiring and isinstance(agent.core, CallableAgent):
+            warnings = move_warnings(evidence)
+        report, measures = grader._judged(grader._agents_figures(agent, evidence), evidence, warnings, None, {})
+        notice = (
+            f"PARTIAL: interrupted with {len(part):,} of {counted(len(self.suite), 'position')} answered. It has no"
+            " mirror pass, no check of the encoding, and no remedies."
+        )
+        return Graded(replace(report, partial=True, findings=[notice, *report.findings]), measures)
+
+    def grade_predictions(self, name: str, predicted: Reply, wiring: Wiring) -> Graded:
+        unadjusted = Unadjusted(predicted, {}, wiring.adjustments)
         reply = unadjusted.reply_with(self.suite, Adjustments())
         measures = measure(self.suite, reply, self.discount)
         evidence = Evidence(self.suite, self.discount, self._baselines, reply, {}, measures, None, is_built_in=False)
-        report = replace(self._figures(str(path), reply, measures), settings=self._settings(wiring))
+        report = replace(self._figures(name, reply, measures), settings=self._settings(wiring))
         warnings = []
         if self.check_wiring:
             warnings = value_warnings(self.suite, unadjusted.reply.value, wiring) + move_warnings(evidence)
@@ -97,7 +113,7 @@ class Grader:
         """Each agent is paired with the first, and with the one before it."""
         pairs = sorted({(later, earlier) for later in range(1, len(graded)) for earlier in (0, later - 1)})
         return Comparison(
-            suite=self._summary,
+            suite=graded[0].report.suite,
             findings=comparison_findings(graded),
             ranking=ranking(graded),
             reports=[each.report for each in graded],
@@ -114,26 +130,49 @@ class Grader:
 
     @cached_property
     def _wiring_suite(self) -> Suite:
-        return wiring_suite(self.suite)
+        whole = wiring_suite(self.suite)
+        return whole[balanced_rows(whole, self.wiring_limit or len(whole), self.seed)]
 
-    def _ask(self, agent: Agent, games: Games, stage: Stage, seed: int) -> Reply:
-        rng = np.random.default_rng(seed)
-        replies = []
-        for rows in slices(len(games), _ASKED_AT_ONCE):
-            replies.append(agent.reply(games[rows], rng))
-            stage.advance(rows.stop - rows.start)
-        return Reply.join(replies)
+    @cached_property
+    def _fair_order(self) -> Integers:
+        return fair_order(self.suite, self.seed)
+
+    @cached_property
+    def _as_asked(self) -> "Grader":
+        return Grader(self.suite[self._fair_order[:_MOST_REREAD]], self.discount, self.seed)
 
     def _ask_once(self, agent: Agent, stage_name: str, seed: int) -> Reply:
-        return self._ask(agent, self.suite.games, Stage(self.progress, stage_name, len(self.suite)), seed)
+        stage = Stage(self.progress, stage_name, len(self.suite))
+        return self.new_pass(agent).ask(agent, self.suite.games, stage, seed)
 
-    def _ask_with_images(self, agent: Agent, stage_name: str) -> tuple[Reply, dict[Symmetry, Reply]]:
+    def _ask_with_images(
+        self, agent: Agent, stage_name: str, needs_images: bool, first_pass: Pass | None = None
+    ) -> tuple[Reply, dict[Symmetry, Reply]]:
         games = self.suite.games
-        symmetries = games.game.symmetries
+        symmetries = games.game.symmetries if needs_images else ()
         stage = Stage(self.progress, stage_name, (1 + len(symmetries)) * len(games))
-        reply = self._ask(agent, games, stage, self.seed)
-        images = {symmetry: self._ask(agent, games.transformed(symmetry), stage, self.seed) for symmetry in symmetries}
+        reply = (first_pass or self.new_pass(agent)).ask(agent, games, stage, self.seed)
+        images = {
+            symmetry: self.new_pass(agent).ask(agent, games.transformed(symmetry), stage, self.seed)
+            for symmetry in symmetries
+        }
         return reply, images
+
+    def _evidence(self, agent: Agent, reply: Reply, images: Mapping[Symmetry, Reply]) -> Evidence:
+        measures = measure(self.suite, reply, self.discount, images)
+        measures.cases |= return_cases(self.suite, agent, reply, self.discount)
+        is_built_in = not isinstance(agent.core, CallableAgent)
+        return Evidence(self.suite, self.discount, self._baselines, reply, images, measures, None, is_built_in)
+
+    def _agents_figures(self, agent: Agent, evidence: Evidence) -> Report:
+        report = replace(self._figures(agent.name, evidence.reply, evidence.measures), training=agent.training)
+        if not self.mirror_pass:
+            report = replace(report, notes=[*report.notes, _NO_MIRROR_PASS])
+        core = agent.core
+        if not isinstance(core, CallableAgent):
+            return report
+        settings = replace(self._settings(core.wiring), encoding=str(core.encoding))
+        return replace(report, settings=settings, notes=self._notes_on(core, evidence.reply) + report.notes)
 
     def _searches(self, agent: Agent, reply: Reply) -> dict[str, Reply]:
         """Its reply with the search that was asked for on top, if it can guide one."""
@@ -142,22 +181,33 @@ class Grader:
         searching = with_search(agent, self.try_simulations)
         return {f"simulations={self.try_simulations}": self._ask_once(searching, "trying a search", self.seed)}
 
-    def _wiring_warnings(self, agent: CallableAgent, evidence: Evidence) -> list[WiringWarning]:
-        about_inputs = [] if isinstance(agent, KaggleAgent) else wiring_warnings(agent, self._wiring_suite)
+    def _input_warnings(self, agent: CallableAgent, evidence: Evidence) -> list[WiringWarning]:
+        if has_fixed_input(agent):
+            is_its_own_value = agent.wiring.adjustments == Adjustments() and not agent.wiring.simulations
+            return value_warnings(self.suite, evidence.reply.value, agent.wiring) if is_its_own_value else []
+        with Stage(self.progress, "checking the wiring", len(self._wiring_suite)).batch(len(self._wiring_suite)):
+            warnings = wiring_warnings(agent, self._wiring_suite)
         where = f" These figures are for the {len(self._wiring_suite):,} positions of the wiring check."
-        return [replace(each, message=each.message + where) for each in about_inputs] or move_warnings(evidence)
+        return [replace(each, message=each.message + where) for each in warnings]
+
+    def _move_warnings(self, agent: Agent, evidence: Evidence) -> list[WiringWarning]:
+        """One misreading is of neighbours in a batch, so the replies are read in the order of their asking."""
+        if self.suite.recipe is not None:
+            return move_warnings(evidence)
+        reply = evidence.reply[self._fair_order[:_MOST_REREAD]]
+        return move_warnings(self._as_asked._evidence(agent, reply, {}))
 
     def _judged(
         self,
         report: Report,
         evidence: Evidence,
         warnings: list[WiringWarning],
-        unadjusted: Unadjusted,
+        unadjusted: Unadjusted | None,
         searches: Mapping[str, Reply],
     ) -> Graded:
         """The report with its words: diagnoses, remedies and findings."""
         diagnoses = diagnose(evidence, warnings)
-        remedies = find_remedies(evidence, unadjusted, diagnoses, searches)
+        remedies = [] if unadjusted is None else find_remedies(evidence, unadjusted, diagnoses, searches)
         is_miswired = any(diagnosis.code == "miswired" for diagnosis in diagnoses)
         if self.try_simulations and not searches:
             untried = "No search was tried as a remedy: that takes a network or function that gives values."

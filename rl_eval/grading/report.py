@@ -139,6 +139,8 @@ class Report(IllustratedDocument):
     q: PredictionTables | None = absent_if_none()
     worst: list[WorstPosition]
     training: Training | None = absent_if_none()
+    partial: bool | None = absent_if_none()
+    """True if the grade was interrupted. It then meets no requirement."""
 
     def __repr__(self) -> str:
         shown = [name for name in (HEADLINE, "score_regret", "value_mse") if name in self.metrics]
@@ -167,6 +169,8 @@ class Report(IllustratedDocument):
             InputError: For one that is not of that form, or names no metric.
         """
         failures = [(text, Requirement.parse(text).failure(self.metrics)) for text in requirements]
+        if self.partial:
+            failures = [(text, "its grade was interrupted") for text in requirements]
         return [f"{self.agent} fails {text}: {failure}" for text, failure in failures if failure]
 
 
@@ -193,13 +197,30 @@ class Comparison(IllustratedDocument):
     reports: list[Report] = json_key("agents")
     differences: list[Difference]
     """Each agent against the first, and against the one before it."""
+    partial: bool | None = absent_if_none()
+    """True if it was interrupted, so that agents may be missing. It then meets no requirement."""
 
     def __repr__(self) -> str:
         return f"<Comparison of {[report.agent for report in self.reports]} on {self.suite.name!r}>"
 
     def unmet(self, *requirements: str) -> list[str]:
         """As `Report.unmet`, with the `requirements` held against every agent."""
-        return [failure for report in self.reports for failure in report.unmet(*requirements)]
+        failures = [failure for report in self.reports for failure in report.unmet(*requirements)]
+        if self.partial and not failures:
+            return [f"the comparison fails {text}: it was interrupted" for text in requirements]
+        return failures
+
+
+class GradeInterrupted(KeyboardInterrupt):
+    """Ctrl-C in `grade` or `compare`, once there was something to report.
+
+    Args:
+        result: The Report of `grade`, or the Comparison of `compare`, so far. Its `partial` is True.
+    """
+
+    def __init__(self, result: Report | Comparison) -> None:
+        super().__init__(result)
+        self.result = result
 
 
 def load_report(path: PathLike) -> Report | Comparison:

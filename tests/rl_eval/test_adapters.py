@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from c4oracle.rl_eval import encode, kaggle_agent, load_agent, openspiel_bot, pettingzoo_policy
-from c4oracle.solver import Position
+from c4oracle.solver import InputError, Position
 
 SECOND_PLAYER_WINS = [-1, 1]
 
@@ -45,3 +45,59 @@ def test_whole_games_inside_openspiel(encoding, is_egocentric):
 def test_the_kaggle_function_plays_as_its_agent_does(oracle, moves, only_good_action):
     submission = kaggle_agent("perfect", oracle=oracle)
     assert load_agent(submission).move(moves) == only_good_action
+
+
+def openspiel_state(actions, **parameters):
+    state = pytest.importorskip("pyspiel").load_game("connect_four", parameters).new_initial_state()
+    for action in actions:
+        state.apply_action(action)
+    return state
+
+
+def test_an_openspiel_bot_follows_the_hosts_board():
+    state = openspiel_state([0, 0, 0, 0], rows=4, columns=4)
+    bot = openspiel_bot(lambda boards: {"logits": [[3, 2, 1, 0]] * len(boards)}, encoding="canonical")
+    assert bot.step(state) == 1
+
+
+@pytest.mark.parametrize("later_actions", [[], [5, 5]])
+def test_an_openspiel_state_that_was_set_up_is_read_from_its_board(later_actions):
+    played = openspiel_state([0, 6, 0, 6, 0, 2])
+    state = played.get_game().new_initial_state(played.to_json())
+    for action in later_actions:
+        state.apply_action(action)
+    assert openspiel_bot("lookahead:1", seed=0).step(state) == 0
+
+
+def test_an_openspiel_line_of_five_is_refused():
+    state = openspiel_state([], x_in_row=5)
+    with pytest.raises(InputError, match="5 in a row"):
+        openspiel_bot("centre").step(state)
+
+
+def test_another_openspiel_game_is_refused():
+    state = pytest.importorskip("pyspiel").load_game("tic_tac_toe").new_initial_state()
+    with pytest.raises(InputError, match="not connect_four"):
+        openspiel_bot("centre").step(state)
+
+
+@pytest.mark.slow
+def test_a_whole_game_inside_kaggle_on_another_board():
+    env = pytest.importorskip("kaggle_environments").make("connectx", {"rows": 4, "columns": 5}, debug=True)
+    last_step = env.run([kaggle_agent("centre"), kaggle_agent("centre")])[-1]
+    assert [player.status for player in last_step] == ["DONE", "DONE"]
+
+
+def test_a_kaggle_line_of_three_is_refused():
+    with pytest.raises(InputError, match="3 in a row"):
+        kaggle_agent("centre")({"board": [0] * 42, "mark": 1}, {"rows": 6, "columns": 7, "inarow": 3})
+
+
+def test_a_pettingzoo_policy_follows_the_observations_size():
+    assert pettingzoo_policy("centre")(np.zeros((4, 5, 2))) == 2
+
+
+def test_an_agent_for_one_board_refuses_another(oracle):
+    for policy in (pettingzoo_policy(load_agent("centre")), pettingzoo_policy("centre", oracle=oracle)):
+        with pytest.raises(InputError, match="host's board is 5x4, but centre plays on 7x6"):
+            policy(np.zeros((4, 5, 2)))

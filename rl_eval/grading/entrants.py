@@ -1,0 +1,83 @@
+"""The agents of one comparison, with as few of them in memory as can be."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Self
+
+from c4oracle.rl_eval.agents.built_in import is_built_in
+from c4oracle.rl_eval.agents.loading import load_agent
+from c4oracle.rl_eval.agents.names import AgentLike, split_settings
+from c4oracle.rl_eval.agents.wiring import AgentSettings, Wiring
+from c4oracle.rl_eval.core.agent import Agent
+from c4oracle.solver import InputError, Truth
+
+
+def refuse_shared_name(settings: AgentSettings, agent_count: int) -> None:
+    """Results could not tell the agents apart."""
+    if settings.get("name") and agent_count > 1:
+        raise InputError(f"one name cannot stand for {agent_count:,} agents; give each its own, as AGENT+name=NAME")
+
+
+def _is_in_a_file(agent: AgentLike) -> bool:
+    """Whether it is `FILE` or `FILE:NAME`, and that file is there."""
+    if not isinstance(agent, str | os.PathLike):
+        return False
+    source, _ = split_settings(str(agent))
+    paths = (source, source.rpartition(":")[0])
+    return not is_built_in(source) and any(os.path.isfile(os.path.expanduser(path)) for path in paths)
+
+
+class Entrants:
+    """An agent in a file is loaded for its turn. The first and all others load at once, so that a slip shows at once.
+
+    The end of its `with` block closes all that it loaded. An Agent that the caller made is the caller's to close.
+    """
+
+    def __init__(self, given: Sequence[AgentLike], truth: Truth, settings: AgentSettings) -> None:
+        self._given = given
+        self._truth = truth
+        self._settings = settings
+        self._loaded: dict[int, Agent] = {}
+
+    def __enter__(self) -> Self:
+        try:
+            self._check_all()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for index in list(self._loaded):
+            self._free(index)
+
+    def load_all(self) -> list[Agent]:
+        return [self._load(index) for index in range(len(self._given))]
+
+    @contextmanager
+    def turn_of(self, index: int) -> Iterator[Agent]:
+        """That agent, which is freed when the block ends."""
+        try:
+            yield self._load(index)
+        finally:
+            self._free(index)
+
+    def _check_all(self) -> None:
+        for index, agent in enumerate(self._given):
+            if _is_in_a_file(agent):
+                Wiring.of({**self._settings, **split_settings(str(agent))[1]})
+            else:
+                self._load(index)
+        if self._given:
+            self._load(0)
+
+    def _load(self, index: int) -> Agent:
+        if index not in self._loaded:
+            self._loaded[index] = load_agent(self._given[index], self._truth, **self._settings)
+        return self._loaded[index]
+
+    def _free(self, index: int) -> None:
+        agent = self._loaded.pop(index, None)
+        if agent is not None and not isinstance(self._given[index], Agent):
+            agent.close()
