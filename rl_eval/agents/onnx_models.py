@@ -1,5 +1,6 @@
 """ONNX files as agents."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from c4oracle.rl_eval.agents.callables import CallableAgent
 from c4oracle.rl_eval.agents.wiring import OUTPUTS, Wiring
 from c4oracle.rl_eval.core.agent import AgentError
 from c4oracle.rl_eval.core.encodings import Encoding
-from c4oracle.solver import Board
+from c4oracle.solver import Board, game_for
 from c4oracle.solver.common.arrays import Array, slices
 from c4oracle.solver.common.checks import require_extra
 
@@ -39,58 +40,79 @@ def onnx_board(path: Path) -> Board | None:
 
 
 class _OnnxFunction:
-    def __init__(self, session: Any, fixed_batch_size: int | None, by_name: bool) -> None:
+    """Takes observations, and then a mask if the model does. A model with a fixed batch size takes any here."""
+
+    def __init__(self, session: Any, inputs: list[Any], by_name: bool) -> None:
         self.session = session
-        self.fixed_batch_size = fixed_batch_size
+        self.inputs = inputs
         self.by_name = by_name
-        self.input = session.get_inputs()[0]
-        element_type = self.input.type.removeprefix("tensor(").removesuffix(")")
-        self.dtype = _NUMPY_TYPES.get(element_type, element_type)
         self.output_names = [output.name for output in session.get_outputs()]
 
-    def __call__(self, observations: Array) -> dict[str, Array] | tuple[Array, ...]:
-        if self.fixed_batch_size is None:
-            outputs = self._run(observations)
+    def __call__(self, *arrays: Array) -> dict[str, Array] | tuple[Array, ...]:
+        taken_shape = tuple(self.inputs[0].shape)
+        has_fixed_batch_size = bool(taken_shape) and isinstance(taken_shape[0], int)
+        if has_fixed_batch_size and not _fits(arrays[0].shape, taken_shape):
+            outputs = self._run_in_batches(arrays, taken_shape[0])
         else:
-            outputs = self._run_in_batches(observations, self.fixed_batch_size)
+            outputs = self._run(arrays)
         return dict(zip(self.output_names, outputs, strict=True)) if self.by_name else tuple(outputs)
 
-    def _run(self, observations: Array) -> list[Array]:
-        return list(self.session.run(None, {self.input.name: observations.astype(self.dtype)}))
+    def _run(self, arrays: Sequence[Array]) -> list[Array]:
+        feed = {each.name: array.astype(_numpy_type(each)) for each, array in zip(self.inputs, arrays, strict=True)}
+        return list(self.session.run(None, feed))
 
-    def _run_in_batches(self, observations: Array, size: int) -> list[Array]:
+    def _run_in_batches(self, arrays: Sequence[Array], size: int) -> list[Array]:
         """The last batch is filled up with repeats."""
         batches = []
-        for rows in slices(len(observations), size):
-            batch = observations[rows]
-            outputs = self._run(np.resize(batch, (size, *batch.shape[1:])))
-            batches.append([output.reshape(size, -1)[: len(batch)] for output in outputs])
+        for rows in slices(len(arrays[0]), size):
+            outputs = self._run([np.resize(array[rows], (size, *array.shape[1:])) for array in arrays])
+            batches.append([output.reshape(size, -1)[: rows.stop - rows.start] for output in outputs])
         return [np.concatenate(output) for output in zip(*batches, strict=True)]
 
 
+def _numpy_type(model_input: Any) -> str:
+    element_type: str = model_input.type.removeprefix("tensor(").removesuffix(")")
+    return _NUMPY_TYPES.get(element_type, element_type)
+
+
 def onnx_agent(path: Path, name: str, board: Board, wiring: Wiring, threads: int) -> CallableAgent:
-    """The wiring is completed from the file's metadata and its input's shape."""
+    """The wiring is completed from the file's metadata and its inputs' shapes."""
     session = onnx_session(path, threads)
-    inputs = session.get_inputs()
-    if len(inputs) != 1:
-        names = ", ".join(each.name for each in inputs)
-        raise AgentError(f"{path} takes the inputs {names}, not one; call it from a Python function, and grade that")
+    inputs = _observations_and_mask(path, session.get_inputs(), board)
     metadata = session.get_modelmeta().custom_metadata_map
     if metadata.get("board", str(board)) != str(board):
         raise AgentError(f"{path} plays on {metadata['board']}, not {board}; give --board {metadata['board']}")
+    by_name = wiring.output is None and {output.name for output in session.get_outputs()} <= _TELLING_NAMES
+    function = _OnnxFunction(session, inputs, by_name)
+    wiring = replace(wiring, mask="bool" if len(inputs) == 2 else None, given=wiring.given | {"mask"})
+    if wiring.auto:
+        return CallableAgent(function, name, board, wiring)
 
     encoding = wiring.encoding or Encoding.parse(metadata.get("encoding", "canonical"))
     given_shape = encoding.shape(board)
     taken_shape = tuple(inputs[0].shape)
     has_fixed_first_axis = bool(taken_shape) and isinstance(taken_shape[0], int)
     single = wiring.single or (len(taken_shape) == len(given_shape) and has_fixed_first_axis)
-    if not _fits(given_shape, taken_shape if single else taken_shape[1:]):
+    if _fits(given_shape, taken_shape if single else taken_shape[1:]):
+        return CallableAgent(function, name, board, replace(wiring, encoding=encoding, single=single))
+    if wiring.encoding or "encoding" in metadata:
         raise AgentError(f"{path} takes shape {taken_shape}, but '{encoding}' gives {given_shape}; use --encoding")
+    return CallableAgent(function, name, board, replace(wiring, auto=True))
 
-    fixed_batch_size = taken_shape[0] if has_fixed_first_axis and not single else None
-    by_name = wiring.output is None and {output.name for output in session.get_outputs()} <= _TELLING_NAMES
-    function = _OnnxFunction(session, fixed_batch_size, by_name)
-    return CallableAgent(function, name, board, replace(wiring, encoding=encoding, single=single))
+
+def _observations_and_mask(path: Path, inputs: list[Any], board: Board) -> list[Any]:
+    """A mask is the input with one number for each move."""
+    if len(inputs) == 1:
+        return inputs
+    actions = game_for(board).num_actions
+    masks = [each for each in inputs if len(each.shape) <= 2 and each.shape[-1:] == [actions]]
+    if len(inputs) != 2 or len(masks) != 1:
+        names = ", ".join(each.name for each in inputs)
+        raise AgentError(
+            f"{path} takes the inputs {names}, not a board and perhaps a mask of the legal moves;"
+            " call it from a Python function, and grade that"
+        )
+    return sorted(inputs, key=lambda each: each is masks[0])
 
 
 def _fits(given: tuple[int, ...], taken: tuple[int | str | None, ...]) -> bool:

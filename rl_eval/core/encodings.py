@@ -11,7 +11,7 @@ from c4oracle.rl_eval.core.games import Games
 from c4oracle.solver import Board, InputError, Position, game_for
 from c4oracle.solver.board import STANDARD
 from c4oracle.solver.common.arrays import Array, Cells, Mask
-from c4oracle.solver.common.checks import one_of
+from c4oracle.solver.common.checks import number, one_of
 from c4oracle.solver.common.text import quoted
 
 NAMED = {
@@ -23,6 +23,7 @@ NAMED = {
     "openspiel-egocentric": "opponent,mover,empty:bottom",
     "kaggle": "marks:flat:int64",
     "lightzero": "mover,opponent,player",
+    "lightzero-alphazero": "mover,opponent,player:scale=0.5",
 }
 
 # Each plane from `cells` (mover +1, opponent -1) and `side` (+1 if the first player is to move, or -1).
@@ -45,11 +46,33 @@ PLANES: dict[str, Callable[[Array, Array], Array]] = {
     "ones": lambda cells, side: side != 0,
     "zeros": lambda cells, side: side == 0,
 }
+
+
+def _last_move(games: Games, cells: Cells) -> Array:
+    before = games.ago(1).cells()
+    return np.asarray((cells != 0) & (before == 0))
+
+
+def _playable(games: Games, cells: Cells) -> Array:
+    rows, _ = np.nonzero(games.legal)
+    playable = np.zeros(cells.shape, np.bool_)
+    np.logical_or.at(playable, rows, games.children().cells() != 0)
+    return np.asarray(playable & (cells == 0))
+
+
+# Planes that take more than each cell's own content: from the games, and their cells.
+DERIVED_PLANES: dict[str, Callable[[Games, Cells], Array]] = {
+    "last-move": _last_move,
+    "playable": _playable,
+    "mover-less-playable": lambda games, cells: (cells == 1).astype(np.int8) - _playable(games, cells),
+    "opponent-less-playable": lambda games, cells: (cells == -1).astype(np.int8) - _playable(games, cells),
+}
 LAYOUTS = ("bottom", "transposed", "last", "squeeze", "flat")
 TYPES = ("float32", "float64", "int8", "int32", "int64", "uint8", "bool")
 MAX_PLANES = 128
 
-
+_SCALE = "scale="
+_DECIMALS = 3  # a scaled number has been rounded to its type
 _CELL_CONTENTS = np.array([0, 1, -1], np.int8)
 
 
@@ -61,17 +84,31 @@ class Plane(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> "Plane":
         match = re.fullmatch(r"\s*([a-z-]+)(?:@([0-9]{1,2}))?\s*", text)
-        if not match or match[1] not in PLANES:
+        names = [*PLANES, *DERIVED_PLANES]
+        if not match or match[1] not in names:
             raise InputError(
-                f"no encoding or plane {quoted(text)}. Encodings: {', '.join(NAMED)}. Planes: {', '.join(PLANES)}"
+                f"no encoding or plane {quoted(text)}. Encodings: {', '.join(NAMED)}. Planes: {', '.join(names)}"
             )
         return cls(match[1], int(match[2] or 0))
 
     def __str__(self) -> str:
         return f"{self.name}@{self.plies_ago}" if self.plies_ago else self.name
 
+    @property
+    def shows_the_board(self) -> bool:
+        """Whether each of its cells follows from that cell of the present board."""
+        return self.name in PLANES and not self.plies_ago
+
+    def of(self, games: Games, cells: Cells) -> Array:
+        """`cells` are the boards of its ply, with +1 for the player who is to move now."""
+        if self.name in PLANES:
+            return PLANES[self.name](cells, games.sides.astype(np.int8)[:, None, None])
+        return DERIVED_PLANES[self.name](games.ago(self.plies_ago), cells)
+
     def values(self, side: int) -> Array:
-        """What it holds on an empty cell, on the mover's stone and on the opponent's."""
+        """What it holds on an empty cell, on the mover's stone and on the opponent's; or all that it can hold."""
+        if self.name in DERIVED_PLANES:
+            return np.array([-1, 0, 1] if "less" in self.name else [0, 1])
         return np.broadcast_to(PLANES[self.name](_CELL_CONTENTS, np.array(side, np.int8)), 3)
 
 
@@ -80,6 +117,7 @@ class Encoding:
     planes: tuple[Plane, ...]
     layout: frozenset[str]
     dtype: str
+    scale: float = 1.0
 
     @classmethod
     def parse(cls, text: "str | Encoding") -> "Encoding":
@@ -91,8 +129,12 @@ class Encoding:
             head, *own_options = NAMED[head].split(":")
             options = own_options + options
         planes = tuple(Plane.parse(plane) for plane in head.split(","))
+        scale = 1.0
         for option in options:
-            one_of("encoding option", option, (*LAYOUTS, "top", *TYPES))
+            if option.startswith(_SCALE):
+                scale = number("scale of an encoding", option.removeprefix(_SCALE), 1e-6, 1e6)
+            else:
+                one_of("encoding option", option, (*LAYOUTS, "top", *TYPES, f"{_SCALE}X"))
         if len(planes) > (1 if "squeeze" in options else MAX_PLANES):
             raise InputError(f"an encoding has at most {MAX_PLANES} planes, and just one with 'squeeze'")
 
@@ -100,7 +142,9 @@ class Encoding:
         if "top" in options:
             layout.discard("bottom")
         dtype = [option for option in ("float32", *options) if option in TYPES][-1]
-        encoding = cls(planes, frozenset(layout), dtype)
+        encoding = cls(planes, frozenset(layout), dtype, scale)
+        if scale != 1 and not dtype.startswith("float"):
+            raise InputError(f"the encoding {quoted(text)} has a scale, so its type must be float32 or float64")
         if dtype in ("bool", "uint8") and encoding.bounds[0] < 0:
             raise InputError(f"the encoding {quoted(text)} has negative cells, which {dtype} cannot hold")
         return encoding
@@ -114,17 +158,19 @@ class Encoding:
         options = [option for option in LAYOUTS if option in self.layout]
         if self.dtype != "float32":
             options.append(self.dtype)
+        if self.scale != 1:
+            options.append(f"{_SCALE}{self.scale!r}")
         return ":".join([",".join(map(str, self.planes)), *options])
 
     @property
     def needs_history(self) -> bool:
-        return any(plane.plies_ago for plane in self.planes)
+        return any(plane.plies_ago or plane.name == "last-move" for plane in self.planes)
 
     @property
-    def bounds(self) -> tuple[int, int]:
+    def bounds(self) -> tuple[float, float]:
         """Limits on the numbers in an observation, which take in at least 0 and 1."""
         values = np.concatenate([plane.values(side) for plane in self.planes for side in (1, -1)])
-        return min(int(values.min()), 0), max(int(values.max()), 1)
+        return min(self.scale * int(values.min()), 0), max(self.scale * int(values.max()), 1)
 
     def shape(self, board: Board) -> tuple[int, ...]:
         """Of one observation."""
@@ -132,16 +178,19 @@ class Encoding:
 
     def encode(self, games: Games) -> Array:
         """A batch of observations."""
-        sides = games.sides.astype(np.int8)[:, None, None]
         cells_ago = {plies: _cells_ago(games, plies) for plies in {plane.plies_ago for plane in self.planes}}
         planes = np.empty((len(games), len(self.planes), games.board.height, games.board.width), self.dtype)
         for index, plane in enumerate(self.planes):
-            planes[:, index] = PLANES[plane.name](cells_ago[plane.plies_ago], sides)
+            planes[:, index] = plane.of(games, cells_ago[plane.plies_ago])
+        if self.scale != 1:
+            planes *= self.scale
         return self._lay_out(planes)
 
     def decode(self, observations: Array, board: Board) -> tuple[Cells, Mask]:
         """Boards (mover +1, opponent -1, top row first), and whether each observation fits this encoding."""
         planes = self._planes_of(observations, board)
+        if self.scale != 1:
+            planes = np.round(planes / self.scale, _DECIMALS)
         boards = np.zeros((len(planes), board.height, board.width), np.int8)
         fits = np.zeros(len(planes), np.bool_)
         for side in (1, -1):
@@ -179,7 +228,7 @@ class Encoding:
 
     def _cells_if(self, side: int, planes: Array) -> tuple[Cells, Mask]:
         """Supposing that this side is to move: what in each cell explains all the planes, and where something does."""
-        expected = {index: plane.values(side) for index, plane in enumerate(self.planes) if not plane.plies_ago}
+        expected = {index: plane.values(side) for index, plane in enumerate(self.planes) if plane.shows_the_board}
         if len(set(zip(*expected.values(), strict=True))) < len(_CELL_CONTENTS):
             raise InputError(f"the encoding '{self}' does not say where both players' stones are")
         explains = np.ones((len(_CELL_CONTENTS), len(planes), *planes.shape[2:]), np.bool_)
@@ -192,7 +241,7 @@ def _cells_ago(games: Games, plies: int) -> Cells:
     """The boards some plies ago, with +1 still for the player who is to move now."""
     if not plies:
         return games.cells()
-    earlier = games.until(games.plies - plies)
+    earlier = games.ago(plies)
     return np.asarray(earlier.cells() * (earlier.sides * games.sides).astype(np.int8)[:, None, None])
 
 

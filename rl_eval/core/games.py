@@ -17,6 +17,7 @@ class Games:
         self.states = states
         self.has_history = histories is not None
         self._histories = histories
+        self._earlier: dict[int, Games] = {}
 
     @classmethod
     def start(cls, game: Game, count: int) -> "Games":
@@ -135,6 +136,12 @@ class Games:
         """Each game cut back to at most this many moves."""
         is_kept = np.arange(self.game.max_plies) < plies[:, None]
         return Games.from_histories(self.game, np.where(is_kept, self.histories, np.int8(NO_ACTION)))
+
+    def ago(self, plies: int) -> "Games":
+        """Each game as it was this many plies ago, or before its start. It is kept, since replaying is slow."""
+        if plies and plies not in self._earlier:
+            self._earlier[plies] = self.until(self.plies - plies)
+        return self._earlier[plies] if plies else self
 
     def steps(self) -> tuple["Games", Integers]:
         """The position before each move of each game, in order, and the row of the game that each is from."""

@@ -1,108 +1,91 @@
 """The wiring check: would another reading of the agent's inputs or value fit the truth far better?
 
-It asks for a large gain that is also beyond chance, and for the other reading to show real skill,
-so an agent that is merely weak, and fits no reading, is left alone. It never changes a grade.
+It runs the search of `--encoding auto`, among inputs of the shape that the agent was given. It asks for a
+large gain that is also beyond chance, and for the other reading to show real skill, so an agent that is
+merely weak, and fits no reading, is left alone. It never changes a grade.
 """
 
-import itertools
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
+from c4oracle.rl_eval.agents.auto.probes import POSITIONS, Probes, packaged_probes
+from c4oracle.rl_eval.agents.auto.search import Search
+from c4oracle.rl_eval.agents.auto.trials import Trial
+from c4oracle.rl_eval.agents.auto.wording import figures_of, options_of
 from c4oracle.rl_eval.agents.callables import CallableAgent
 from c4oracle.rl_eval.agents.outputs import side_signs
 from c4oracle.rl_eval.agents.wiring import SIDES, Wiring
-from c4oracle.rl_eval.core.agent import AgentError, Reply
+from c4oracle.rl_eval.core.agent import AgentError
 from c4oracle.rl_eval.core.encodings import Encoding
-from c4oracle.rl_eval.core.games import Games
-from c4oracle.rl_eval.grading.baselines import lookahead_on
-from c4oracle.rl_eval.grading.metrics import HEADLINE, applicable, move_cases
 from c4oracle.rl_eval.grading.report import WiringWarning
-from c4oracle.rl_eval.suites.suite import Suite, packaged
+from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver.board import STANDARD
 from c4oracle.solver.common.arrays import Floats
-from c4oracle.solver.scores import NO_SCORE
 
-POSITIONS = 600
 SURENESS = 3.5
 """A gain must be this many standard errors."""
-RATE_GAIN = 0.08
+MERIT_GAIN = 0.08
 MSE_GAIN = 0.1
 LARGE_MSE_GAIN = 0.4
-SKILL_RATE = 0.1
 SKILL_CORRELATION = 0.25
 FAINT_CORRELATION = 0.15
-CORRELATION_GAIN = 0.05
-"""How much better than any change of side another encoding's value must fit."""
-TOLERATED_RATE_LOSS = 0.04
-"""An encoding that helps the value may cost the moves this much."""
-FAINT_RATE_GAIN = 0.02
-"""Enough to tell swapped planes, which harm the moves, from the other side's value, which does not."""
-
-_PLAYERS_SWAPPED = ["mover opponent", "first second", "signed signed-opponent", "signed-first signed-second"]
-_TURNS_SWAPPED = ["first-to-move second-to-move"]
-_SEAT_FOR_MOVER = [
-    "mover first",
-    "opponent second",
-    "signed signed-first",
-    "signed-opponent signed-second",
-    "marks marks-mover",
-]
-
-
-class _Fit(NamedTuple):
-    good: Floats | None
-    """At each decisive position, the chance of a good move."""
-    value: Floats | None
-
-    @classmethod
-    def of(cls, suite: Suite, reply: Reply) -> "_Fit":
-        good = move_cases(suite, reply).get(HEADLINE)
-        return cls(None if good is None else applicable(good), reply.value)
 
 
 def wiring_suite(graded: Suite) -> Suite:
-    """The positions to check on: tactical ones on 7x6, where even a weak agent shows its skill."""
+    """The positions to check on. Off 7x6 they are the suite's own, so that nothing need be searched."""
     if graded.games.board != STANDARD:
         return graded[np.random.default_rng(0).permutation(len(graded))[:POSITIONS]]
-    return _with_losses(packaged("tactics-v1")[:POSITIONS])
+    probes = packaged_probes().part(0, POSITIONS)
+    return Suite.of("the wiring check", probes.games, probes.move_scores)
 
 
-def _with_losses(tactics: Suite) -> Suite:
-    """No tactical position is lost, and a value must be seen on both sides. So add what follows each winning move.
+def wiring_warnings(agent: CallableAgent, suite: Suite) -> list[WiringWarning]:
+    """The other encoding that fits best, if it fits far better; or else another reading of its value."""
+    probes = Probes(suite.games, suite.labels.move_scores)
+    output = agent.reader.names if agent.reader.inferred else agent.wiring.output
+    wiring = replace(agent.wiring, encoding=agent.encoding, output=output, given=frozenset())
+    try:
+        as_given = Trial(wiring, agent.outputs(suite.games), probes)
+    except AgentError:  # it may know only the positions that it is graded on
+        return []
+    search = Search(agent, wiring, probes)
+    own_best = search.candidate(agent.encoding).best(len(probes)) or as_given
+    other = search.best_shaped_like([agent.encoding], to_beat=agent.encoding)
+    about_values = value_warnings(suite, as_given.reply.value, agent.wiring)
+    if other is None or not other.has_skill:
+        return about_values
+    # Swapped planes turn a value's sign, as the other side's value does. Then the better fit of the two is named.
+    explains_the_side = bool(about_values) and own_best.wiring.value_side != wiring.value_side
+    is_plainer = explains_the_side and other.wiring.value_side == wiring.value_side
+    if is_plainer or _is_far_better(other, own_best):
+        return [_about_encoding(other, as_given)]
+    return about_values
 
-    Every move in an added position is given the position's score, which is right for its value alone.
-    """
-    won = tactics[(tactics.labels.scores > 0) & (tactics.labels.plies_to_end > 1)]
-    lost = won.games.play(won.labels.move_scores.argmax(axis=1))
-    move_scores = np.where(lost.legal, -won.labels.scores[:, None], np.int8(NO_SCORE))
-    games = Games.join(lost.game, [tactics.games, lost])
-    return Suite.of(tactics.name, games, np.concatenate([tactics.labels.move_scores, move_scores]))
+
+def _is_far_better(trial: Trial, than: Trial) -> bool:
+    return trial.merit - than.merit >= MERIT_GAIN and trial.lead_over(than) >= SURENESS
 
 
-def _with_swaps(encoding: Encoding, pairs: list[str]) -> Encoding:
-    partners = {name: other for pair in pairs for name, other in itertools.permutations(pair.split())}
-    planes = tuple(plane._replace(name=partners.get(plane.name, plane.name)) for plane in encoding.planes)
-    return replace(encoding, planes=planes)
+def _about_encoding(other: Trial, as_given: Trial) -> WiringWarning:
+    given = as_given.wiring
+    advised = replace(other.wiring, clip=given.clip)
+    if advised.value_range[0] < 0:  # only a value that is never negative is evidence of another range
+        advised = replace(advised, value_range=given.value_range)
+    option = options_of(advised, unlike=given)
+    assert advised.encoding is not None
+    assert given.encoding is not None
+    slip = _slip(given.encoding, advised.encoding)
+    effect = f"with {option} it has {figures_of(other)}, against {figures_of(as_given)}"
+    return WiringWarning(option, f"It may be getting {slip}: {effect}.")
 
 
-def alternatives(encoding: Encoding) -> dict[Encoding, str]:
-    """The likely slips, each with its description. All keep the observation's shape."""
-    slips = [
-        (replace(encoding, layout=encoding.layout ^ {"bottom"}), "its rows upside down"),
-        (_with_swaps(encoding, _PLAYERS_SWAPPED), "the two players' planes swapped"),
-        (_with_swaps(encoding, _TURNS_SWAPPED), "the other player's turn marked"),
-        (_with_swaps(encoding, _SEAT_FOR_MOVER), "planes by seat and by mover mixed up"),
-    ]
-    if len(encoding.planes) == 3:
-        for planes in itertools.permutations(encoding.planes):
-            slips.append((replace(encoding, planes=planes), "its planes in the wrong order"))
-    described: dict[Encoding, str] = {}
-    for other, description in slips:
-        if other != encoding:
-            described.setdefault(other, description)
-    return described
+def _slip(given: Encoding, better: Encoding) -> str:
+    if replace(given, layout=given.layout ^ {"bottom"}) == better:
+        return "its rows upside down"
+    if replace(given, planes=better.planes) == better and sorted(given.planes) == sorted(better.planes):
+        return "its planes in the wrong order"
+    return "the wrong input"
 
 
 def _surely_above(gains: Floats, least: float) -> bool:
@@ -153,56 +136,3 @@ def value_warnings(suite: Suite, value: Floats | None, wiring: Wiring) -> list[W
     faults = [text for word, text in (("range", "on another range"), ("side", "for the other side")) if word in option]
     effect = f"with {option} its value MSE falls from {errors['']:.2f} to {errors[option]:.2f}"
     return [WiringWarning(option, f"Its value may be {' and '.join(faults)}: {effect}.")]
-
-
-def wiring_warnings(agent: CallableAgent, suite: Suite) -> list[WiringWarning]:
-    """The one other encoding that fits best, if any fits far better; or else another reading of its value."""
-    given = _try(agent, suite)
-    if given is None:
-        return []
-    warnings = []
-    best_gain = 0.0
-    for encoding, slip in alternatives(agent.encoding).items():
-        other = _try(agent.with_encoding(encoding), suite)
-        if other is None:
-            continue
-        gain, evidence = _evidence_for(other, given, suite)
-        if evidence and gain > best_gain:
-            option = f"--encoding {encoding}"
-            warnings = [WiringWarning(option, f"It may be getting {slip}: with {option} {' and '.join(evidence)}.")]
-            best_gain = gain
-    return warnings or value_warnings(suite, given.value, agent.wiring)
-
-
-def _try(agent: CallableAgent, suite: Suite) -> _Fit | None:
-    """An agent may know only the positions that it is graded on, or refuse boards that make no sense to it."""
-    try:
-        return _Fit.of(suite, agent.reply(suite.games, np.random.default_rng(0)))
-    except AgentError:
-        return None
-
-
-def _evidence_for(other: _Fit, given: _Fit, suite: Suite) -> tuple[float, list[str]]:
-    """How much better the other encoding fits, and each way in which that is beyond doubt."""
-    evidence = []
-    rate_gain = value_gain = 0.0
-    if given.good is not None and other.good is not None:
-        chance = applicable(move_cases(suite, lookahead_on(suite, 0))[HEADLINE])
-        gains = other.good - given.good
-        rate_gain = float(gains.mean())
-        if _surely_above(gains, RATE_GAIN) and _surely_above(other.good - chance, SKILL_RATE):
-            evidence.append(f"its good-move rate rises from {given.good.mean():.0%} to {other.good.mean():.0%}")
-    if given.value is not None and other.value is not None:
-        truth = suite.labels.values.astype(np.float64)
-        before = _correlation(given.value, truth)
-        after = _correlation(other.value, truth)
-        by_side_alone = max(_correlation(given.value * side_signs(suite.games, side), truth) for side in SIDES)
-        value_gain = after - by_side_alone
-        keeps_its_moves = rate_gain > -TOLERATED_RATE_LOSS
-        fits_better = _is_better_value(other.value, given.value, truth) and value_gain > CORRELATION_GAIN
-        is_better = fits_better and keeps_its_moves
-        # Swapped planes and the other side's value both turn the sign; only the first also harms the moves.
-        is_righted = _is_backwards(given.value, truth) and after >= FAINT_CORRELATION and rate_gain > FAINT_RATE_GAIN
-        if is_better or is_righted:
-            evidence.append(f"its value's correlation with the truth rises from {before:.2f} to {after:.2f}")
-    return rate_gain + max(value_gain, 0), evidence

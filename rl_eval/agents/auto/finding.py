@@ -1,0 +1,127 @@
+"""`--encoding auto`: an agent with the wiring that fits it best, and notes on how sure that is."""
+
+import logging
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from c4oracle.rl_eval.agents.auto.candidates import MOST_PLANES, shaped_like
+from c4oracle.rl_eval.agents.auto.probes import Probes, probes_for
+from c4oracle.rl_eval.agents.auto.search import CLEAR_LEAD, Search, fits, fitting_shapes
+from c4oracle.rl_eval.agents.auto.trials import Trial
+from c4oracle.rl_eval.agents.auto.wording import figures_of, options_of
+from c4oracle.rl_eval.agents.callables import CallableAgent
+from c4oracle.rl_eval.agents.wiring import Wiring
+from c4oracle.rl_eval.core.agent import Agent, AgentError, Reply
+from c4oracle.rl_eval.core.encodings import Encoding
+from c4oracle.rl_eval.core.games import Games
+from c4oracle.solver import Truth
+from c4oracle.solver.common.text import printable
+
+_log = logging.getLogger("c4oracle")
+_SAME_ANSWER = 1e-4
+
+
+class Found(NamedTuple):
+    wiring: Wiring
+    notes: list[str]
+
+
+def with_found_wiring(agent: Agent, truth: Truth) -> Agent:
+    """A network or function with `auto` gets its wiring at once. One with no encoding gets it if the default fails."""
+    if type(agent) is not CallableAgent or (agent.wiring.encoding and not agent.wiring.auto):
+        return agent
+    rewirable = _Rewirable(agent, truth)
+    if agent.wiring.auto and not rewirable.rewire(probes_for(truth)):
+        agent.outputs(Games.start(truth.game, 1))  # its own error says more, if it has one
+        raise AgentError(f"{agent.name} takes no usual input of up to {MOST_PLANES} planes; give its --encoding")
+    return rewirable
+
+
+class _Rewirable(CallableAgent):
+    """It waits for its first batch to fail, so that an agent which the default fits is never asked anything more."""
+
+    def __init__(self, agent: CallableAgent, truth: Truth) -> None:
+        super().__init__(agent.function, agent.name, agent.board, agent.wiring)
+        self.notes = agent.notes
+        self._truth: Truth | None = truth
+        """Kept only while the wiring may still change."""
+
+    def outputs(self, games: Games) -> Reply:
+        truth = self._truth
+        self._truth = None
+        try:
+            return super().outputs(games)
+        except AgentError:
+            if truth is None or not self._rewire_if_misfit(probes_for(truth)):
+                raise
+        return super().outputs(games)
+
+    def _rewire_if_misfit(self, probes: Probes) -> bool:
+        default_fits = fits(self, replace(self.wiring, encoding=self.encoding), probes)
+        return not default_fits and self.rewire(probes)
+
+    def rewire(self, probes: Probes) -> bool:
+        """False if no input fits."""
+        found = find_wiring(self, probes)
+        if found is None:
+            return False
+        notes = self.notes + found.notes
+        super().__init__(self.function, self.name, self.board, replace(found.wiring, auto=False))
+        self.notes = notes
+        self._truth = None
+        for note in found.notes:
+            _log.warning("%s", printable(f"{self.name}: {note}"))
+        return True
+
+
+def find_wiring(agent: CallableAgent, probes: Probes) -> Found | None:
+    """Search its input, its outputs' meaning, and its value's side and range together. None if no input fits."""
+    shapes = fitting_shapes(agent, probes)
+    if not shapes:
+        return None
+    encodings = [shape.encoding for shape in shapes if shape.encoding]
+    search = Search(agent, shapes[0], probes)
+    best = search.best_shaped_like(encodings)
+    if best is None:
+        return None
+    if not best.has_skill:
+        plainest = next(iter(search.candidate(encodings[0]).trials(len(best.probes))), best)
+        note = (
+            f"No wiring shows skill on {len(best.probes):,} test positions, so its wiring is unknown. It was given the"
+            f" most usual one that fits: {options_of(plainest.wiring, Wiring())}."
+        )
+        return Found(plainest.wiring, [note])
+
+    contenders = search.close_to(best)
+    best = _winner(contenders, usual=[other for encoding in encodings for other in shaped_like(encoding)])
+    notes = [
+        f"Its wiring was found on {len(best.probes):,} test positions, where it has {figures_of(best)}."
+        f" To pin it: {options_of(best.wiring, Wiring())}."
+    ]
+    assert best.wiring.encoding is not None
+    rival = _too_close(best, contenders + search.candidate(best.wiring.encoding).trials(len(best.probes)))
+    if rival:
+        notes.append(f"Another is too close to tell, with {figures_of(rival)}: {options_of(rival.wiring, Wiring())}.")
+    return Found(best.wiring, notes)
+
+
+def _winner(contenders: list[Trial], usual: list[Encoding]) -> Trial:
+    """The first keeps its place, unless a usual encoding does better or an unusual one clearly so."""
+    first = contenders[0]
+    eligible = [each for each in contenders if each.wiring.encoding in usual or each.lead_over(first) >= CLEAR_LEAD]
+    return max([first, *eligible], key=lambda trial: round(trial.merit, 6))
+
+
+def _too_close(best: Trial, others: list[Trial]) -> Trial | None:
+    """The best of the other readings that give other answers, if it is within chance."""
+    rivals = [other for other in others if not _answer_alike(best, other) and best.lead_over(other) < CLEAR_LEAD]
+    return max(rivals, key=lambda rival: rival.merit, default=None)
+
+
+def _answer_alike(one: Trial, other: Trial) -> bool:
+    for ours, theirs in ((one.played, other.played), (one.reply.value, other.reply.value)):
+        if ours is not None and theirs is not None and np.abs(ours - theirs).max() > _SAME_ANSWER:
+            return False
+    return True

@@ -1,0 +1,147 @@
+"""How well one wiring of an agent fits the truth, position by position."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from c4oracle.rl_eval.agents.auto.meanings import meanings
+from c4oracle.rl_eval.agents.auto.probes import Probes
+from c4oracle.rl_eval.agents.callables import CallableAgent
+from c4oracle.rl_eval.agents.outputs import OutputReader
+from c4oracle.rl_eval.agents.wiring import Wiring
+from c4oracle.rl_eval.core.agent import AgentError, Reply
+from c4oracle.rl_eval.core.probabilities import legal_first
+from c4oracle.solver.common.arrays import Array, Floats
+
+CORRELATION_WORTH = 0.5
+"""In merit, where a move that keeps the result is worth 1."""
+SURE_OF_SKILL = 4.5
+"""In standard errors. It is high since the best of some hundreds of wirings is tested."""
+_UNUSUAL_SIDE_COST = {"mover": 0.0, "first": 0.01, "opponent": 0.02, "second": 0.03}
+"""Enough to settle a near tie."""
+_LEAST_Q_CORRELATION = 0.2
+
+
+@dataclass(frozen=True)
+class Trial:
+    wiring: Wiring
+    reply: Reply
+    probes: Probes
+
+    @cached_property
+    def played(self) -> Floats | None:
+        return self.reply.action_probabilities(self.probes.games.legal)
+
+    @cached_property
+    def merits(self) -> Floats:
+        """Their mean is the merit of its moves, plus a share of its value's correlation with the truth."""
+        merits = np.zeros(len(self.probes))
+        if self.played is not None:
+            move_merits = self.probes.move_merits
+            merits += (self.played * move_merits).sum(axis=1)
+            merits += (1 - self.played.sum(axis=1)) * move_merits.min(axis=1)
+        if self.reply.value is not None:
+            merits += CORRELATION_WORTH * _standardised(self.reply.value) * _standardised(self.probes.values)
+        return merits
+
+    @cached_property
+    def merit(self) -> float:
+        return float(self.merits.mean()) - _UNUSUAL_SIDE_COST[self.wiring.value_side]
+
+    @property
+    def good_move_rate(self) -> float | None:
+        """Where the move matters."""
+        if self.played is None or not self.probes.is_decisive.any():
+            return None
+        return float((self.played * self.probes.good_moves).sum(axis=1)[self.probes.is_decisive].mean())
+
+    @property
+    def correlation(self) -> float | None:
+        return None if self.reply.value is None else _correlation(self.reply.value, self.probes.values)
+
+    def lead_over(self, other: "Trial") -> float:
+        """Its gain in merit on the same positions, in standard errors."""
+        gains = self.merits - other.merits
+        error = float(gains.std()) / math.sqrt(len(gains))
+        return float(gains.mean()) / error if error > 1e-9 else 0.0
+
+    @cached_property
+    def has_skill(self) -> bool:
+        """Whether its answers suit their own positions better than others. A taste for the centre is no skill."""
+        reply = self.reply
+        if reply.action is not None:  # it may be illegal elsewhere
+            is_chosen = np.arange(self.probes.games.game.num_actions) == reply.action[:, None]
+            reply = Reply(value=reply.value, logits=is_chosen.astype(np.float64))
+        elsewhere = np.random.default_rng(0).permutation(len(self.probes))
+        return self.lead_over(replace(self, reply=reply[elsewhere])) >= SURE_OF_SKILL
+
+
+def _standardised(numbers: Floats) -> Floats:
+    spread = numbers.std()
+    return (numbers - numbers.mean()) / spread if spread > 1e-9 else np.zeros_like(numbers)
+
+
+def _correlation(x: Floats, y: Floats) -> float:
+    return float((_standardised(x) * _standardised(y)).mean())
+
+
+class Candidate:
+    """One way to call an agent. It keeps the answers that it has had, as it is tried on more and more positions."""
+
+    def __init__(self, agent: CallableAgent, wiring: Wiring, probes: Probes) -> None:
+        self.wiring = wiring
+        self._agent = CallableAgent(agent.function, agent.name, agent.board, wiring)
+        self._probes = probes
+        self._batches: list[list[Array]] = []
+        self._answered = 0
+
+    def trials(self, positions: int) -> list[Trial]:
+        """Each meaning of its outputs, on the first positions. Empty if the agent fails, or none can be read."""
+        probes = self._probes.part(0, positions)
+        try:
+            arrays = self._arrays(len(probes))
+        except AgentError:
+            return []
+        names = self._agent.reader.names
+        trials = []
+        for wiring in meanings(self.wiring, names, arrays, probes.games):
+            try:
+                reply = OutputReader(self._agent.name, wiring, names).reply(probes.games, arrays)
+            except AgentError:
+                continue
+            is_guess_of_q = names is None and reply.q is not None
+            if not is_guess_of_q or _behaves_as_q(reply, probes):
+                trials.append(Trial(wiring, reply, probes))
+        return trials
+
+    def best(self, positions: int) -> Trial | None:
+        return max(self.trials(positions), key=lambda trial: trial.merit, default=None)
+
+    def _arrays(self, positions: int) -> list[Array]:
+        while self._answered < positions:
+            stop = min(positions, self._answered + self.wiring.batch_size)
+            games = self._probes.part(self._answered, stop).games
+            arrays = self._agent.arrays(games)
+            self._batches.append([_in_rows(array, len(games)) for array in arrays])
+            self._answered = stop
+        try:
+            return [np.concatenate(parts)[:positions] for parts in zip(*self._batches, strict=True)]
+        except ValueError:
+            raise AgentError(f"{self._agent.name} gave outputs of changing shapes") from None
+
+
+def _in_rows(array: Array, count: int) -> Array:
+    """A row for each position. An output that has no such rows gets empty ones, which no meaning fits."""
+    has_rows = array.shape[:1] == (count,) or array.size == count or count == 1
+    return array.reshape(count, -1) if has_rows else np.zeros((count, 0))
+
+
+def _behaves_as_q(reply: Reply, probes: Probes) -> bool:
+    """Logits say only which move is better. Q-values rise together where the position is better."""
+    assert reply.q is not None
+    is_rated = probes.games.legal & np.isfinite(reply.q)
+    mean = np.where(is_rated, reply.q, 0).sum(axis=1) / np.maximum(is_rated.sum(axis=1), 1)
+    best = np.clip(legal_first(reply.q, is_rated).max(axis=1), -1, 1)
+    return min(_correlation(mean, probes.values), _correlation(best, probes.values)) >= _LEAST_Q_CORRELATION
