@@ -73,3 +73,7 @@ def test_a_terminal_gets_a_bar_soon(shown, monkeypatch):
     text = shown(steady(3, rate=20))
     assert "━" in text
     assert "60 of 10,000 games, 20/s, 0:08:17 left" in text
+
+
+def test_an_early_line_comes_as_soon_as_the_work_proves_slow(shown):
+    assert shown(steady(10, rate=20), early_line=True).startswith("playing: 100 of 10,000 games")

@@ -93,7 +93,7 @@ def test_columns_that_count_from_1_are_diagnosed(engine, oracle, tmp_path):
         ("print('true')", "replied 'true'"),
         ("print('[' * 5000)", "not a column"),
         ("os.write(1, b'\\xff\\n')", "not a column"),
-        ("print(json.dumps({'move': 3}))", "has the keys"),
+        ("print(json.dumps({'mood': 3}))", "has the keys"),
         ("print(json.dumps({'logits': [1, 2]}))", "shape"),
         ("print(json.dumps({'value': 'high'}))", "array of numbers"),
         ("os.write(1, b'3\\n4\\n')", "more than one line"),
