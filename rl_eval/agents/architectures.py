@@ -1,13 +1,14 @@
 """The `model` setting: from `FILE.py:NAME(ARGUMENTS)`, a class or a module to a new PyTorch module."""
 
 import ast
+import contextlib
 import copy
 import re
 import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from c4oracle.rl_eval.agents.importing import construct, describe_exception, resolve
+from c4oracle.rl_eval.agents.importing import construct, describe_exception, import_first_from, resolve
 from c4oracle.rl_eval.agents.torch_models import is_module
 from c4oracle.rl_eval.core.agent import AgentError
 from c4oracle.solver.common.text import quoted
@@ -46,7 +47,8 @@ def _from_text(text: str) -> Any:
     if arguments is None:
         return _from_pattern(pattern, text)
     try:
-        return pattern(*arguments.positional, **arguments.keywords)
+        with contextlib.redirect_stdout(sys.stderr):  # stdout is for results
+            return pattern(*arguments.positional, **arguments.keywords)
     except (Exception, SystemExit) as error:
         raise AgentError(f"calling {text} raised {describe_exception(error)}") from error
 
@@ -77,8 +79,7 @@ def _importable(source: str) -> str:
     root = next(folder for folder in path.parents if not (folder / "__init__.py").is_file())
     if root == path.parent:
         return source
-    if str(root) not in sys.path:
-        sys.path.insert(0, str(root))
+    import_first_from(root)
     if not _RELATIVE_IMPORT.search(path.read_bytes()):
         return source
     module_name = ".".join(path.relative_to(root).with_suffix("").parts)

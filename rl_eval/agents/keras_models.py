@@ -15,7 +15,7 @@ from c4oracle.rl_eval.core.agent import AgentError
 from c4oracle.solver.common.arrays import Array
 
 MAX_CONFIG_BYTES = 16 << 20
-_BACKENDS = ("tensorflow", "jax", "torch")
+BACKENDS = ("tensorflow", "jax", "torch")
 _CLASSES_WITH_CODE = ("Lambda", "__lambda__", "TorchModuleWrapper", "TFSMLayer", "JaxLayer", "FlaxLayer")
 _RECIPE = "If you trust it, build or load the model as `model` in agent.py, and name agent.py:model"
 
@@ -44,7 +44,7 @@ def saved_keras_model(path: Path) -> Any:
         raise AgentError(f"{path} needs Keras 3 and a backend: pip install keras jax. Or export it to ONNX")
     try:
         _refuse_code(path)
-        _choose_backend()
+        choose_backend()
         keras = importlib.import_module("keras")
         return keras.saving.load_model(path.resolve(), compile=False, safe_mode=True)
     except AgentError:
@@ -82,11 +82,11 @@ def _config_text(path: Path) -> Any:
         return file.attrs["model_config"]
 
 
-def _choose_backend() -> None:
+def choose_backend() -> None:
     """Left alone, Keras imports TensorFlow whether or not that is installed."""
     if "keras" in sys.modules or os.environ.get("KERAS_BACKEND"):
         return
-    wanted = filter(None, (_configured_backend(), *_BACKENDS))
+    wanted = filter(None, (_configured_backend(), *BACKENDS))
     installed = next((backend for backend in wanted if importlib.util.find_spec(backend)), None)
     if installed is None:
         raise AgentError("Keras needs a backend: pip install jax")

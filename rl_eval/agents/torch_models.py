@@ -12,11 +12,13 @@ from c4oracle.solver.common.arrays import Array, slices
 
 
 def is_module(candidate: Any) -> bool:
+    """Whether `candidate` is a PyTorch module."""
     torch = sys.modules.get("torch")  # nothing can be a module unless the user has imported PyTorch
     return torch is not None and isinstance(candidate, torch.nn.Module)
 
 
 def is_exported_program(candidate: Any) -> bool:
+    """Whether `candidate` is what `torch.export.export` returns."""
     export = sys.modules.get("torch.export")
     return export is not None and isinstance(candidate, export.ExportedProgram)
 
@@ -65,15 +67,15 @@ class TorchFunction:
         like = next(weights, torch.zeros(0))
         boards = torch.as_tensor(observations)
         more = [torch.as_tensor(mask).to(like.device if mask.dtype == np.bool_ else like) for mask in masks]
-        try:
-            return self.module(boards.to(like), *more)
-        except Exception:
-            if boards.is_floating_point():
-                raise
-            for dtype in dict.fromkeys((boards.dtype, torch.int64)):
-                with contextlib.suppress(Exception):
-                    return self.module(boards.to(like.device, dtype), *more)
-            raise
+        integer_types = () if boards.is_floating_point() else (boards.dtype, torch.int64)
+        errors = []
+        for dtype in dict.fromkeys((like.dtype, *integer_types)):
+            try:
+                return self.module(boards.to(like.device, dtype), *more)
+            except Exception as error:
+                errors.append(error)
+        has_embedding = any(isinstance(layer, torch.nn.Embedding) for layer in self.module.modules())
+        raise errors[-1] if has_embedding else errors[0]  # the one that is not merely about the type
 
 
 def _fixed_batch_size(module: Any) -> int | None:
