@@ -45,11 +45,11 @@ def wiring_warnings(agent: CallableAgent, suite: Suite) -> list[WiringWarning]:
     probes = Probes(suite.games, suite.labels.move_scores)
     output = agent.reader.names if agent.reader.inferred else agent.wiring.output
     wiring = replace(agent.wiring, encoding=agent.encoding, output=output, given=frozenset())
+    search = Search(agent, wiring, probes)
     try:
-        as_given = Trial(wiring, agent.outputs(suite.games), probes)
+        as_given = search.candidate(agent.encoding).as_wired(len(probes))
     except AgentError:  # it may know only the positions that it is graded on
         return []
-    search = Search(agent, wiring, probes)
     own_best = search.candidate(agent.encoding).best(len(probes)) or as_given
     other = search.best_shaped_like([agent.encoding], to_beat=agent.encoding)
     about_values = value_warnings(suite, as_given.reply.value, agent.wiring)

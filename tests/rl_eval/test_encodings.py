@@ -45,7 +45,7 @@ def test_observations(name, expected, dtype):
     assert np.array_equal(observation, expected)
 
 
-@pytest.mark.parametrize("name", [*NAMED, "first,second,turn:last:transposed:flat:bottom", "signed-first,mover@1"])
+@pytest.mark.parametrize("name", [*NAMED, "first,second,turn:last:transposed:flat:bottom", "signed-first,mover@1", "marks,last-move:scale=0.1"])
 def test_decoding_and_spelling_round_trip(name):
     rng = np.random.default_rng(0)
     encoding = Encoding.parse(name)
@@ -59,4 +59,25 @@ def test_decoding_and_spelling_round_trip(name):
 @pytest.mark.parametrize("name", ["", "mine,yours", "planes:sideways", "planes:squeeze", "canonical:bool", "mover@x"])
 def test_bad_encodings(name):
     with pytest.raises(InputError):
+        Encoding.parse(name)
+
+
+def test_lightzeros_alphazero_networks_take_half_of_its_observation():
+    assert np.array_equal(2 * encode(["445"], "lightzero-alphazero"), encode(["445"], "lightzero"))
+
+
+def test_the_last_move_and_the_one_before():
+    (planes,) = encode(["445"], "last-move,last-move@1,last-move@3")
+    assert np.argwhere(planes).tolist() == [[0, 5, 4], [1, 4, 3]]
+
+
+def test_the_playable_cells():
+    (planes,) = encode(["1111112"], "playable,opponent-less-playable")
+    assert np.argwhere(planes[0]).tolist() == [[4, 1], *([5, column] for column in range(2, 7))]
+    assert planes[1, 4:, 1].tolist() == [-1, 1]
+
+
+@pytest.mark.parametrize("name", ["planes:scale=0", "planes:scale=x", "pettingzoo:scale=0.5"])
+def test_bad_scales(name):
+    with pytest.raises(InputError, match="scale"):
         Encoding.parse(name)

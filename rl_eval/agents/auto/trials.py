@@ -116,6 +116,13 @@ class Candidate:
                 trials.append(Trial(wiring, reply, probes))
         return trials
 
+    def as_wired(self, positions: int) -> Trial:
+        """Its outputs read just as its wiring says. Raises AgentError if the agent fails."""
+        probes = self._probes.part(0, positions)
+        arrays = self._arrays(len(probes))
+        reader = OutputReader(self._agent.name, self.wiring, self._agent.reader.names)
+        return Trial(self.wiring, reader.reply(probes.games, arrays), probes)
+
     def best(self, positions: int) -> Trial | None:
         return max(self.trials(positions), key=lambda trial: trial.merit, default=None)
 
