@@ -87,7 +87,7 @@ def host_folder_hint(fault: str) -> str | None:
 def load_submission(path: Path, scratch: Path) -> HostedFunction:
     """The last callable of the file or archive at `path`. An archive is unpacked in the folder `scratch`.
 
-    It changes NumPy and the import path for the whole process, so it is for a worker.
+    It changes NumPy and the import path for the whole process.
     """
     script = unpack(path, scratch) if is_archive(path) else path.resolve()
     code = script.read_bytes()

@@ -1,7 +1,11 @@
 """From an AGENT argument to an Agent. See docs/agents.md."""
 
+import atexit
 import os
-from collections.abc import Iterable
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
@@ -25,7 +29,7 @@ from c4oracle.rl_eval.agents.names import (
     split_settings,
 )
 from c4oracle.rl_eval.agents.onnx_models import onnx_agent
-from c4oracle.rl_eval.agents.players import player_of
+from c4oracle.rl_eval.agents.players import load_player, player_of
 from c4oracle.rl_eval.agents.puct import with_search
 from c4oracle.rl_eval.agents.tempered import with_temperature
 from c4oracle.rl_eval.agents.trained import checkpoint_agent
@@ -164,14 +168,28 @@ def _from_file(path: Path, name: str, truth: Truth, wiring: Wiring) -> Agent:
 
 
 def _in_workers(source: Source, truth: Truth) -> Agent:
+    if sys.platform == "win32":  # a worker needs process groups and inherited sockets
+        return _in_this_process(source, truth.board)
     if source.kind != "weights":  # a live model that is meant for other agents need not be one that can be sent
         source = replace(source, wiring=replace(source.wiring, model=None))
     return _on_board(agent_in_workers(source, truth.board, truth.threads), truth.board)
 
 
+def _in_this_process(source: Source, board: Board) -> Agent:
+    scratch = Path(tempfile.mkdtemp(prefix="c4oracle-agent-"))
+    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+    return _from_player(load_player(source, scratch), source.name, board, source.wiring)
+
+
 def _from_object(candidate: Any, name: str, board: Board, wiring: Wiring) -> Agent:
-    player = player_of(candidate, name, wiring)
+    return _from_player(player_of(candidate, name, wiring), name, board, wiring)
+
+
+def _from_player(player: Agent | Callable[..., Any], name: str, board: Board, wiring: Wiring) -> Agent:
     if isinstance(player, Agent):
         return _on_board(player, board)
-    agent_class = KaggleAgent if isinstance(player, HostedFunction) else CallableAgent
-    return agent_class(player, name, board, wiring)
+    if not isinstance(player, HostedFunction):
+        return CallableAgent(player, name, board, wiring)
+    agent = KaggleAgent(player, name, board, wiring)
+    agent.notes += player.notes
+    return agent

@@ -3,15 +3,26 @@
 import inspect
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from c4oracle.rl_eval.agents.importing import construct
-from c4oracle.rl_eval.agents.kaggle_host import HostedFunction
-from c4oracle.rl_eval.agents.models import as_function
+from c4oracle.rl_eval.agents.importing import construct, resolve
+from c4oracle.rl_eval.agents.kaggle_host import HostedFunction, load_submission
+from c4oracle.rl_eval.agents.models import as_function, model_function
 from c4oracle.rl_eval.agents.wiring import Wiring
+from c4oracle.rl_eval.agents.worker_messages import Source
 from c4oracle.rl_eval.core.agent import Agent, AgentError
 
 _NAME_OF_A_MASK = re.compile("mask|legal|valid|avail|allowed|moves|actions", re.IGNORECASE)
+
+
+def load_player(source: Source, scratch: Path) -> Agent | Callable[..., Any]:
+    """Run the user's code that `source` names, in this process. An archive is unpacked in the folder `scratch`."""
+    if source.kind == "submission":
+        return load_submission(Path(source.text), scratch)
+    if source.kind == "weights":
+        return model_function(Path(source.text), source.wiring.model)
+    return player_of(resolve(source.text), source.name, source.wiring)
 
 
 def player_of(candidate: Any, name: str, wiring: Wiring) -> Agent | Callable[..., Any]:

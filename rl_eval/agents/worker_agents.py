@@ -23,12 +23,11 @@ class WorkerAgent(Agent):
         self.training = identity.training
 
     def reply(self, games: Games, rng: np.random.Generator) -> Reply:
-        reply: Reply
         try:
-            reply, rng.bit_generator.state = self._function(games, rng)
+            outputs, rng.bit_generator.state = self._function(games, rng)
         except WorkerError as error:
             raise AgentError(f"{self.name}: {error}") from error
-        return reply
+        return Reply(**outputs)
 
     def close(self) -> None:
         self._function.close()

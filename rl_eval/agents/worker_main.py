@@ -14,14 +14,12 @@ from typing import Any
 import numpy as np
 
 from c4oracle.rl_eval.agents.callables import CallableAgent
-from c4oracle.rl_eval.agents.importing import WorkerError, describe_exception, resolve
-from c4oracle.rl_eval.agents.kaggle import KaggleAgent
-from c4oracle.rl_eval.agents.kaggle_host import HostedFunction, load_submission
-from c4oracle.rl_eval.agents.models import model_function
-from c4oracle.rl_eval.agents.players import player_of
+from c4oracle.rl_eval.agents.importing import WorkerError, describe_exception
+from c4oracle.rl_eval.agents.kaggle_host import HostedFunction
+from c4oracle.rl_eval.agents.players import load_player
 from c4oracle.rl_eval.agents.puct import with_search
 from c4oracle.rl_eval.agents.worker_messages import Arguments, Identity, Loaded, Outcome, Source, plain
-from c4oracle.rl_eval.core.agent import Agent, AgentError, Reply
+from c4oracle.rl_eval.core.agent import Agent, AgentError
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.solver import InputError, SearchTimeoutError
 
@@ -62,11 +60,11 @@ def _answer(answerer: Answerer, arguments: Arguments) -> Outcome:
 
 def _load(source: Source, scratch: Path) -> tuple[Answerer, Loaded]:
     digests = tuple(_digest(path) for path in _named_files(source) if path.is_file())
-    player = _player(source, scratch)
+    player = load_player(source, scratch)
     identity = None
     if isinstance(player, Agent):
         identity = Identity(player.name, player.board, player.training, wiring=None)
-        if not isinstance(player, CallableAgent) or type(player) not in (CallableAgent, KaggleAgent):
+        if not isinstance(player, CallableAgent) or not _is_only_a_function(player):
             searching = with_search(player, source.wiring.simulations)
             return partial(_reply, searching), Loaded(False, identity, (), digests)
         identity = replace(identity, wiring=replace(player.wiring, model=None, output=player.reader.names))
@@ -76,12 +74,9 @@ def _load(source: Source, scratch: Path) -> tuple[Answerer, Loaded]:
     return partial(_plain_outputs, player), Loaded(False, identity, (), digests)
 
 
-def _player(source: Source, scratch: Path) -> Agent | Answerer:
-    if source.kind == "submission":
-        return load_submission(Path(source.text), scratch)
-    if source.kind == "weights":
-        return model_function(Path(source.text), source.wiring.model)
-    return player_of(resolve(source.text), source.name, source.wiring)
+def _is_only_a_function(agent: CallableAgent) -> bool:
+    """Whether its function and its wiring say all there is to it, as for what `load_agent` makes."""
+    return type(agent).__module__.startswith("c4oracle.")
 
 
 def _named_files(source: Source) -> list[Path]:
@@ -105,7 +100,7 @@ def _plain_outputs(function: Answerer, *arguments: Any) -> Any:
     return plain(function(*arguments))
 
 
-def _reply(agent: Agent, games: Games, rng: np.random.Generator) -> tuple[Reply, Any]:
+def _reply(agent: Agent, games: Games, rng: np.random.Generator) -> tuple[Any, Any]:
     """The parent's generator is to go on from where this copy of it stops."""
     reply = agent.reply(games, rng)
-    return Reply(**plain(vars(reply))), rng.bit_generator.state
+    return plain(vars(reply)), rng.bit_generator.state

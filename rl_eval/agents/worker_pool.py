@@ -1,5 +1,6 @@
 """A function that runs in worker processes: in one, or on every core if it is slow."""
 
+import copy
 import threading
 import time
 from collections import deque
@@ -17,6 +18,34 @@ from c4oracle.solver.common.progress import poll
 _POLL_SECONDS = 0.05
 _SLOW_CALL_SECONDS = 0.002
 """With quicker calls, the parent could not keep more workers busy."""
+_DEATHS_IN_A_ROW = 12
+"""Enough to find the position that crashes a batch of the default size, by halving it."""
+_PAUSE_SECONDS = 10
+
+
+class _Restarts:
+    """Pauses the restarting of a worker that cannot load or keeps dying, as a search for its wiring asks many times."""
+
+    def __init__(self) -> None:
+        self._deaths = 0
+        self._error: Exception | None = None
+        self._paused_until = 0.0
+
+    def raise_if_paused(self) -> None:
+        if self._error is not None and time.monotonic() < self._paused_until:
+            raise copy.copy(self._error)
+
+    def pause(self, error: Exception) -> None:
+        self._error = copy.copy(error)  # without its traceback, which would keep the agent alive
+        self._paused_until = time.monotonic() + _PAUSE_SECONDS
+
+    def count(self, outcome: Outcome, has_died: bool) -> None:
+        if outcome.error is None:
+            self._deaths = 0
+        elif has_died:
+            self._deaths += 1
+            if self._deaths >= _DEATHS_IN_A_ROW:
+                self.pause(outcome.error)
 
 
 class _Batch:
@@ -44,6 +73,7 @@ class WorkerFunction:
         self._loaded = loaded
         self._workers: list[Worker] = []
         self._lock = threading.RLock()
+        self._restarts = _Restarts()
         self._load_seconds = 0.0
         self._queued_seconds = 0.0
         """How long slow calls have kept others waiting, since the last worker was added."""
@@ -66,6 +96,7 @@ class WorkerFunction:
         """Stop the workers."""
         with self._lock:
             stop_all(self._workers)
+            self._restarts = _Restarts()
 
     def __call__(self, *arguments: Any) -> Any:
         with closing(self.map([arguments])) as results:
@@ -102,6 +133,7 @@ class WorkerFunction:
         """Hand out calls, and wait a moment for answers."""
         poll()
         if not self._workers:
+            self._restarts.raise_if_paused()
             self._start(self._surroundings)
         for worker in self._workers:
             if batch.waiting and not worker.is_busy:
@@ -132,6 +164,7 @@ class WorkerFunction:
             return
         self._drop(worker)
         if not self._workers:
+            self._restarts.pause(error)
             raise error
         self._max_workers = len(self._workers)  # there may be room for only so many, as on a GPU
 
@@ -146,6 +179,7 @@ class WorkerFunction:
         outcome = worker.receive()
         batch.finished[batch.running.pop(worker)] = outcome
         seconds = time.monotonic() - worker.busy_since
+        self._restarts.count(outcome, worker.has_ended)
         if worker.has_ended:
             self._drop(worker)
         elif batch.waiting and seconds >= _SLOW_CALL_SECONDS and outcome.error is None:

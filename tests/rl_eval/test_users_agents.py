@@ -94,6 +94,41 @@ def test_mistakes_name_the_position_and_the_fix(function, message):
         reply(function)
 
 
+def test_a_single_agent_that_reuses_its_array_is_read_at_each_reply():
+    reused = np.zeros(1)
+
+    def count_stones(board):
+        reused[0] = np.count_nonzero(board)
+        return {"action": reused}
+
+    assert reply(count_stones, single=True).action.tolist() == [1, 2, 3]
+
+
+def test_a_batched_agent_that_reuses_its_array_is_read_at_each_reply():
+    reused = np.zeros(1)
+
+    def count_stones(boards):
+        reused[0] = np.count_nonzero(boards)
+        return reused
+
+    agent = load_agent(count_stones)
+    replies = [agent.arrays(Games.of(game_for("7x6"), [moves])) for moves in ("4", "44")]
+    assert np.ravel(replies).tolist() == [1, 2]
+
+
+def test_an_exit_in_a_constructor_is_an_agent_error():
+    class Quitter:
+        def __init__(self):
+            raise SystemExit(0)
+
+    with pytest.raises(AgentError, match="raised SystemExit"):
+        load_agent(Quitter)
+
+
+def test_a_function_given_a_mask_is_not_a_kaggle_function():
+    assert load_agent(lambda boards, second: second.argmax(axis=1), mask="bool").move("111111") == 1
+
+
 @pytest.fixture
 def agent_file(tmp_path):
     path = tmp_path / "my agent.py"
@@ -104,19 +139,23 @@ def agent_file(tmp_path):
     return path
 
 
+@pytest.mark.slow
 def test_a_bare_file_is_a_kaggle_agent(agent_file):
     assert [load_agent(agent_file).move(moves) for moves in ("", "4", "14")] == [1, 4, 5]
 
 
+@pytest.mark.slow
 def test_an_agents_own_setting_comes_before_the_shared_one(agent_file):
     assert load_agent(f"{agent_file}:batch+encoding=planes", encoding="openspiel").move("") == 2
 
 
+@pytest.mark.slow
 def test_a_missing_name_lists_those_there_are(agent_file):
     with pytest.raises(AgentError, match="has no 'nope'; it has batch, act"):
         load_agent(f"{agent_file}:nope")
 
 
+@pytest.mark.slow
 def test_a_failing_import_names_its_line(agent_file):
     agent_file.write_text("1 / 0")
     with pytest.raises(AgentError, match=r"ZeroDivisionError.*line 1"):
@@ -153,6 +192,13 @@ def test_a_module_its_state_dict_and_its_onnx_export_agree(torch, network, tmp_p
         assert report.to_dict() == pytest.approx(expected, abs=1e-5)
     with pytest.raises(AgentError, match="use --encoding"):
         load_agent(tmp_path / "net-10.onnx", encoding="pettingzoo")
+
+
+@pytest.mark.slow
+def test_weights_whose_model_is_named_by_text_run_in_a_worker(torch, tmp_path):
+    (tmp_path / "net.py").write_text("from torch import nn\nnet = nn.Sequential(nn.Flatten(), nn.Linear(42, 7))")
+    torch.save({"1.weight": torch.zeros(7, 42), "1.bias": torch.eye(7)[5]}, tmp_path / "net.pt")
+    assert load_agent(tmp_path / "net.pt", model=f"{tmp_path}/net.py:net", output="logits").move("") == 5
 
 
 @pytest.mark.slow
