@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import click
 
+from c4oracle.rl_eval.agents.wiring import AgentSettings
 from c4oracle.rl_eval.core.documents import Document, IllustratedDocument
 from c4oracle.solver.common.outputs import STDOUT, check_output
 
@@ -18,6 +19,12 @@ def check_outputs(outputs: Sequence[str | None], *, inputs: Sequence[str]) -> No
         raise click.UsageError("two outputs have the same name")
     for output in named:
         check_output(output, *inputs)
+
+
+def refuse_shared_name(settings: AgentSettings, agent_count: int) -> None:
+    """A result could not tell its agents apart."""
+    if settings.get("name") and agent_count > 1:
+        raise click.UsageError(f"--name cannot stand for {agent_count:,} agents; name each as AGENT+name=NAME")
 
 
 def show(

@@ -6,11 +6,10 @@ from c4oracle import rl_eval
 from c4oracle.cli.agent_options import AGENT_HELP, agent_options, oracle_for
 from c4oracle.cli.options import OracleChoice, json_option, oracle_options, seed_option, together
 from c4oracle.cli.progress import showing_progress
-from c4oracle.cli.results import check_outputs, show
+from c4oracle.cli.results import check_outputs, refuse_shared_name, show
 from c4oracle.rl_eval.agents.wiring import AgentSettings
 from c4oracle.rl_eval.arena.exploiting import SEATS
 from c4oracle.rl_eval.arena.matches import FIRST_PLAYERS
-from c4oracle.rl_eval.grading.entrants import refuse_shared_name
 from c4oracle.solver.common.tables import output_format
 
 _contest_options = together(json_option, seed_option, agent_options, oracle_options)

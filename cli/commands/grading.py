@@ -8,7 +8,7 @@ from c4oracle.cli.main import FAILED
 from c4oracle.cli.options import OracleChoice, format_option, html_option, json_option, oracle_options, seed_option
 from c4oracle.cli.progress import showing_progress
 from c4oracle.cli.reading_options import reading_options
-from c4oracle.cli.results import check_outputs, show
+from c4oracle.cli.results import check_outputs, refuse_shared_name, show
 from c4oracle.rl_eval.agents.names import expand_folders
 from c4oracle.rl_eval.agents.wiring import AgentSettings
 from c4oracle.rl_eval.files.records import ReadingOptions
@@ -70,11 +70,11 @@ def grade(
     for requirement in requirements:
         Requirement.parse(requirement)  # a misspelt one is refused before the work, not after it
     check_outputs([json_path, html_path], inputs=[suite, *predictions, *agents])
-
-    is_one_agent = len(expand_folders(agents)) + len(predictions) == 1
+    agent_count = len(expand_folders(agents)) + len(predictions)
+    refuse_shared_name(settings, agent_count)
 
     def shown(comparison: Comparison) -> Report | Comparison:
-        result = comparison.reports[0] if is_one_agent else comparison
+        result = comparison.reports[0] if agent_count == 1 else comparison
         show(result, json_path, html_path)
         return result
 

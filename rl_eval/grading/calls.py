@@ -8,7 +8,7 @@ from c4oracle.rl_eval.agents.loading import truth_for
 from c4oracle.rl_eval.agents.names import AgentLike, expand_folders
 from c4oracle.rl_eval.agents.wiring import AgentSettings, Wiring, read_simulations
 from c4oracle.rl_eval.files.records import ReadingOptions
-from c4oracle.rl_eval.grading.entrants import Entrants, refuse_shared_name
+from c4oracle.rl_eval.grading.entrants import Entrants, numbered_names
 from c4oracle.rl_eval.grading.grader import Grader
 from c4oracle.rl_eval.grading.predictions import read_predictions
 from c4oracle.rl_eval.grading.ranking import Graded
@@ -129,11 +129,11 @@ def compare(
         try_simulations: As in `grade`.
         reading: As in `grade`.
         progress: As in `grade`.
-        **settings: As in `load_agent`, for every agent.
+        **settings: As in `load_agent`, for every agent. A `name` is numbered for each: `mine 1`, `mine 2`.
 
     Raises:
         AgentError: If an agent cannot be loaded, fails, or gives an answer that cannot be read.
-        InputError: For a bad suite or setting, no agent, more than 1,000, or one `name` for several.
+        InputError: For a bad suite or setting, no agent, or more than 1,000.
         GradeInterrupted: A KeyboardInterrupt, whose `result` is the Comparison of the agents graded so far.
 
     >>> comparison = compare(["random", "lookahead:2"], "tactics")
@@ -146,12 +146,12 @@ def compare(
     count = len(given) + len(predictions)
     if not 1 <= count <= MAX_AGENTS:
         raise InputError(f"give 1 to {MAX_AGENTS:,} agents, not {count:,}")
-    refuse_shared_name(settings, count)
+    names = numbered_names(settings.get("name"), count)
     if limit is not None:
         limit = whole_number("limit", limit, 1, _MAX_LIMIT)
     truth = truth_for(oracle, given, board=suite.games.board if isinstance(suite, Suite) else None)
 
-    with Entrants(given, truth, settings) as entrants:
+    with Entrants(given, names, truth, settings) as entrants:
         players = entrants.load_all() if isinstance(suite, str) and suite == "own" else []
         whole = load_suite(suite, truth, agents=players, seed=seed, progress=progress, **(reading or {}))
         rows = balanced_rows(whole, limit or len(whole), seed)
@@ -164,8 +164,8 @@ def compare(
         try:
             for index in range(len(given)):
                 _add_grade(graded, grader, entrants, index)
-            for path, reply in zip(predictions, predicted, strict=True):
-                graded.append(grader.grade_predictions(settings.get("name") or str(path), reply, wiring))
+            for name, path, reply in zip(names[len(given) :], predictions, predicted, strict=True):
+                graded.append(grader.grade_predictions(name or str(path), reply, wiring))
         except KeyboardInterrupt:
             if not graded:
                 raise

@@ -10,13 +10,14 @@ from c4oracle.rl_eval.agents.loading import load_agent
 from c4oracle.rl_eval.agents.names import AgentLike, split_settings
 from c4oracle.rl_eval.agents.wiring import AgentSettings, Wiring
 from c4oracle.rl_eval.core.agent import Agent
-from c4oracle.solver import InputError, Truth
+from c4oracle.solver import Truth
 
 
-def refuse_shared_name(settings: AgentSettings, agent_count: int) -> None:
-    """Results could not tell the agents apart."""
-    if settings.get("name") and agent_count > 1:
-        raise InputError(f"one name cannot stand for {agent_count:,} agents; give each its own, as AGENT+name=NAME")
+def numbered_names(name: str | None, count: int) -> list[str | None]:
+    """The `name` setting for each of `count` agents, so that results tell them apart."""
+    if not name or count == 1:
+        return [name] * count
+    return [f"{name} {number}" for number in range(1, count + 1)]
 
 
 def _is_in_a_file(agent: AgentLike) -> bool:
@@ -34,8 +35,11 @@ class Entrants:
     The end of its `with` block closes all that it loaded. An Agent that the caller made is the caller's to close.
     """
 
-    def __init__(self, given: Sequence[AgentLike], truth: Truth, settings: AgentSettings) -> None:
+    def __init__(
+        self, given: Sequence[AgentLike], names: Sequence[str | None], truth: Truth, settings: AgentSettings
+    ) -> None:
         self._given = given
+        self._names = names
         self._truth = truth
         self._settings = settings
         self._loaded: dict[int, Agent] = {}
@@ -74,7 +78,8 @@ class Entrants:
 
     def _load(self, index: int) -> Agent:
         if index not in self._loaded:
-            self._loaded[index] = load_agent(self._given[index], self._truth, **self._settings)
+            settings: AgentSettings = {**self._settings, "name": self._names[index]}
+            self._loaded[index] = load_agent(self._given[index], self._truth, **settings)
         return self._loaded[index]
 
     def _free(self, index: int) -> None:

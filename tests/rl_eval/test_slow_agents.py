@@ -178,3 +178,8 @@ def test_the_callers_own_agent_is_not_closed(quick):
     agent = load_agent("centre")
     agent.close = pytest.fail
     grade(agent, quick[:20])
+
+
+def test_a_name_for_several_is_numbered(quick):
+    comparison = compare(["centre", "random"], quick[:20], name="mine")
+    assert [report.agent for report in comparison.reports] == ["mine 1", "mine 2"]
