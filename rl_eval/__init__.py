@@ -13,7 +13,7 @@ from c4oracle.rl_eval.data.labelling import Labelled, label_file
 from c4oracle.rl_eval.data.reviewing import Review, review
 from c4oracle.rl_eval.data.sampling import sample
 from c4oracle.rl_eval.grading.calls import compare, grade
-from c4oracle.rl_eval.grading.report import Comparison, Report, load_report
+from c4oracle.rl_eval.grading.report import Comparison, GradeInterrupted, Report, load_report
 from c4oracle.rl_eval.learning.training import train
 from c4oracle.rl_eval.suites.exporting import export_suite
 from c4oracle.rl_eval.suites.loading import load_suite
@@ -26,6 +26,7 @@ __all__ = [
     "Comparison",
     "Estimate",
     "Exploits",
+    "GradeInterrupted",
     "Labelled",
     "Ladder",
     "Match",

@@ -12,7 +12,7 @@ _MOST_PLANES_IN_ANY_ORDER = 4
 
 _ONE_PLANE = ("signed", "signed-first", "marks", "marks-mover", "signed-opponent", "signed-second")
 _PAIRS = (("mover", "opponent"), ("first", "second"))
-_BESIDE_THE_STONES = {
+_BESIDE_THE_STONES: dict[int, list[tuple[str, ...]]] = {
     2: [()],
     3: [("empty",), ("first-to-move",), ("player",)],
     4: [("empty", "first-to-move")],

@@ -15,8 +15,6 @@ from c4oracle.solver.board import STANDARD
 from c4oracle.solver.common.arrays import Array, Floats, Scores, first_occurrences
 
 POSITIONS = 600
-PACKAGED_POSITIONS = 2400
-"""The rest settle near ties."""
 PACKAGED = Path(__file__).with_name("probes.npz")
 REGRET_COST = 0.1
 """For each point of regret, where keeping the result is worth 1."""
@@ -76,7 +74,7 @@ def probes_for(truth: Truth) -> Probes:
 
 @cache
 def packaged_probes() -> Probes:
-    """What `make_probes` gives for PACKAGED_POSITIONS on 7x6."""
+    """The 2,400 of `make_probes` on 7x6, less one that is in a suite. Those after POSITIONS settle near ties."""
     with np.load(PACKAGED) as file:
         return Probes(Games.from_histories(game_for(STANDARD), file["histories"]), file["move_scores"])
 
