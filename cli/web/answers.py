@@ -61,7 +61,7 @@ class MoveAnswer(TypedDict):
 
 
 class Answers:
-    """A method for each route, which takes the route's parameters as text. Cancelling one stops its search.
+    """A method for each route, which takes the route's parameters as text. Cancelling one stops its work.
 
     All agents are loaded here, once. A request only picks one by its name.
     """
@@ -70,6 +70,11 @@ class Answers:
         self._oracle = oracle
         self._players = load_players(oracle, agents, settings)
         oracle.searcher.prepare()  # compiling would stall the first request
+
+    def queue_of(self, agent: str) -> str | None:
+        """The queue that a request for this agent waits in. None if it has none, or there is no such agent."""
+        player = self._players.get(agent)
+        return agent if player is not None and player.takes_turns else None
 
     async def info(self) -> InfoAnswer:
         """The board's size, and the agents."""

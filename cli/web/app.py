@@ -1,6 +1,7 @@
 """The routes of the browser board, and the limits on a request."""
 
 import inspect
+from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping
 from http import HTTPStatus
 from pathlib import Path
@@ -33,7 +34,7 @@ Answerer: TypeAlias = Callable[..., Awaitable[Mapping[str, object]]]
 
 def make_app(answers: Answers, hosts: Hosts, time_limit: float) -> ASGIApp:
     """The page and its API. `time_limit` is the seconds that each request may take."""
-    api = _Api(time_limit)
+    api = _Api(time_limit, answers.queue_of)
     routes = [
         Route("/api/info", api.endpoint(answers.info)),
         Route("/api/analysis", api.endpoint(answers.analysis)),
@@ -63,32 +64,35 @@ async def _not_found(request: Request, _: Exception) -> Response:
 
 
 class _Api:
-    """Makes endpoints that share one limit on the requests running at once."""
+    """Makes endpoints that limit the requests open at once: in each agent's queue, and outside any."""
 
-    def __init__(self, time_limit: float) -> None:
+    def __init__(self, time_limit: float, queue_of: Callable[[str], str | None]) -> None:
         self._time_limit = time_limit
-        self._running = 0
+        self._queue_of = queue_of
+        self._running: Counter[str | None] = Counter()
 
     def endpoint(self, answerer: Answerer) -> Endpoint:
         parameters = list(inspect.signature(answerer).parameters)
 
         async def respond(request: Request) -> Response:
-            refusal = _refuse_strange_parameters(request.query_params, parameters) or self._refuse_if_busy()
+            queue = self._queue_of(request.query_params.get("agent", ""))
+            refusal = _refuse_strange_parameters(request.query_params, parameters) or self._refuse_if_busy(queue)
             if refusal:
                 return refusal
-            self._running += 1
+            self._running[queue] += 1
             try:
                 return await self._answer_in_time(answerer, request)
             finally:
-                self._running -= 1
+                self._running[queue] -= 1
 
         return respond
 
-    def _refuse_if_busy(self) -> Response | None:
-        if self._running < MAX_REQUESTS:
+    def _refuse_if_busy(self, queue: str | None) -> Response | None:
+        if self._running[queue] < MAX_REQUESTS:
             return None
+        state = "running" if queue is None else f"waiting for {queue}"
         return error_response(
-            HTTPStatus.TOO_MANY_REQUESTS, f"{MAX_REQUESTS} requests are already running; try again soon"
+            HTTPStatus.TOO_MANY_REQUESTS, f"{MAX_REQUESTS} requests are already {state}; try again soon"
         )
 
     async def _answer_in_time(self, answerer: Answerer, request: Request) -> Response:

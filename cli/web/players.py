@@ -43,15 +43,17 @@ class Player:
     def __init__(self, agent: Agent, kind: Kind) -> None:
         self.kind = kind
         self.takes_temperature = kind == "built-in" or _ranks_moves(agent)
+        self.takes_turns = kind != "built-in"
+        """Only a built-in opponent is known to be safe in two threads at once."""
         self._agent = agent
         self._turns = Turns()
         if agent.name.startswith("mcts:"):
             agent.move("")
 
     async def reply(self, games: Games, temperature: float, rng: np.random.Generator) -> Reply:
-        """Its reply. Only a built-in opponent is known to be safe in two threads at once."""
+        """Its reply. Cancelling kills an agent's process if it is at work; the next request starts another."""
         agent = with_temperature(self._agent, temperature)
-        run = in_thread if self.kind == "built-in" else self._turns.run
+        run = self._turns.run if self.takes_turns else in_thread
         return await run(lambda: agent.reply(games, rng))
 
 

@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 
 async def in_thread(work: Callable[[], Result]) -> Result:
-    """Await `work`. Cancelling returns at once: a search stops at its next poll, and a stuck agent is left behind."""
+    """Await `work`. Cancelling returns at once: the work stops at its next poll, or else is left behind."""
 
     def watched_work() -> Result:
         with watching(lambda _: from_thread.check_cancelled()):

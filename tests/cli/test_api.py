@@ -159,19 +159,37 @@ def test_a_slow_search_is_cut_off_and_blocks_nothing_else(serve):
         assert slow.result().body == {"error": "no answer within the time limit of 3 s; see --time-limit"}
 
 
-def test_a_full_server_refuses_requests_until_their_clients_leave(serve):
-    url = serve("mine.py:moody", "--time-limit", "1h")
+def fill(url, path, probe):
+    """Connections that ask for `path`, as many as make the server refuse `probe`."""
     waiting = []
 
     def is_full():
-        waiting.append(send(url, STUCK_MOVE))
-        return ask(url, "/api/info").status == 429
+        waiting.append(send(url, path))
+        return len(waiting) >= MAX_REQUESTS and ask(url, probe).status == 429
 
     wait_for(is_full)
-    assert len(waiting) >= MAX_REQUESTS
-    for connection in waiting:
+    return waiting
+
+
+def test_a_full_server_refuses_requests_until_their_clients_leave(serve):
+    url = serve("--board", "8x6", "--time-limit", "1h")
+    for connection in fill(url, "/api/analysis", probe="/api/info"):
         connection.close()
     wait_for(lambda: ask(url, "/api/info").status == 200)
+
+
+def test_a_stuck_agents_full_queue_blocks_nothing_else(serve):
+    url = serve("mine.py:moody", "mine.py:centre", "--time-limit", "1h")
+    waiting = fill(url, STUCK_MOVE, probe="/api/move?agent=mine.py:moody&seed=bad")
+    assert ask(url, "/api/info").status == 200
+    assert ask(url, "/api/move?agent=mine.py:centre").status == 200
+    for connection in waiting:
+        connection.close()
+
+
+def test_an_agent_that_was_cut_off_plays_again(url):
+    assert ask(url, STUCK_MOVE).status == 504
+    wait_for(lambda: ask(url, "/api/move?agent=mine.py:moody").status == 200)
 
 
 def test_ctrl_c_ends_a_server_while_an_agent_is_stuck(tmp_path):
