@@ -38,7 +38,7 @@ def agent_options(command: Command) -> Command:
     @click.option("--move-time", type=float, metavar="SECONDS", help="For each move of a Kaggle agent or an engine.")
     @click.option("--name", "agent_name", help="What results call it.")
     @click.option("--batch-size", type=int, help="Observations in each call. [default: 1024]")
-    @click.option("--model", metavar="FILE.py:NAME", help="The PyTorch module or class that a state dict fits.")
+    @click.option("--model", metavar="FILE.py:NAME", help="The PyTorch class for a file of weights, or NAME(8, 128).")
     @click.option("--temperature", type=float, help="Draw moves from its policy; 0 plays its best. [default: 0]")
     @click.option("--simulations", type=int, help="Put a tree search of this size on top of its network.")
     @click.option("--guard", type=int, metavar="PLIES", help="Allow only the moves that a search this deep likes best.")

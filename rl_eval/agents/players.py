@@ -9,6 +9,7 @@ from typing import Any
 from c4oracle.rl_eval.agents.importing import construct, resolve
 from c4oracle.rl_eval.agents.kaggle_host import HostedFunction, load_submission
 from c4oracle.rl_eval.agents.models import as_function, model_function
+from c4oracle.rl_eval.agents.torch_models import TorchFunction, is_module
 from c4oracle.rl_eval.agents.wiring import Wiring
 from c4oracle.rl_eval.agents.worker_messages import Source
 from c4oracle.rl_eval.core.agent import Agent, AgentError
@@ -31,6 +32,8 @@ def player_of(candidate: Any, name: str, wiring: Wiring) -> Agent | Callable[...
         candidate = construct(candidate, name)
     if isinstance(candidate, Agent):
         return candidate
+    if is_module(candidate) and "action" in (wiring.output or ()):
+        return TorchFunction(candidate)  # the names are for its `forward`, even if it is an SB3 policy
     model = as_function(candidate)
     if model is not None:
         return model

@@ -302,6 +302,12 @@ def test_a_live_quantile_network_plays_its_own_moves():
 
 
 @pytest.mark.slow
+def test_the_outputs_of_a_live_policys_forward_can_be_named():
+    agent = load_agent(new_algorithm("PPO").policy, encoding="planes", output="action,value,_", clip=True)
+    assert agent.move("44") in range(7)
+
+
+@pytest.mark.slow
 def test_a_live_policy_may_take_a_board_and_a_mask():
     spaces = pytest.importorskip("gymnasium").spaces
     space = spaces.Dict(observation=spaces.Box(0, 1, (2, 6, 7)), action_mask=spaces.Box(0, 1, (7,)))
