@@ -83,7 +83,7 @@ def fails_on_44(boards):
         (lambda b: np.array([0, 0, 3.0]), "at position 445: its value is 3, outside .* --value-range"),
         (lambda b: {"policy": for_each(b, -LOGITS)}, "--output logits"),
         (lambda b: {"action": [0.5] * 3}, "not a whole number"),
-        (lambda b: {"pi": 1}, "use value, q, logits"),
+        (lambda b: {"guess": 1}, "use value, q, logits"),
         (lambda b: None, "array of numbers was expected"),
         (lambda b: (for_each(b, LOGITS), for_each(b, LOGITS)), "--output"),
         (fails_on_44, r"at position 44: it raised RuntimeError: boom \(.*test_users_agents.py, line .*--encoding"),
@@ -91,7 +91,7 @@ def fails_on_44(boards):
 )
 def test_mistakes_name_the_position_and_the_fix(function, message):
     with pytest.raises(AgentError, match=message):
-        reply(function)
+        reply(function, encoding="canonical")
 
 
 def test_a_single_agent_that_reuses_its_array_is_read_at_each_reply():

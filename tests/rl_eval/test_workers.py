@@ -126,7 +126,7 @@ def test_a_module_that_is_imported_already_is_used_as_it_stands(monkeypatch):
 
 
 def test_failures_name_the_position_and_leave_the_agent_usable():
-    agent = load_agent("mine.py:moody")
+    agent = load_agent("mine.py:moody", encoding="canonical")
     faults = {
         "1": r"at position 1: it raised ValueError: one \(.*mine.py, line 16\)",
         "12": "at position 12: it raised SystemExit",
@@ -209,7 +209,7 @@ def test_a_stuck_worker_dies_quietly_with_its_parent(stop, status, tmp_path):
 
 
 def test_a_file_that_has_changed_is_not_taken_for_the_one_that_was_loaded():
-    agent = load_agent("mine.py:moody")
+    agent = load_agent("mine.py:moody", encoding="canonical")
     agent.close()
     Path("mine.py").write_text("def moody(boards): return [0] * len(boards)")
     with pytest.raises(AgentError, match="has changed on disk"):
