@@ -9,11 +9,12 @@ import numpy as np
 
 from c4oracle.rl_eval.agents.wiring import HEADS, IGNORED, SIDES, Wiring
 from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.core.probabilities import legal_first
 from c4oracle.solver.common.arrays import Array
 
 _SLACK = 1e-3
 _MOST_OVERSHOOT = 2.0
-"""A value or Q-value that stays within this is taken to be meant for -1 to 1."""
+_SHARE_IN_RANGE = 0.9
 _ROUND_NUMBERS = (1, 2, 5, 10)
 _MOST_OUTPUTS = 6
 
@@ -63,7 +64,12 @@ def _names_for(array: Array, games: Games) -> list[str]:
 def _may_be_q(rows: Array) -> bool:
     """Q-values are about as large as a result, and are not the logarithms of a policy."""
     best = rows.max(axis=1)
-    return bool(np.abs(best).max() <= _MOST_OVERSHOOT and best.max() > 0)
+    return bool(best.max() > 0) and _is_about_a_result(best)
+
+
+def _is_about_a_result(values: Array) -> bool:
+    """A head with no bound overshoots now and then."""
+    return bool((np.abs(values) <= _MOST_OVERSHOOT).mean() >= _SHARE_IN_RANGE)
 
 
 def _with_range(wiring: Wiring, outputs: dict[str, Array], games: Games) -> Wiring:
@@ -71,15 +77,15 @@ def _with_range(wiring: Wiring, outputs: dict[str, Array], games: Games) -> Wiri
     if "value" in outputs:
         values = outputs["value"]
     elif "q" in outputs and outputs["q"].size == games.legal.size:
-        values = outputs["q"].reshape(games.legal.shape)[games.legal]
+        values = legal_first(outputs["q"].reshape(games.legal.shape), games.legal).max(axis=1)
     else:
         return wiring
     values = values[np.isfinite(values)]
     if "value_range" in wiring.given or not len(values):
         return wiring
     largest = float(np.abs(values).max())
-    top = 1.0 if largest <= _MOST_OVERSHOOT else _round_up(largest)
-    is_never_negative = values.min() >= -_SLACK
+    top = 1.0 if _is_about_a_result(values) else _round_up(largest)
+    is_never_negative = values.min() >= -_SLACK and ("value" in outputs or outputs["q"].min() >= -_SLACK)
     overshoots = "value" in outputs and largest > 1 + _SLACK
     return replace(wiring, value_range=(0.0 if is_never_negative else -top, top), clip=wiring.clip or overshoots)
 

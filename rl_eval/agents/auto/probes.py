@@ -19,7 +19,8 @@ PACKAGED = Path(__file__).with_name("probes.npz")
 REGRET_COST = 0.1
 """For each point of regret, where keeping the result is worth 1."""
 
-_GAMES_PER_POSITION = 7
+_GAMES_PER_POSITION = 6
+_KINDS = 7
 _DEPTHS = (1, 2, 4)
 _MOST_EMPTY_CELLS = 30  # so that the labels are quick to find on any board
 _FEWEST_PLIES = 4
@@ -74,29 +75,42 @@ def probes_for(truth: Truth) -> Probes:
 
 @cache
 def packaged_probes() -> Probes:
-    """The 2,400 of `make_probes` on 7x6, less one that is in a suite. Those after POSITIONS settle near ties."""
+    """The 2,400 of `make_probes` on 7x6. Those after the first POSITIONS settle near ties."""
     with np.load(PACKAGED) as file:
         return Probes(Games.from_histories(game_for(STANDARD), file["histories"]), file["move_scores"])
 
 
 def make_probes(truth: Truth, count: int = POSITIONS) -> Probes:
-    """One position from each of many games between short searches, whose tactics let even a weak agent show skill.
+    """Positions with tactics, so that even a weak agent shows skill. The kinds take turns, so any start is balanced.
 
-    The three values and the two seats take turns, so that the first rows are balanced as well as all of them.
+    Six kinds are the three values in the two seats. In the other, both players have a win in one. A network
+    that sees the players swapped still plays on the critical cells, but there it picks the wrong one.
     """
     rng = np.random.default_rng(_SEED)
-    players = [Lookahead(truth, depth) for depth in _DEPTHS]
-    seating = rng.integers(len(players), size=(_GAMES_PER_POSITION * count, 2))
-    ended = play_out(Games.start(truth.game, len(seating)), players, seating, rng).games
-    first_ply = max(truth.game.max_plies - _MOST_EMPTY_CELLS, _FEWEST_PLIES)
-    ended = ended[ended.plies > first_ply]
-    games = ended.until(rng.integers(first_ply, ended.plies))
+    played = _one_from_each_game(truth, _DEPTHS, _GAMES_PER_POSITION * count, rng)
+    at_random = _one_from_each_game(truth, (0,), _GAMES_PER_POSITION * count, rng)
+    games = Games.join(truth.game, [played[~_is_a_race(played)], at_random[_is_a_race(at_random)][: count // _KINDS]])
     games = games[first_occurrences(games.canonical)]
     drawn = Probes(games, truth.label_states(games.states).move_scores)
     drawn = drawn[drawn.is_decisive | (drawn.values < 0)]
 
-    groups = 2 * drawn.values + drawn.games.seats
-    places_in_group = np.zeros(len(drawn))
-    for group in np.unique(groups):
-        places_in_group[groups == group] = np.arange(np.count_nonzero(groups == group))
-    return drawn[np.argsort(places_in_group, kind="stable")[:count]]
+    kinds = np.where(_is_a_race(drawn.games), _KINDS, 2 * drawn.values + drawn.games.seats)
+    places_in_kind = np.zeros(len(drawn))
+    for kind in np.unique(kinds):
+        places_in_kind[kinds == kind] = np.arange(np.count_nonzero(kinds == kind))
+    return drawn[np.argsort(places_in_kind, kind="stable")[:count]]
+
+
+def _one_from_each_game(truth: Truth, depths: tuple[int, ...], count: int, rng: np.random.Generator) -> Games:
+    """Of games between searches of these depths."""
+    players = [Lookahead(truth, depth) for depth in depths]
+    seating = rng.integers(len(players), size=(count, 2))
+    ended = play_out(Games.start(truth.game, count), players, seating, rng).games
+    first_ply = max(truth.game.max_plies - _MOST_EMPTY_CELLS, _FEWEST_PLIES)
+    ended = ended[ended.plies > first_ply]
+    return ended.until(rng.integers(first_ply, ended.plies))
+
+
+def _is_a_race(games: Games) -> Array:
+    threats = games.threats()
+    return np.asarray(threats.wins.any(axis=1) & (threats.blocks & ~threats.wins).any(axis=1))
