@@ -36,11 +36,6 @@ class CallableAgent(Agent):
         self.notes: list[str] = []
         """What a report should say of how it was run."""
 
-    def with_encoding(self, encoding: Encoding) -> "CallableAgent":
-        """The same function, given other observations. Its outputs are read as they have been so far."""
-        output = self.reader.names if self.reader.inferred else self.wiring.output
-        return type(self)(self.function, self.name, self.board, replace(self.wiring, encoding=encoding, output=output))
-
     def reply(self, games: Games, rng: np.random.Generator) -> Reply:
         reply = self.outputs(games)
         has_only_values = reply.value is not None and reply.action is None and reply.preference is None

@@ -19,6 +19,10 @@ class WorkerError(Exception):
     """A user's code failed in a worker process. The message is a clause, such as "it raised ..."."""
 
 
+class WorkerDiedError(WorkerError):
+    """The process itself ended."""
+
+
 def describe_exception(error: BaseException) -> str:
     """Its type and message, and the last line of the user's own code that it passed through."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not _is_ours(frame.filename)]

@@ -6,6 +6,7 @@ import importlib.util
 import json
 import os
 import sys
+import warnings
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,9 @@ class KerasFunction:
 
     def __call__(self, observations: Array, legal_mask: Array | None = None) -> Any:
         inputs = observations if legal_mask is None else [observations, legal_mask]
-        outputs = self.model(inputs, training=False)
+        with warnings.catch_warnings():  # an older file may list its one input, which Keras takes but warns of
+            warnings.filterwarnings("ignore", "The structure of `inputs`")
+            outputs = self.model(inputs, training=False)
         return tuple(outputs) if isinstance(outputs, list) else outputs
 
 

@@ -14,7 +14,7 @@ from multiprocessing import Pipe
 from pathlib import Path
 from typing import Any, Self
 
-from c4oracle.rl_eval.agents.importing import WorkerError
+from c4oracle.rl_eval.agents.importing import WorkerDiedError
 from c4oracle.rl_eval.agents.worker_messages import Outcome, Source
 from c4oracle.rl_eval.core.agent import AgentError
 
@@ -108,7 +108,7 @@ class Worker:
                 return outcome
         self._wait_briefly()
         self._kill()
-        return Outcome(error=WorkerError(f"its process {_ending(self._process.returncode)}"))
+        return Outcome(error=WorkerDiedError(f"its process {_ending(self._process.returncode)}"))
 
     def stop(self) -> None:
         """An idle worker has a moment to run its exit handlers and flush its files. A busy one is killed."""

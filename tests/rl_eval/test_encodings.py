@@ -45,7 +45,10 @@ def test_observations(name, expected, dtype):
     assert np.array_equal(observation, expected)
 
 
-@pytest.mark.parametrize("name", [*NAMED, "first,second,turn:last:transposed:flat:bottom", "signed-first,mover@1", "marks,last-move:scale=0.1"])
+@pytest.mark.parametrize(
+    "name",
+    [*NAMED, "first,second,turn:last:transposed:flat:bottom", "signed-first,mover@1", "marks,last-move:scale=0.1"],
+)
 def test_decoding_and_spelling_round_trip(name):
     rng = np.random.default_rng(0)
     encoding = Encoding.parse(name)

@@ -91,7 +91,7 @@ def fails_on_44(boards):
 )
 def test_mistakes_name_the_position_and_the_fix(function, message):
     with pytest.raises(AgentError, match=message):
-        reply(function, encoding="canonical")
+        reply(function)
 
 
 def test_a_single_agent_that_reuses_its_array_is_read_at_each_reply():

@@ -12,6 +12,7 @@ from c4oracle.rl_eval.agents.auto.search import CLEAR_LEAD, Search, fits, fittin
 from c4oracle.rl_eval.agents.auto.trials import Trial
 from c4oracle.rl_eval.agents.auto.wording import figures_of, options_of
 from c4oracle.rl_eval.agents.callables import CallableAgent
+from c4oracle.rl_eval.agents.importing import WorkerDiedError
 from c4oracle.rl_eval.agents.wiring import Wiring
 from c4oracle.rl_eval.core.agent import Agent, AgentError, Reply
 from c4oracle.rl_eval.core.encodings import Encoding
@@ -25,6 +26,7 @@ _SAME_ANSWER = 1e-4
 
 class Found(NamedTuple):
     wiring: Wiring
+    has_skill: bool
     notes: list[str]
 
 
@@ -33,9 +35,12 @@ def with_found_wiring(agent: Agent, truth: Truth) -> Agent:
     if type(agent) is not CallableAgent or (agent.wiring.encoding and not agent.wiring.auto):
         return agent
     rewirable = _Rewirable(agent, truth)
-    if agent.wiring.auto and not rewirable.rewire(probes_for(truth)):
-        agent.outputs(Games.start(truth.game, 1))  # its own error says more, if it has one
-        raise AgentError(f"{agent.name} takes no usual input of up to {MOST_PLANES} planes; give its --encoding")
+    if agent.wiring.auto:
+        found = find_wiring(agent, probes_for(truth))
+        if found is None:
+            agent.outputs(Games.start(truth.game, 1))  # its own error says more, if it has one
+            raise AgentError(f"{agent.name} takes no usual input of up to {MOST_PLANES} planes; give its --encoding")
+        rewirable.rewire(found)
     return rewirable
 
 
@@ -53,27 +58,31 @@ class _Rewirable(CallableAgent):
         self._truth = None
         try:
             return super().outputs(games)
-        except AgentError:
-            if truth is None or not self._rewire_if_misfit(probes_for(truth)):
+        except AgentError as error:
+            found = None if truth is None else self._cure_for(error, truth)
+            if found is None:
                 raise
+        self.rewire(found)
         return super().outputs(games)
 
-    def _rewire_if_misfit(self, probes: Probes) -> bool:
-        default_fits = fits(self, replace(self.wiring, encoding=self.encoding), probes)
-        return not default_fits and self.rewire(probes)
-
-    def rewire(self, probes: Probes) -> bool:
-        """False if no input fits."""
+    def _cure_for(self, error: AgentError, truth: Truth) -> Found | None:
+        """None unless the default input is to blame. For unreadable outputs, another must show skill to prove it."""
+        if isinstance(error.__cause__, WorkerDiedError):
+            return None
+        probes = probes_for(truth)
+        if fits(self, replace(self.wiring, encoding=self.encoding), probes):
+            return None
         found = find_wiring(self, probes)
-        if found is None:
-            return False
+        refused_the_input = error.__cause__ is not None
+        return found if found and (refused_the_input or found.has_skill) else None
+
+    def rewire(self, found: Found) -> None:
         notes = self.notes + found.notes
         super().__init__(self.function, self.name, self.board, replace(found.wiring, auto=False))
         self.notes = notes
         self._truth = None
         for note in found.notes:
             _log.warning("%s", printable(f"{self.name}: {note}"))
-        return True
 
 
 def find_wiring(agent: CallableAgent, probes: Probes) -> Found | None:
@@ -92,7 +101,7 @@ def find_wiring(agent: CallableAgent, probes: Probes) -> Found | None:
             f"No wiring shows skill on {len(best.probes):,} test positions, so its wiring is unknown. It was given the"
             f" most usual one that fits: {options_of(plainest.wiring, Wiring())}."
         )
-        return Found(plainest.wiring, [note])
+        return Found(plainest.wiring, has_skill=False, notes=[note])
 
     contenders = search.close_to(best)
     best = _winner(contenders, usual=[other for encoding in encodings for other in shaped_like(encoding)])
@@ -104,7 +113,7 @@ def find_wiring(agent: CallableAgent, probes: Probes) -> Found | None:
     rival = _too_close(best, contenders + search.candidate(best.wiring.encoding).trials(len(best.probes)))
     if rival:
         notes.append(f"Another is too close to tell, with {figures_of(rival)}: {options_of(rival.wiring, Wiring())}.")
-    return Found(best.wiring, notes)
+    return Found(best.wiring, has_skill=True, notes=notes)
 
 
 def _winner(contenders: list[Trial], usual: list[Encoding]) -> Trial:
