@@ -55,5 +55,6 @@ class KaggleAgent(CallableAgent):
     def _hint(self, observations: Array, fault: str) -> str:
         return (
             host_folder_hint(fault)
-            or "It was called as a Kaggle agent; for a function of a batch of observations, write FILE.py:NAME"
+            or "It was called as a Kaggle agent; for a function of a batch of observations, write FILE.py:NAME,"
+            " and add --mask bool if it takes the legal moves too"
         )

@@ -41,6 +41,8 @@ from c4oracle.solver import Board, Truth
 from c4oracle.solver.common.checks import named_keywords
 from c4oracle.solver.common.text import quoted
 
+_LFS_POINTER = b"version https://git-lfs"
+
 
 def truth_for(
     oracle: Truth | None,
@@ -156,6 +158,9 @@ def _names_an_object(text: str) -> bool:
 
 
 def _from_file(path: Path, name: str, truth: Truth, wiring: Wiring) -> Agent:
+    with path.open("rb") as file:
+        if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
+            raise AgentError(f"{path} is only a Git LFS pointer; get the real file with `git lfs pull`")
     if _is_submission(path):
         return _in_workers(Source("submission", str(path), name, wiring), truth)
     if path.suffix.lower() == checkpoints.SUFFIX:

@@ -28,6 +28,7 @@ __all__ = ["OutputReader", "plain", "side_signs"]
 
 _RANGE_SLACK = 1e-3  # float32 and float16 round a little past the ends of a range
 _SUM_SLACK = 1e-2
+_MOST_OF_IT = 0.9  # of the probability, which a typical row keeps after masking
 _POSITIONS_TO_TELL_A_CONSTANT = 32
 
 
@@ -44,6 +45,12 @@ def _is_distribution(array: Array) -> bool:
     return bool((array >= 0).all() and sums.any() and rows_fit.all())
 
 
+def is_policy(array: Array) -> bool:
+    """Whether its rows are probabilities. Some may have been masked, and so sum to less than 1."""
+    sums = array.sum(axis=-1)
+    return bool((array >= 0).all() and abs(sums.max() - 1) < _SUM_SLACK and np.median(sums[sums > 0]) > _MOST_OF_IT)
+
+
 def _without_unit_axes(shape: tuple[int, ...]) -> list[int]:
     return [size for size in shape if size != 1]
 
@@ -53,7 +60,7 @@ def _name_by_shape(array: Array, count: int) -> str:
         return "value" if array.dtype.kind == "f" else "action"
     if array.size == 3 * count:
         return "wdl"
-    return "policy" if array.ndim and _is_distribution(array) else "logits"
+    return "policy" if array.ndim and is_policy(array) else "logits"
 
 
 def _names_by_shape(arrays: list[Array], count: int, single: bool) -> tuple[str, ...]:

@@ -25,7 +25,7 @@ from c4oracle.solver.common.arrays import Floats
 
 SURENESS = 3.5
 """A gain must be this many standard errors."""
-MERIT_GAIN = 0.08
+MERIT_GAIN = 0.05
 MSE_GAIN = 0.1
 LARGE_MSE_GAIN = 0.4
 SKILL_CORRELATION = 0.25
@@ -42,15 +42,16 @@ def wiring_suite(graded: Suite) -> Suite:
 
 def wiring_warnings(agent: CallableAgent, suite: Suite) -> list[WiringWarning]:
     """The other encoding that fits best, if it fits far better; or else another reading of its value."""
-    probes = Probes(suite.games, suite.labels.move_scores)
+    is_the_packaged_check = suite.games.board == STANDARD and len(suite) == POSITIONS
+    probes = packaged_probes() if is_the_packaged_check else Probes(suite.games, suite.labels.move_scores)
     output = agent.reader.names if agent.reader.inferred else agent.wiring.output
     wiring = replace(agent.wiring, encoding=agent.encoding, output=output, given=frozenset())
     search = Search(agent, wiring, probes)
     try:
-        as_given = search.candidate(agent.encoding).as_wired(len(probes))
+        as_given = search.candidate(agent.encoding).as_wired(len(suite))
     except AgentError:  # it may know only the positions that it is graded on
         return []
-    own_best = search.candidate(agent.encoding).best(len(probes)) or as_given
+    own_best = search.candidate(agent.encoding).best(len(suite)) or as_given
     other = search.best_shaped_like([agent.encoding], to_beat=agent.encoding)
     about_values = value_warnings(suite, as_given.reply.value, agent.wiring)
     if other is None or not other.has_skill:
@@ -58,13 +59,24 @@ def wiring_warnings(agent: CallableAgent, suite: Suite) -> list[WiringWarning]:
     # Swapped planes turn a value's sign, as the other side's value does. Then the better fit of the two is named.
     explains_the_side = bool(about_values) and own_best.wiring.value_side != wiring.value_side
     is_plainer = explains_the_side and other.wiring.value_side == wiring.value_side
-    if is_plainer or _is_far_better(other, own_best):
+    if is_plainer or _is_far_better(other, own_best) or _is_better_on_all(search, other, own_best, len(probes)):
         return [_about_encoding(other, as_given)]
     return about_values
 
 
 def _is_far_better(trial: Trial, than: Trial) -> bool:
     return trial.merit - than.merit >= MERIT_GAIN and trial.lead_over(than) >= SURENESS
+
+
+def _is_better_on_all(search: Search, trial: Trial, than: Trial, positions: int) -> bool:
+    """A small lead, such as that of a policy with the players the right way round, takes more positions to show."""
+    if trial.lead_over(than) < 1:
+        return False
+    assert trial.wiring.encoding is not None
+    assert than.wiring.encoding is not None
+    one = search.candidate(trial.wiring.encoding).best(positions)
+    other = search.candidate(than.wiring.encoding).best(positions)
+    return one is not None and other is not None and _is_far_better(one, other)
 
 
 def _about_encoding(other: Trial, as_given: Trial) -> WiringWarning:

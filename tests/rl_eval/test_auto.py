@@ -151,6 +151,26 @@ def test_the_wiring_check_names_an_encoding_and_a_side_together():
     assert warning.option == f"--encoding {ENCODING}:bottom --value-side first"
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("output", [("logits", "value"), ("policy",)])
+def test_the_wiring_check_names_swapped_players(output):
+    rewiring = Rewiring(Encoding.parse("opponent,mover"), output)
+    (warning,) = grade(lambda planes: rewiring(planes), "tactics", encoding="planes").wiring_warnings
+    assert warning.option == "--encoding opponent,mover"
+
+
+def test_masked_probabilities_are_a_policy():
+    agent = load_agent(lambda boards: (boards[:, 0] == 0) / 7)
+    grade(agent, ["111111", "4", "44"], check_wiring=False)
+    assert agent.reader.names == ("policy",)
+
+
+def test_a_git_lfs_pointer_is_named(tmp_path):
+    (tmp_path / "net.pt").write_text("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n")
+    with pytest.raises(AgentError, match="git lfs pull"):
+        load_agent(tmp_path / "net.pt")
+
+
 @pytest.mark.parametrize("suite", PACKAGED)
 def test_no_packaged_suite_holds_a_probe(suite):
     assert not np.isin(packaged_probes().games.canonical, load_suite(suite).games.canonical).any()

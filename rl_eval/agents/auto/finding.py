@@ -38,10 +38,18 @@ def with_found_wiring(agent: Agent, truth: Truth) -> Agent:
     if agent.wiring.auto:
         found = find_wiring(agent, probes_for(truth))
         if found is None:
-            agent.outputs(Games.start(truth.game, 1))  # its own error says more, if it has one
-            raise AgentError(f"{agent.name} takes no usual input of up to {MOST_PLANES} planes; give its --encoding")
+            raise _nothing_fits(agent, truth)
         rewirable.rewire(found)
     return rewirable
+
+
+def _nothing_fits(agent: CallableAgent, truth: Truth) -> AgentError:
+    message = f"{agent.name} works with no usual input of up to {MOST_PLANES} planes on {truth.board}"
+    try:
+        agent.outputs(Games.start(truth.game, 1))
+    except AgentError as error:
+        return AgentError(f"{message}. Is it for another board or game? With the default input: {error}")
+    return AgentError(f"{message}; give its --encoding")
 
 
 class _Rewirable(CallableAgent):
@@ -90,6 +98,7 @@ def find_wiring(agent: CallableAgent, probes: Probes) -> Found | None:
     shapes = fitting_shapes(agent, probes)
     if not shapes:
         return None
+    _log.info("%s", printable(f"{agent.name}: looking for its wiring, which takes some thousands of positions."))
     encodings = [shape.encoding for shape in shapes if shape.encoding]
     search = Search(agent, shapes[0], probes)
     best = search.best_shaped_like(encodings)

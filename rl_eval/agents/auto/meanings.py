@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from c4oracle.rl_eval.agents.outputs import is_policy
 from c4oracle.rl_eval.agents.wiring import HEADS, IGNORED, SIDES, Wiring
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.probabilities import legal_first
@@ -56,7 +57,7 @@ def _names_for(array: Array, games: Games) -> list[str]:
     if array.size != games.legal.size:
         return []
     rows = array.reshape(games.legal.shape).astype(np.float64)
-    if (rows >= 0).all() and np.allclose(rows.sum(axis=1), 1, atol=10 * _SLACK):
+    if is_policy(rows):
         return ["policy"]
     return ["logits", "q"] if _may_be_q(np.where(games.legal, rows, -np.inf)) else ["logits"]
 

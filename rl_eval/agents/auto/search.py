@@ -12,6 +12,7 @@ from c4oracle.rl_eval.core.encodings import Encoding
 
 CLEAR_LEAD = 2.0
 """In standard errors."""
+_BEHIND = 1.0
 _ROUNDS = (60, 180)
 """The positions of each heat, before the final."""
 _SHARE_KEPT = 4
@@ -54,6 +55,14 @@ def _shapes_taken(agent: CallableAgent, wiring: Wiring, probes: Probes) -> list[
     return found
 
 
+def _may_beat(trial: Trial, rival: Trial) -> bool:
+    """A heat is too short to show a small lead. An encoding that changes nothing cannot have one."""
+    is_final = len(trial.probes) > max(_ROUNDS)
+    if is_final or trial.lead_over(rival) == 0:
+        return trial.merit > rival.merit
+    return trial.lead_over(rival) > -_BEHIND
+
+
 class Search:
     """Tries encodings of one agent, in one way of calling it. None is asked about a position twice."""
 
@@ -72,7 +81,7 @@ class Search:
         return self._candidates[encoding]
 
     def best_shaped_like(self, encodings: Iterable[Encoding], to_beat: Encoding | None = None) -> Trial | None:
-        """The best wiring with any of these shapes. With `to_beat`, only one that is ahead of it in every heat."""
+        """The best wiring with any of these shapes. With `to_beat`, only one that keeps up with it in every heat."""
         usual = [other for encoding in encodings for other in shaped_like(encoding)]
         if to_beat is not None:
             usual += neighbours(to_beat)
@@ -106,7 +115,7 @@ class Search:
             ranked = {encoding: trial for encoding, trial in trials.items() if trial}
             rival = None if to_beat is None else self.candidate(to_beat).best(positions)
             if rival:
-                ranked = {encoding: trial for encoding, trial in ranked.items() if trial.merit > rival.merit}
+                ranked = {encoding: trial for encoding, trial in ranked.items() if _may_beat(trial, rival)}
             kept = max(len(ranked) // _SHARE_KEPT, _FEWEST_KEPT)
             encodings = sorted(ranked, key=lambda encoding: -round(ranked[encoding].merit, 6))[:kept]
         self._finalists |= ranked
