@@ -70,7 +70,7 @@ def _is_far_better(trial: Trial, than: Trial) -> bool:
 
 def _is_better_on_all(search: Search, trial: Trial, than: Trial, positions: int) -> bool:
     """A small lead, such as that of a policy with the players the right way round, takes more positions to show."""
-    if trial.lead_over(than) < 1:
+    if trial.lead_over(than) <= 0:
         return False
     assert trial.wiring.encoding is not None
     assert than.wiring.encoding is not None

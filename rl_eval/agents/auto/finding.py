@@ -21,6 +21,7 @@ from c4oracle.solver import Truth
 from c4oracle.solver.common.text import printable
 
 _log = logging.getLogger("c4oracle")
+_DEAD_HEAT = 0.5  # standard errors
 _SAME_ANSWER = 1e-4
 
 
@@ -126,10 +127,16 @@ def find_wiring(agent: CallableAgent, probes: Probes) -> Found | None:
 
 
 def _winner(contenders: list[Trial], usual: list[Encoding]) -> Trial:
-    """The first keeps its place, unless a usual encoding does better or an unusual one clearly so."""
+    """The first keeps its place, unless a usual encoding does better or an unusual one clearly so.
+
+    In a dead heat, the most usual wins.
+    """
     first = contenders[0]
     eligible = [each for each in contenders if each.wiring.encoding in usual or each.lead_over(first) >= CLEAR_LEAD]
-    return max([first, *eligible], key=lambda trial: round(trial.merit, 6))
+    leader = max([first, *eligible], key=lambda trial: round(trial.merit, 6))
+    level = [each for each in eligible if each.wiring.encoding in usual and leader.lead_over(each) < _DEAD_HEAT]
+    places = {encoding: place for place, encoding in enumerate(usual)}
+    return min(level, key=lambda trial: places[trial.wiring.encoding or usual[0]], default=leader)
 
 
 def _too_close(best: Trial, others: list[Trial]) -> Trial | None:
