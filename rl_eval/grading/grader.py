@@ -187,7 +187,7 @@ class Grader:
             return value_warnings(self.suite, evidence.reply.value, agent.wiring) if is_its_own_value else []
         with Stage(self.progress, "checking the wiring", len(self._wiring_suite)).batch(len(self._wiring_suite)):
             warnings = wiring_warnings(agent, self._wiring_suite)
-        where = f" These figures are for the {len(self._wiring_suite):,} positions of the wiring check."
+        where = " These figures are for the positions of the wiring check."
         return [replace(each, message=each.message + where) for each in warnings]
 
     def _move_warnings(self, agent: Agent, evidence: Evidence) -> list[WiringWarning]:

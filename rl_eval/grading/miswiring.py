@@ -53,7 +53,7 @@ def wiring_warnings(agent: CallableAgent, suite: Suite) -> list[WiringWarning]:
         return []
     own_best = search.candidate(agent.encoding).best(len(suite)) or as_given
     other = search.best_shaped_like([agent.encoding], to_beat=agent.encoding)
-    about_values = value_warnings(suite, as_given.reply.value, agent.wiring)
+    about_values = _balanced_value_warnings(suite, as_given.reply.value, agent.wiring)
     if other is None or not other.has_skill:
         return about_values
     # Swapped planes turn a value's sign, as the other side's value does. Then the better fit of the two is named.
@@ -62,6 +62,16 @@ def wiring_warnings(agent: CallableAgent, suite: Suite) -> list[WiringWarning]:
     if is_plainer or _is_far_better(other, own_best) or _is_better_on_all(search, other, own_best, len(probes)):
         return [_about_encoding(other, as_given)]
     return about_values
+
+
+def _balanced_value_warnings(suite: Suite, value: Floats | None, wiring: Wiring) -> list[WiringWarning]:
+    """With more wins than losses, a value from 0 to 1 would seem to fit. So the extra wins count for nothing."""
+    if value is None:
+        return []
+    is_won = suite.labels.values > 0
+    losses = np.count_nonzero(suite.labels.values < 0)
+    rows = np.flatnonzero(~is_won | (np.cumsum(is_won) <= max(losses, 1)))
+    return value_warnings(suite[rows], value[rows], wiring)
 
 
 def _is_far_better(trial: Trial, than: Trial) -> bool:

@@ -46,6 +46,7 @@ _SEAT_FOR_MOVER = (
     "marks marks-mover",
 )
 _TURNS_SWAPPED = ("first-to-move second-to-move",)
+_TURN_PLANES = ("first-to-move", "second-to-move", "player", "turn")
 _HALF = 0.5
 
 
@@ -130,6 +131,10 @@ def neighbours(encoding: Encoding) -> list[Encoding]:
         for one, other in itertools.combinations(range(len(planes)), 2):
             changed.append(_with_planes(encoding, {one: planes[other], other: planes[one]}))
     return [other for other in dict.fromkeys(changed) if other != encoding and _can_be_held(other)]
+
+
+def shows_the_turn(encoding: Encoding) -> bool:
+    return any(plane.name in _TURN_PLANES for plane in encoding.planes)
 
 
 def _with_planes(encoding: Encoding, changes: dict[int, Plane]) -> Encoding:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from c4oracle.rl_eval.agents.auto.candidates import neighbours, shaped_like, shapes
+from c4oracle.rl_eval.agents.auto.candidates import neighbours, shaped_like, shapes, shows_the_turn
 from c4oracle.rl_eval.agents.auto.probes import POSITIONS, Probes
 from c4oracle.rl_eval.agents.auto.trials import Candidate, Trial
 from c4oracle.rl_eval.agents.callables import CallableAgent
@@ -82,15 +82,21 @@ class Search:
 
     def best_shaped_like(self, encodings: Iterable[Encoding], to_beat: Encoding | None = None) -> Trial | None:
         """The best wiring with any of these shapes. With `to_beat`, only one that keeps up with it in every heat."""
+
+        def allowed(others: list[Encoding]) -> list[Encoding]:
+            """Hiding the turn helps an agent that is weak in one seat, and is no proof of a slip."""
+            must_show_the_turn = to_beat is not None and shows_the_turn(to_beat)
+            return [other for other in dict.fromkeys(others) if shows_the_turn(other) or not must_show_the_turn]
+
         usual = [other for encoding in encodings for other in shaped_like(encoding)]
         if to_beat is not None:
             usual += neighbours(to_beat)
-        best = self._race(list(dict.fromkeys(usual)), to_beat)
+        best = self._race(allowed(usual), to_beat)
         for _ in range(_MOST_STEPS):
             if best is None or not best.has_skill:
                 break
             assert best.wiring.encoding is not None
-            better = self._race(neighbours(best.wiring.encoding))
+            better = self._race(allowed(neighbours(best.wiring.encoding)))
             # A change from the usual must earn its place, since one of many will lead by luck.
             if better is None or better.lead_over(best) < CLEAR_LEAD:
                 break

@@ -22,6 +22,8 @@ SURE_OF_SKILL = 4.5
 _UNUSUAL_SIDE_COST = {"mover": 0.0, "first": 0.01, "opponent": 0.02, "second": 0.03}
 """Enough to settle a near tie."""
 _LEAST_Q_CORRELATION = 0.2
+_LEAST_ERROR = 0.005
+"""So that a steady but tiny gain is no lead."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ class Trial:
         """Its gain in merit on the same positions, in standard errors."""
         gains = self.merits - other.merits
         error = float(gains.std()) / math.sqrt(len(gains))
-        return float(gains.mean()) / error if error > 1e-9 else 0.0
+        return round(float(gains.mean()), 9) / max(error, _LEAST_ERROR)
 
     @cached_property
     def has_skill(self) -> bool:
