@@ -22,7 +22,9 @@ MOST_DISCORD = 0.3
 """The share of decisive positions in which just one of the two images gets a good move, beyond its own chance."""
 LEAST_VALUE_AGREEMENT = 0.55
 """The correlation of its values for the two images, as a share of that between two askings."""
-LEAST_VALUE_SKILL = 0.15
+LEAST_VALUE_SKILL = 0.25
+LEAST_MOVE_SKILL = 0.08
+"""Above random play. An untrained network can come near these by luck, and has no symmetry to lose."""
 
 
 def asymmetric(evidence: Evidence) -> str | None:
@@ -66,6 +68,8 @@ def _lopsided_moves(evidence: Evidence, symmetry: Symmetry, image: Reply) -> str
                 f" the left, and {share(on_right.value)} in the same positions' {symmetry.name} images."
             )
 
+    if not evidence.surely_beats("random", evidence.measures.cases[HEADLINE], by=LEAST_MOVE_SKILL):
+        return None
     discord = Statistic.mean(np.abs(as_given - in_image))
     if not evidence.is_surely_above(discord, MOST_DISCORD) or evidence.second_reply is None:
         return None
