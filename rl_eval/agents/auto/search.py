@@ -20,6 +20,7 @@ _FEWEST_KEPT = 4
 _POSITIONS_FOR_A_FIT = 11  # unlike any side of a board, or any usual number of planes
 _MOST_PLANE_COUNTS = 3
 _MOST_STEPS = 4
+_MOST_NEAR_TIES = 12
 
 
 def fits(agent: CallableAgent, wiring: Wiring, probes: Probes) -> bool:
@@ -110,7 +111,7 @@ class Search:
         if not close:
             return [best]
         close.sort(key=lambda trial: -trial.merit)
-        encodings = [trial.wiring.encoding for trial in [best, *close[:_FEWEST_KEPT]] if trial.wiring.encoding]
+        encodings = [trial.wiring.encoding for trial in [best, *close[:_MOST_NEAR_TIES]] if trial.wiring.encoding]
         trials = [self.candidate(encoding).best(len(self._probes)) for encoding in encodings]
         return [trial for trial in trials if trial] or [best]
 
