@@ -69,7 +69,7 @@ def _balanced_value_warnings(suite: Suite, value: Floats | None, wiring: Wiring)
     if value is None:
         return []
     is_won = suite.labels.values > 0
-    losses = np.count_nonzero(suite.labels.values < 0)
+    losses = int(np.count_nonzero(suite.labels.values < 0))
     rows = np.flatnonzero(~is_won | (np.cumsum(is_won) <= max(losses, 1)))
     return value_warnings(suite[rows], value[rows], wiring)
 
