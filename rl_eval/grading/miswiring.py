@@ -11,7 +11,7 @@ import numpy as np
 
 from c4oracle.rl_eval.agents.auto.probes import POSITIONS, Probes, packaged_probes
 from c4oracle.rl_eval.agents.auto.search import Search
-from c4oracle.rl_eval.agents.auto.trials import Trial
+from c4oracle.rl_eval.agents.auto.trials import Trial, correlation_of
 from c4oracle.rl_eval.agents.auto.wording import figures_of, options_of
 from c4oracle.rl_eval.agents.callables import CallableAgent
 from c4oracle.rl_eval.agents.outputs import side_signs
@@ -114,19 +114,15 @@ def _surely_above(gains: Floats, least: float) -> bool:
     return len(gains) > 30 and gains.mean() >= max(least, SURENESS * gains.std() / np.sqrt(len(gains)))
 
 
-def _correlation(value: Floats, truth: Floats) -> float:
-    return float(np.corrcoef(value, truth)[0, 1]) if np.ptp(value) > 1e-9 and np.ptp(truth) else 0.0
-
-
 def _is_better_value(other: Floats, given: Floats, truth: Floats) -> bool:
     gains = (given - truth) ** 2 - (other - truth) ** 2
-    return _correlation(other, truth) >= SKILL_CORRELATION and _surely_above(gains, MSE_GAIN)
+    return correlation_of(other, truth) >= SKILL_CORRELATION and _surely_above(gains, MSE_GAIN)
 
 
 def _is_backwards(value: Floats, truth: Floats) -> bool:
     """A value with little skill still shows a wrong sign, if it is confident enough to lose much by it."""
     gains_by_turning = -4 * value * truth
-    return _correlation(-value, truth) >= FAINT_CORRELATION and _surely_above(gains_by_turning, LARGE_MSE_GAIN)
+    return correlation_of(-value, truth) >= FAINT_CORRELATION and _surely_above(gains_by_turning, LARGE_MSE_GAIN)
 
 
 def _value_readings(suite: Suite, value: Floats, wiring: Wiring) -> dict[str, Floats]:

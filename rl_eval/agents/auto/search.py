@@ -59,9 +59,10 @@ def _shapes_taken(agent: CallableAgent, wiring: Wiring, probes: Probes) -> list[
 def _may_beat(trial: Trial, rival: Trial) -> bool:
     """A heat is too short to show a small lead. An encoding that changes nothing cannot have one."""
     is_final = len(trial.probes) > max(_ROUNDS)
-    if is_final or trial.lead_over(rival) == 0:
+    lead = trial.lead_over(rival)
+    if is_final or lead == 0:
         return trial.merit > rival.merit
-    return trial.lead_over(rival) > -_BEHIND
+    return lead > -_BEHIND
 
 
 class Search:

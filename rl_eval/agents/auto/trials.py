@@ -61,7 +61,7 @@ class Trial:
 
     @property
     def correlation(self) -> float | None:
-        return None if self.reply.value is None else _correlation(self.reply.value, self.probes.values)
+        return None if self.reply.value is None else correlation_of(self.reply.value, self.probes.values)
 
     def lead_over(self, other: "Trial") -> float:
         """Its gain in merit on the same positions, in standard errors."""
@@ -85,7 +85,8 @@ def _standardised(numbers: Floats) -> Floats:
     return (numbers - numbers.mean()) / spread if spread > 1e-9 else np.zeros_like(numbers)
 
 
-def _correlation(x: Floats, y: Floats) -> float:
+def correlation_of(x: Floats, y: Floats) -> float:
+    """Pearson's, or 0 if either is constant."""
     return float((_standardised(x) * _standardised(y)).mean())
 
 
@@ -153,4 +154,4 @@ def _behaves_as_q(reply: Reply, probes: Probes) -> bool:
     is_rated = probes.games.legal & np.isfinite(reply.q)
     mean = np.where(is_rated, reply.q, 0).sum(axis=1) / np.maximum(is_rated.sum(axis=1), 1)
     best = np.clip(legal_first(reply.q, is_rated).max(axis=1), -1, 1)
-    return min(_correlation(mean, probes.values), _correlation(best, probes.values)) >= _LEAST_Q_CORRELATION
+    return min(correlation_of(mean, probes.values), correlation_of(best, probes.values)) >= _LEAST_Q_CORRELATION
