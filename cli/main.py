@@ -26,6 +26,7 @@ _MODULE_OF_COMMAND = {
     "exploit": "contests",
     "label": "data",
     "sample": "data",
+    "mine": "data",
     "review": "data",
     "train": "learning",
     "serve": "serving",

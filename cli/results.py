@@ -38,9 +38,10 @@ def show(
 
     `others` has the function that saves each further file. A reader that has gone costs no other output.
     """
-    savers: dict[str | None, Callable[[str], None]] = {json_path: result.save_json, **(others or {})}
+    savers: dict[str | None, Callable[[str], None]] = {json_path: result.save_json}
     if isinstance(result, IllustratedDocument):
         savers[html_path] = result.save_html
+    savers |= others or {}
     try:
         for path in sorted(filter(None, savers), key=lambda path: path == STDOUT):
             with suppress(BrokenPipeError):

@@ -10,11 +10,14 @@ from c4oracle.rl_eval.core.agent import Agent, AgentError
 from c4oracle.rl_eval.core.encodings import encode
 from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.data.labelling import Labelled, label_file
+from c4oracle.rl_eval.data.mining import mine_mistakes
+from c4oracle.rl_eval.data.observations import label
 from c4oracle.rl_eval.data.reviewing import Review, review
 from c4oracle.rl_eval.data.sampling import sample
 from c4oracle.rl_eval.grading.calls import compare, grade
 from c4oracle.rl_eval.grading.report import Comparison, GradeInterrupted, Report, load_report
 from c4oracle.rl_eval.learning.training import train
+from c4oracle.rl_eval.suites.answers import Answers
 from c4oracle.rl_eval.suites.exporting import export_suite
 from c4oracle.rl_eval.suites.loading import load_suite
 from c4oracle.rl_eval.suites.making import make_suite
@@ -23,6 +26,7 @@ from c4oracle.rl_eval.suites.suite import Suite
 __all__ = [
     "Agent",
     "AgentError",
+    "Answers",
     "Comparison",
     "Estimate",
     "Exploits",
@@ -39,6 +43,7 @@ __all__ = [
     "export_suite",
     "grade",
     "kaggle_agent",
+    "label",
     "label_file",
     "ladder",
     "load_agent",
@@ -46,6 +51,7 @@ __all__ = [
     "load_suite",
     "make_suite",
     "match",
+    "mine_mistakes",
     "openspiel_bot",
     "pettingzoo_policy",
     "review",

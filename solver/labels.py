@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from c4oracle.solver.board import Board
-from c4oracle.solver.common.arrays import Integers, Mask, Scores
+from c4oracle.solver.common.arrays import Array, Integers, Mask, Scores
 from c4oracle.solver.common.errors import InputError
 from c4oracle.solver.scores import plies_to_end
 
@@ -38,6 +38,11 @@ class Labels:
     def __len__(self) -> int:
         return len(self.scores)
 
+    def __getitem__(self, rows: slice | Array) -> "Labels":
+        rows = rows if isinstance(rows, slice) else np.atleast_1d(np.arange(len(self))[rows])
+        move_scores = None if self._move_scores is None else self._move_scores[rows]
+        return Labels(self.board, self.plies[rows], self.scores[rows], self.legal[rows], self.weak, move_scores)
+
     def __repr__(self) -> str:
         lost, drawn, won = np.bincount(self.values + 1, minlength=3)
         return f"<Labels of {len(self):,} positions on {self.board}: {won:,} won, {drawn:,} drawn, {lost:,} lost>"
@@ -61,6 +66,11 @@ class Labels:
     def best(self) -> Mask:
         """(N, actions): the actions with the highest move score. Raises InputError as `move_scores` does."""
         return np.asarray(self.legal & (self.move_scores == self.scores[:, None]))
+
+    @property
+    def good(self) -> Mask:
+        """(N, actions): the actions that keep the value. Raises InputError as `move_scores` does."""
+        return np.asarray(self.legal & (np.sign(self.move_scores) == self.values[:, None]))
 
     @property
     def plies_to_end(self) -> Integers:

@@ -1,9 +1,9 @@
-"""`c4oracle label`, `sample` and `review`."""
+"""`c4oracle label`, `sample`, `mine` and `review`."""
 
 import click
 
 from c4oracle import rl_eval
-from c4oracle.cli.agent_options import ENCODINGS_HELP
+from c4oracle.cli.agent_options import AGENT_HELP, ENCODINGS_HELP, agent_options, oracle_for
 from c4oracle.cli.options import (
     OracleChoice,
     format_option,
@@ -17,8 +17,11 @@ from c4oracle.cli.options import (
 from c4oracle.cli.progress import showing_progress
 from c4oracle.cli.reading_options import reading_options
 from c4oracle.cli.results import check_outputs, show
+from c4oracle.rl_eval.agents.wiring import AgentSettings
+from c4oracle.rl_eval.core.encodings import Encoding
 from c4oracle.rl_eval.files.records import ReadingOptions
-from c4oracle.solver.common.text import printable
+from c4oracle.solver.common.tables import output_format
+from c4oracle.solver.common.text import counted, printable
 
 _label_options = together(
     click.option(
@@ -124,6 +127,64 @@ def sample(
         )
     for path, rows in rows_by_path.items():
         click.echo(f"Wrote {rows:,} rows to {printable(path)}.", err=True)
+
+
+@click.command(epilog=AGENT_HELP)
+@click.argument("agent")
+@click.option(
+    "-o", "--save", "path", required=True, metavar="OUT", help="A .csv, .tsv, .jsonl, .npz or .parquet file, or -."
+)
+@format_option
+@click.option("-n", "--size", default=1000, show_default=True, help="Mistakes to find.")
+@click.option("--others", default=0, metavar="N", help="Also keep this many positions where its move was good.")
+@click.option("--min-ply", default=0, help="The fewest stones.")
+@click.option("--max-ply", type=int, help="The most stones.")
+@click.option("--player", "players", multiple=True, metavar="AGENT", help="Draw from games among these.")
+@click.option("--exclude", multiple=True, metavar="FILE", help="Leave out these positions too: your own test set.")
+@click.option("--weak", is_flag=True, help="Find only who wins, not how soon.")
+@click.option("--observations", metavar="ENCODING", help="Add observations. [default for .npz: the agent's own]")
+@seed_option
+@agent_options
+@oracle_options
+def mine(
+    agent: str,
+    path: str,
+    format: str | None,
+    size: int,
+    others: int,
+    min_ply: int,
+    max_ply: int | None,
+    players: tuple[str, ...],
+    exclude: tuple[str, ...],
+    weak: bool,
+    observations: str | None,
+    seed: int,
+    settings: AgentSettings,
+    oracle_choice: OracleChoice,
+) -> None:
+    """Find an agent's mistakes in fresh positions, to train on. None is in a packaged suite."""
+    format = output_format(path, format)
+    check_outputs([path], inputs=[agent, *exclude])
+    if observations:
+        Encoding.parse(observations)  # a misspelt one is refused before the work, not after it
+    with oracle_for([agent], oracle_choice) as oracle, showing_progress() as progress:
+        mined = rl_eval.mine_mistakes(
+            agent,
+            size,
+            others=others,
+            min_ply=min_ply,
+            max_ply=max_ply,
+            players=players,
+            exclude=exclude,
+            weak=weak,
+            seed=seed,
+            oracle=oracle,
+            progress=progress,
+            **settings,
+        )
+    mined.save(path, encoding=observations, format=format)
+    mistakes = counted(int(mined.is_mistake.sum()), "mistake")
+    click.echo(f"Wrote {counted(len(mined), 'row')} to {printable(path)}, with {mistakes}.", err=True)
 
 
 @click.command()

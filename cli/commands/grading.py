@@ -15,6 +15,7 @@ from c4oracle.rl_eval.files.records import ReadingOptions
 from c4oracle.rl_eval.grading.report import Comparison, GradeInterrupted, Report
 from c4oracle.rl_eval.grading.requirements import Requirement
 from c4oracle.rl_eval.suites.loading import DEFAULT as DEFAULT_SUITE
+from c4oracle.solver.common.tables import output_format
 from c4oracle.solver.common.text import printable
 
 
@@ -28,6 +29,8 @@ from c4oracle.solver.common.text import printable
 )
 @json_option
 @html_option
+@click.option("--save-positions", metavar="FILE", help="Write each position with the truth and the agent's reply.")
+@click.option("--save-mistakes", metavar="FILE", help="The same, only where its move gave away value; see `mine`.")
 @click.option(
     "--require",
     "requirements",
@@ -50,6 +53,8 @@ def grade(
     predictions: tuple[str, ...],
     json_path: str | None,
     html_path: str | None,
+    save_positions: str | None,
+    save_mistakes: str | None,
     requirements: tuple[str, ...],
     discount: float,
     limit: int | None,
@@ -69,13 +74,16 @@ def grade(
         raise click.UsageError("give an AGENT, such as lookahead:3 or agent.py:policy, or --predictions FILE")
     for requirement in requirements:
         Requirement.parse(requirement)  # a misspelt one is refused before the work, not after it
-    check_outputs([json_path, html_path], inputs=[suite, *predictions, *agents])
+    for path in filter(None, [save_positions, save_mistakes]):
+        output_format(path)
+    check_outputs([json_path, html_path, save_positions, save_mistakes], inputs=[suite, *predictions, *agents])
     agent_count = len(expand_folders(agents)) + len(predictions)
     refuse_shared_name(settings, agent_count)
 
     def shown(comparison: Comparison) -> Report | Comparison:
         result = comparison.reports[0] if agent_count == 1 else comparison
-        show(result, json_path, html_path)
+        tables = {save_positions: result.save_positions, save_mistakes: result.save_mistakes}
+        show(result, json_path, html_path, others=tables)
         return result
 
     try:

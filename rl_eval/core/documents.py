@@ -31,6 +31,15 @@ def merged() -> Any:
     return field(default=None, metadata={"absent_if_none": True, "merged": True})
 
 
+def unsaved() -> Any:
+    """A field that is None by default, and is never in the JSON."""
+    return field(default=None, metadata={"unsaved": True})
+
+
+def _saved_fields(result: Any) -> list[Field[Any]]:
+    return [member for member in fields(result) if not member.metadata.get("unsaved")]
+
+
 def to_json(value: Any) -> Any:
     """A result, or a part of one, as plain dicts and lists."""
     if isinstance(value, Document):
@@ -52,7 +61,7 @@ def _data_from_fields(kind: type["Document"], values: dict[str, Any]) -> dict[st
 
 def _fields_to_json(result: Any, values: dict[str, Any]) -> dict[str, Any]:
     data = {}
-    for member in fields(result):
+    for member in _saved_fields(result):
         value = values[member.name] if member.name in values else _default_of(member)
         if value is None and member.metadata.get("absent_if_none"):
             continue
@@ -143,9 +152,15 @@ def backed_by_data(kind: Kind) -> Kind:
 
     def initialise(self: Any, data: dict[str, Any] | None = None, **values: Any) -> None:
         self.data = _data_from_fields(kind, values) if data is None else data
+        for member in fields(kind):
+            if member.metadata.get("unsaved"):
+                setattr(self, member.name, values.get(member.name))
+        self._parts = [
+            part for member in fields(kind) if _holds_documents(member) for part in values.get(member.name, ())
+        ]
 
     kind.__init__ = initialise
-    for member in fields(kind):
+    for member in _saved_fields(kind):
         setattr(kind, member.name, property(partial(_read_field, member)))
     return kind
 
@@ -170,7 +185,8 @@ def _read_field(member: Field[Any], document: Document) -> Any:
     try:
         if _holds_documents(member):
             (item_type,) = get_args(member.type)
-            return [item_type(item) for item in _checked_objects(document.data[key])]
+            given = {id(part.data): part for part in vars(document).get("_parts", ())}  # with their unsaved fields
+            return [given.get(id(item)) or item_type(item) for item in _checked_objects(document.data[key])]
         return msgspec.convert(document.data[key], member.type)
     except msgspec.ValidationError as error:
         raise InputError(f"its '{key}' is malformed: {error}") from None

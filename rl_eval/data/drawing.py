@@ -8,9 +8,10 @@ import numpy as np
 
 from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.rl_eval.core.games import Games
-from c4oracle.rl_eval.core.playing import play_out
+from c4oracle.rl_eval.core.playing import play_out, random_games
 from c4oracle.solver import Game, Truth
 from c4oracle.solver.common.arrays import Array, Integers, Mask, States, first_occurrences
+from c4oracle.solver.common.checks import whole_number
 from c4oracle.solver.common.progress import Stage
 
 _BARREN_ROUNDS = 12  # after this many in a row with nothing new, the positions have run out
@@ -21,13 +22,21 @@ class Drawn(NamedTuple):
     origins: Integers
     """The number of the game that each position is from."""
 
-    def part(self, rows: Array) -> "Drawn":
+    def part(self, rows: slice | Array) -> "Drawn":
         return Drawn(self.games[rows], self.origins[rows])
 
     @classmethod
     def join(cls, parts: Sequence["Drawn"]) -> "Drawn":
         games = Games.join(parts[0].games.game, [part.games for part in parts])
         return cls(games, np.concatenate([part.origins for part in parts]))
+
+
+def ply_range(game: Game, min_ply: int, max_ply: int | None) -> range:
+    """The plies of unfinished games between these two. Raises InputError if there are none."""
+    latest = game.max_plies - 1
+    first = whole_number("first ply", min_ply, 0, latest)
+    last = whole_number("last ply", latest if max_ply is None else min(max_ply, latest), first, latest)
+    return range(first, last + 1)
 
 
 def uniform_rounds(game: Game, plies: range, size: int, rng: np.random.Generator) -> Iterator[Drawn]:
@@ -42,16 +51,32 @@ def uniform_rounds(game: Game, plies: range, size: int, rng: np.random.Generator
 
 
 def played_rounds(
-    game: Game, players: Sequence[Agent], plies: range, size: int, rng: np.random.Generator
+    game: Game, players: Sequence[Agent], plies: range, size: int, rng: np.random.Generator, opening_plies: int = 0
 ) -> Iterator[Drawn]:
-    """Endless batches, fit for a set of this size, from games among the players."""
+    """Endless batches, fit for a set of this size, from games among the players after up to so many random plies."""
     count = min(max(size // min(len(plies), 8), 100), 5000)
     for round_number in itertools.count():
         seating = rng.integers(len(players), size=(count, 2))
-        played = play_out(Games.start(game, count), players, seating, rng, until=np.full(count, plies.stop))
+        start = Games.start(game, count)
+        if opening_plies:
+            start = random_games(game, rng.integers(opening_plies + 1, size=count), rng)
+        played = play_out(start, players, seating, rng, until=np.full(count, plies.stop))
         positions, origins = played.games.steps()
-        rows = rng.permutation(np.flatnonzero(positions.plies >= plies.start))
+        rows = rng.permutation(np.flatnonzero((positions.plies >= plies.start) & (positions.plies < plies.stop)))
         yield Drawn(positions[rows], round_number * count + origins[rows])
+
+
+def unseen_rounds(rounds: Iterator[Drawn], excluded: States) -> Iterator[Drawn]:
+    """The rounds without repeats, twins, or any of the sorted `excluded`. They end when the positions run out."""
+    seen = excluded
+    barren_rounds = 0
+    while barren_rounds < _BARREN_ROUNDS:
+        drawn = next(rounds)
+        canonical = drawn.games.canonical
+        rows = _unseen_rows(canonical, seen)
+        seen = _joined(seen, canonical[rows])
+        barren_rounds = 0 if len(rows) else barren_rounds + 1
+        yield drawn.part(rows)
 
 
 def take_distinct(
@@ -68,17 +93,25 @@ def take_distinct(
     while missing.any() and barren_rounds < _BARREN_ROUNDS:
         drawn = next(rounds)
         canonical = drawn.games.canonical
-        rows = first_occurrences(canonical)
-        rows = rows[~_is_among(canonical[rows], seen)]
+        rows = _unseen_rows(canonical, seen)
         kinds = balance_by.value_states(canonical[rows]) + 1 if balance_by else np.zeros(len(rows), np.int8)
         by_kind = [rows[kinds == kind][:wanted] for kind, wanted in enumerate(missing)]
         missing -= [len(chosen) for chosen in by_kind]
         rows = np.concatenate(by_kind)
-        seen = np.sort(np.concatenate([seen, canonical[rows]]), kind="stable")
+        seen = _joined(seen, canonical[rows])
         barren_rounds = 0 if len(rows) else barren_rounds + 1
         parts.append(drawn.part(rows))
         stage.advance(len(rows))
     return Drawn.join(parts)
+
+
+def _unseen_rows(canonical: States, seen: States) -> Integers:
+    rows = first_occurrences(canonical)
+    return rows[~_is_among(canonical[rows], seen)]
+
+
+def _joined(sorted_states: States, more: States) -> States:
+    return np.sort(np.concatenate([sorted_states, more]), kind="stable")
 
 
 def _is_among(states: States, sorted_states: States) -> Mask:

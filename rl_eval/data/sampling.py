@@ -10,10 +10,10 @@ from c4oracle.db.resuming import resumable
 from c4oracle.rl_eval.agents.loading import load_agent, truth_for
 from c4oracle.rl_eval.agents.names import AgentLike
 from c4oracle.rl_eval.core.encodings import Encoding
-from c4oracle.rl_eval.data.drawing import Drawn, played_rounds, take_distinct, uniform_rounds, with_images
-from c4oracle.rl_eval.files.labels import label_columns
+from c4oracle.rl_eval.data.drawing import Drawn, played_rounds, ply_range, take_distinct, uniform_rounds, with_images
+from c4oracle.rl_eval.files.labels import label_columns, observation_column
 from c4oracle.rl_eval.suites.suite import packaged_states
-from c4oracle.solver import Game, InputError, Truth
+from c4oracle.solver import InputError, Truth
 from c4oracle.solver.common.arrays import Integers, slices
 from c4oracle.solver.common.checks import number, whole_number
 from c4oracle.solver.common.outputs import PathLike, check_output
@@ -75,7 +75,7 @@ def sample(
     truth = truth_for(oracle)
     shares = _shares_by_path(output, split)
     size = whole_number("size", size, 1, MAX_SIZE)
-    plies = _ply_range(truth.game, min_ply, max_ply)
+    plies = ply_range(truth.game, min_ply, max_ply)
     layout = Encoding.parse(encoding or "canonical") if encoding or format == "npz" else None
     for path in shares:
         check_output(path)
@@ -111,13 +111,6 @@ def sample(
     return written
 
 
-def _ply_range(game: Game, min_ply: int, max_ply: int | None) -> range:
-    latest = game.max_plies - 1
-    first = whole_number("first ply", min_ply, 0, latest)
-    last = whole_number("last ply", latest if max_ply is None else min(max_ply, latest), first, latest)
-    return range(first, last + 1)
-
-
 def _shares_by_path(output: PathLike, split: Sequence[float] | str | None) -> dict[str, float]:
     if split is None:
         return {str(output): 1.0}
@@ -146,6 +139,4 @@ def _parts_by_game(origins: Integers, shares: list[float], rng: np.random.Genera
 
 def _position_columns(drawn: Drawn, layout: Encoding | None, format: str) -> Columns:
     columns: Columns = {"moves": np.array(drawn.games.moves(), str), "game": drawn.origins}
-    if layout:
-        columns["observations" if format == "npz" else "observation"] = layout.encode(drawn.games)
-    return columns
+    return columns | observation_column(drawn.games, layout, format)

@@ -32,6 +32,7 @@ from c4oracle.rl_eval.grading.report import (
     SuiteSummary,
     WiringWarning,
 )
+from c4oracle.rl_eval.suites.answers import answers_on, encoding_of
 from c4oracle.rl_eval.suites.parts import balanced_rows, fair_order
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver import Symmetry
@@ -103,7 +104,7 @@ class Grader:
         reply = unadjusted.reply_with(self.suite, Adjustments())
         measures = measure(self.suite, reply, self.discount)
         evidence = Evidence(self.suite, self.discount, self._baselines, reply, {}, measures, None, is_built_in=False)
-        report = replace(self._figures(name, reply, measures), settings=self._settings(wiring))
+        report = replace(self._figures(name, reply, measures, None), settings=self._settings(wiring))
         warnings = []
         if self.check_wiring:
             warnings = value_warnings(self.suite, unadjusted.reply.value, wiring) + move_warnings(evidence)
@@ -165,7 +166,8 @@ class Grader:
         return Evidence(self.suite, self.discount, self._baselines, reply, images, measures, None, is_built_in)
 
     def _agents_figures(self, agent: Agent, evidence: Evidence) -> Report:
-        report = replace(self._figures(agent.name, evidence.reply, evidence.measures), training=agent.training)
+        report = self._figures(agent.name, evidence.reply, evidence.measures, encoding_of(agent))
+        report = replace(report, training=agent.training)
         if not self.mirror_pass:
             report = replace(report, notes=[*report.notes, _NO_MIRROR_PASS])
         core = agent.core
@@ -243,7 +245,7 @@ class Grader:
             notes.append(f"The positions come from {counted(games, 'game')}, and the intervals allow for that.")
         return notes
 
-    def _figures(self, name: str, reply: Reply, measures: Measures) -> Report:
+    def _figures(self, name: str, reply: Reply, measures: Measures, encoding: str | None) -> Report:
         """A report with its numbers, and as yet no words."""
         suite = self.suite
         legal = suite.labels.legal
@@ -274,6 +276,7 @@ class Grader:
             value=None if reply.value is None else tables(reply.value, targets.value, every_row),
             q=None if reply.q is None else tables(finite_q(reply.q)[legal], targets.q[legal], np.nonzero(legal)[0]),
             worst=breakdowns.worst_positions(suite, reply, measures),
+            answers=answers_on(suite, name, reply, encoding, self.seed),
         )
 
     @cached_property

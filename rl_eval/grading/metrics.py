@@ -11,7 +11,7 @@ from c4oracle.rl_eval.core.agent import Agent, Reply
 from c4oracle.rl_eval.core.influence import GameNumbers
 from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.suites.suite import Suite
-from c4oracle.solver import Labels, Symmetry
+from c4oracle.solver import Symmetry
 from c4oracle.solver.common.arrays import Array, Floats, Mask
 from c4oracle.solver.scores import MAX_SCORE, plies_to_end
 
@@ -220,11 +220,6 @@ def _only_where(applies: Mask | np.bool_, cases: Floats) -> Floats:
     return np.where(applies, cases, np.nan)
 
 
-def good_moves(labels: Labels) -> Mask:
-    """The moves that keep the value."""
-    return np.asarray(labels.legal & (np.sign(labels.move_scores) == labels.values[:, None]))
-
-
 def return_cases(suite: Suite, agent: Agent, reply: Reply, discount: float) -> dict[str, Floats]:
     """A value's error from the results of the agent's games against itself, and their error from the truth."""
     self_play = suite.self_play
@@ -250,7 +245,7 @@ def move_cases(suite: Suite, reply: Reply) -> dict[str, Floats]:
         return np.asarray((played * moves).sum(axis=1))
 
     results = np.sign(labels.move_scores)
-    is_good = good_moves(labels)
+    is_good = labels.good
     is_decisive = (is_good != legal).any(axis=1)
     forfeits = played.sum(axis=1) == 0
     regrets = labels.scores[:, None] - np.where(legal, labels.move_scores, 0).astype(np.float64)

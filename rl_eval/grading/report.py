@@ -1,14 +1,22 @@
 """What a grade returns. docs/grading.md describes each field under its key in the JSON."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 from c4oracle.rl_eval.core.agent import Training
-from c4oracle.rl_eval.core.documents import IllustratedDocument, absent_if_none, backed_by_data, check_fields, json_key
+from c4oracle.rl_eval.core.documents import (
+    IllustratedDocument,
+    absent_if_none,
+    backed_by_data,
+    check_fields,
+    json_key,
+    unsaved,
+)
 from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.files.jsons import first_json_value
 from c4oracle.rl_eval.grading.metrics import HEADLINE, Metrics
 from c4oracle.rl_eval.grading.requirements import Requirement
+from c4oracle.rl_eval.suites.answers import Answers, save_answers
 from c4oracle.solver import InputError
 from c4oracle.solver.common.outputs import PathLike
 
@@ -141,6 +149,8 @@ class Report(IllustratedDocument):
     training: Training | None = absent_if_none()
     partial: bool | None = absent_if_none()
     """True if the grade was interrupted. It then meets no requirement."""
+    answers: Answers | None = unsaved()
+    """What `positions` gives."""
 
     def __repr__(self) -> str:
         shown = [name for name in (HEADLINE, "score_regret", "value_mse") if name in self.metrics]
@@ -151,6 +161,26 @@ class Report(IllustratedDocument):
     def warnings(self) -> list[str]:
         """The messages of the wiring check."""
         return [warning.message for warning in self.wiring_warnings]
+
+    @property
+    def positions(self) -> Answers:
+        """Each graded position, with the truth and the agent's reply. Raises InputError if it was opened from JSON."""
+        if self.answers is None:
+            raise InputError("a report's JSON does not hold its positions; grade again, and save them then")
+        return replace(self.answers, agent=self.agent)
+
+    @property
+    def mistakes(self) -> Answers:
+        """Those of `positions` where its move gave away value. To train on, use `mine_mistakes` instead."""
+        return self.positions.mistakes
+
+    def save_positions(self, output: PathLike, *, encoding: str | None = None, format: str | None = None) -> None:
+        """Write `positions` to `output`, with `encoding` and `format` as in `Answers.save`."""
+        self.positions.save(output, encoding=encoding, format=format)
+
+    def save_mistakes(self, output: PathLike, *, encoding: str | None = None, format: str | None = None) -> None:
+        """Write `mistakes` to `output`, with `encoding` and `format` as in `Answers.save`."""
+        self.mistakes.save(output, encoding=encoding, format=format)
 
     def to_dict(self) -> dict[str, float]:
         """Flat numbers for TensorBoard or W&B: `NAME`, `NAME_low` and `NAME_high` for each metric, and `sight`."""
@@ -202,6 +232,14 @@ class Comparison(IllustratedDocument):
 
     def __repr__(self) -> str:
         return f"<Comparison of {[report.agent for report in self.reports]} on {self.suite.name!r}>"
+
+    def save_positions(self, output: PathLike, *, encoding: str | None = None, format: str | None = None) -> None:
+        """Write every agent's positions to one `output`, with `encoding` and `format` as in `Answers.save`."""
+        save_answers([report.positions for report in self.reports], output, encoding, format)
+
+    def save_mistakes(self, output: PathLike, *, encoding: str | None = None, format: str | None = None) -> None:
+        """Write every agent's mistakes to one `output`, with `encoding` and `format` as in `Answers.save`."""
+        save_answers([report.mistakes for report in self.reports], output, encoding, format)
 
     def unmet(self, *requirements: str) -> list[str]:
         """As `Report.unmet`, with the `requirements` held against every agent."""

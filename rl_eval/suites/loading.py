@@ -18,7 +18,7 @@ from c4oracle.rl_eval.suites.recipes import RECIPES
 from c4oracle.rl_eval.suites.suite import PACKAGED, Suite, packaged, packaged_names
 from c4oracle.solver import Board, Game, InputError, Truth
 from c4oracle.solver.board import STANDARD
-from c4oracle.solver.common.arrays import Integers, slices
+from c4oracle.solver.common.arrays import Integers, States, slices
 from c4oracle.solver.common.checks import named_keywords
 from c4oracle.solver.common.progress import Progress, Stage
 from c4oracle.solver.common.text import quoted
@@ -81,6 +81,17 @@ def load_suite(
         raise InputError(f"no suite or file {quoted(suite, 200)}; the suites are {', '.join([*RECIPES, 'own', 'all'])}")
     games, game_numbers = read_games_and_numbers(suite, Reading.of(truth.game, reading), MAX_POSITIONS)
     return _labelled(str(suite), games, truth, progress, game_numbers)
+
+
+def canonical_states(suite: SuiteLike, truth: Truth) -> States:
+    """Those of the positions in a suite, which is labelled only if it has to be made."""
+    is_named = isinstance(suite, str | os.PathLike)
+    if is_named and os.path.exists(os.path.expanduser(suite)):
+        games, _ = read_games_and_numbers(suite, Reading.of(truth.game, {}), MAX_POSITIONS)
+        return games.canonical
+    if is_named or isinstance(suite, Suite):
+        return load_suite(suite, truth).games.canonical
+    return truth.game.canonical(truth.states_of(suite))
 
 
 def _given_positions(positions: Any, truth: Truth) -> Games:

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from c4oracle.rl_eval import grade, load_suite
-from c4oracle.rl_eval.grading.metrics import good_moves
 from c4oracle.solver.scores import plies_to_end
 
 
@@ -61,7 +60,7 @@ def test_a_hard_position_has_one_right_move_and_no_near_tactic():
     labels = load_suite("hard-v1").labels
     is_lost = labels.values < 0
     lengths = plies_to_end(labels.board, labels.plies[:, None], labels.move_scores)
-    assert set(good_moves(labels)[~is_lost].sum(axis=1)) == {1}
+    assert set(labels.good[~is_lost].sum(axis=1)) == {1}
     assert set(labels.best[is_lost].sum(axis=1)) == {1}
     assert lengths[labels.legal].min() > 8
     assert np.bincount(labels.values + 1).tolist() == [600] * 3

@@ -4,7 +4,7 @@ import numpy as np
 
 from c4oracle.rl_eval.core.influence import Statistic
 from c4oracle.rl_eval.grading.evidence import FEWEST_CASES, Evidence
-from c4oracle.rl_eval.grading.metrics import HEADLINE, good_moves
+from c4oracle.rl_eval.grading.metrics import HEADLINE
 from c4oracle.solver.common.arrays import Floats, Mask
 
 MOST_FROM_THE_BOARD = 0.1
@@ -21,7 +21,7 @@ def ignores_input(evidence: Evidence) -> str | None:
     if evidence.played is None or moves_follow_from_values:
         return blind_value(evidence)
     legal = evidence.suite.labels.legal
-    is_good = good_moves(evidence.suite.labels)
+    is_good = evidence.suite.labels.good
     calls_for_another_move = np.asarray(_from_usual(is_good.astype(np.float64), legal).any(axis=1))
     if not evidence.has_enough(calls_for_another_move) or not _makes_mistakes(evidence):
         return None

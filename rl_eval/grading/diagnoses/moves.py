@@ -10,7 +10,7 @@ from c4oracle.rl_eval.core.influence import Statistic
 from c4oracle.rl_eval.core.probabilities import normalised
 from c4oracle.rl_eval.grading.baselines import lookahead_on
 from c4oracle.rl_eval.grading.evidence import Evidence
-from c4oracle.rl_eval.grading.metrics import Measures, good_moves, move_cases
+from c4oracle.rl_eval.grading.metrics import Measures, move_cases
 from c4oracle.rl_eval.grading.wording import share
 from c4oracle.solver.common.arrays import Mask
 
@@ -93,7 +93,7 @@ def _plays_only_for_the_result(evidence: Evidence) -> bool:
     """Such an agent is in no hurry to win either, and takes any move in a lost game by design."""
     labels = evidence.suite.labels
     assert evidence.played is not None
-    is_winning_move = good_moves(labels) & (labels.values > 0)[:, None]
+    is_winning_move = labels.good & (labels.values > 0)[:, None]
     wins = (evidence.played * is_winning_move).sum(axis=1)
     fastest = (evidence.played * is_winning_move * labels.best).sum(axis=1)
     fastest_by_chance = wins * (normalised(is_winning_move) * labels.best).sum(axis=1)

@@ -11,7 +11,7 @@ from c4oracle.rl_eval.core.agent import Reply
 from c4oracle.rl_eval.core.influence import Statistic
 from c4oracle.rl_eval.core.probabilities import best_legal, normalised
 from c4oracle.rl_eval.grading.evidence import Evidence
-from c4oracle.rl_eval.grading.metrics import HEADLINE, good_moves
+from c4oracle.rl_eval.grading.metrics import HEADLINE
 from c4oracle.rl_eval.grading.wording import share
 from c4oracle.solver import Symmetry
 from c4oracle.solver.common.arrays import Floats
@@ -43,7 +43,7 @@ def _good_move_chances(evidence: Evidence, reply: Reply) -> Floats:
         reply = replace(reply, mixed_strategy=normalised(best_legal(reply.preference, legal)))
     played = reply.action_probabilities(legal)
     assert played is not None
-    return np.where(evidence.is_decisive, (played * good_moves(evidence.suite.labels)).sum(axis=1), np.nan)
+    return np.where(evidence.is_decisive, (played * evidence.suite.labels.good).sum(axis=1), np.nan)
 
 
 def _lopsided_moves(evidence: Evidence, symmetry: Symmetry, image: Reply) -> str | None:
@@ -56,7 +56,7 @@ def _lopsided_moves(evidence: Evidence, symmetry: Symmetry, image: Reply) -> str
         return None
 
     # Above 0 where the good moves have lower numbers than their images: under a mirror, where they are on the left.
-    shifts = good_moves(evidence.suite.labels) @ (np.array(symmetry.actions) - np.arange(len(symmetry.actions)))
+    shifts = evidence.suite.labels.good @ (np.array(symmetry.actions) - np.arange(len(symmetry.actions)))
     is_one_sided = evidence.is_decisive & (shifts != 0)
     if evidence.has_enough(is_one_sided):
         on_left = Statistic.mean(np.where(is_one_sided, np.where(shifts > 0, as_given, in_image), np.nan))
