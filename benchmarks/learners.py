@@ -1,7 +1,9 @@
-"""The table and the plot of docs/learners.md, from the folders that `c4oracle train` made.
+"""The tables and the plot of docs/learners.md. Give AGENTS, such as the folders of `c4oracle train`, or --variants.
 
 Each AGENT is a folder, a checkpoint or any other agent. It is graded on the standard suite, rated
 on the ladder, and plays 1,000 games against each of three opponents, from both seats.
+
+--variants trains `td` and `alphazero` on one thread, plain and with each option, for equal games on three seeds.
 """
 
 import itertools
@@ -11,6 +13,7 @@ from typing import NamedTuple
 import click
 import numpy as np
 
+from benchmarks import variants
 from c4oracle.rl_eval import Agent, Report, grade, ladder, load_agent, match
 from c4oracle.rl_eval.agents.loading import truth_for
 from c4oracle.rl_eval.grading.metrics import HEADLINE
@@ -86,9 +89,21 @@ def print_row(cells: list[str]) -> None:
 
 
 @click.command(help=__doc__)
-@click.argument("agents", nargs=-1, required=True)
+@click.argument("agents", nargs=-1)
 @click.option("--plot", type=click.Path(path_type=Path), help="An SVG file for value error against distance.")
-def main(agents: tuple[str, ...], plot: Path | None) -> None:
+@click.option("--variants", "with_variants", is_flag=True, help="Measure each option against its plain learner.")
+@click.option("--scale", default=1.0, show_default=True, help="Multiplies the games of --variants.")
+def main(agents: tuple[str, ...], plot: Path | None, with_variants: bool, scale: float) -> None:
+    if not agents and not with_variants:
+        raise click.UsageError("give AGENTS or --variants")
+    if agents:
+        print_agents(agents, plot)
+    if with_variants:
+        for row in variants.rows(scale):
+            print_row(row)
+
+
+def print_agents(agents: tuple[str, ...], plot: Path | None) -> None:
     print_row(HEADINGS)
     curves = {}
     for name in agents:

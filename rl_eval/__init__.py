@@ -15,7 +15,16 @@ from c4oracle.rl_eval.data.observations import label
 from c4oracle.rl_eval.data.reviewing import Review, review
 from c4oracle.rl_eval.data.sampling import sample
 from c4oracle.rl_eval.grading.calls import compare, grade
+from c4oracle.rl_eval.grading.curves import Curves
+from c4oracle.rl_eval.grading.curves_call import curves
 from c4oracle.rl_eval.grading.report import Comparison, GradeInterrupted, Report, load_report
+from c4oracle.rl_eval.learning.settings import (
+    AlphaZeroSettings,
+    DqnSettings,
+    SupervisedSettings,
+    TabularSettings,
+    TdSettings,
+)
 from c4oracle.rl_eval.learning.training import train
 from c4oracle.rl_eval.suites.answers import Answers
 from c4oracle.rl_eval.suites.exporting import export_suite
@@ -26,8 +35,11 @@ from c4oracle.rl_eval.suites.suite import Suite
 __all__ = [
     "Agent",
     "AgentError",
+    "AlphaZeroSettings",
     "Answers",
     "Comparison",
+    "DqnSettings",
+    "Curves",
     "Estimate",
     "Exploits",
     "GradeInterrupted",
@@ -37,7 +49,11 @@ __all__ = [
     "Report",
     "Review",
     "Suite",
+    "SupervisedSettings",
+    "TabularSettings",
+    "TdSettings",
     "compare",
+    "curves",
     "encode",
     "exploit",
     "export_suite",

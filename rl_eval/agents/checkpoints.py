@@ -13,7 +13,7 @@ from c4oracle.solver import Board
 from c4oracle.solver.common.arrays import Array
 from c4oracle.solver.common.outputs import atomic_output
 
-FORMAT = 1
+FORMAT = 2
 SUFFIX = ".c4ckpt"
 MAX_BYTES = 2 << 30
 MISFITS = (KeyError, IndexError, TypeError, ValueError, RuntimeError)

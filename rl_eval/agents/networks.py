@@ -1,7 +1,5 @@
 """The learners' PyTorch networks. A name in NETWORKS means one architecture for good, as checkpoints store it."""
 
-import io
-import warnings
 from typing import ClassVar
 
 import torch
@@ -29,22 +27,11 @@ class Network(nn.Module):
 
     def to_onnx(self) -> bytes:
         """With any batch size, and with the encoding and board in its metadata."""
-        onnx = require_extra("onnx", "train", "ONNX export")
-        file = io.BytesIO()
-        with warnings.catch_warnings(action="ignore"):  # the newer exporter needs onnxscript, and takes seconds
-            torch.onnx.export(
-                self,
-                (torch.zeros(2, *Encoding.parse(self.encoding).shape(self.board)),),
-                file,  # type: ignore[arg-type]
-                input_names=["observations"],
-                output_names=list(self.outputs),
-                dynamic_axes={name: {0: "batch"} for name in ("observations", *self.outputs)},
-                opset_version=17,
-                dynamo=False,
-            )
-        model = onnx.load_from_string(file.getvalue())
-        onnx.helper.set_model_props(model, {"encoding": self.encoding, "board": str(self.board)})
-        return bytes(model.SerializeToString())
+        require_extra("onnx", "train", "ONNX export")
+        from c4oracle.rl_eval.agents.onnx_export import onnx_model
+
+        shape = Encoding.parse(self.encoding).shape(self.board)
+        return onnx_model(self, shape, self.outputs, {"encoding": self.encoding, "board": str(self.board)})
 
 
 def _convolution(inputs: int, outputs: int, size: int = 3) -> nn.Module:

@@ -1,37 +1,50 @@
 """AlphaZero: the network guides a search, and learns what the search found."""
 
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
 from c4oracle.rl_eval.agents.puct import Searching
 from c4oracle.rl_eval.agents.tempered import Tempered
 from c4oracle.rl_eval.learning.neural import PolicyValueLearner
 from c4oracle.rl_eval.learning.self_play import Lineup
+from c4oracle.rl_eval.learning.settings import AlphaZeroSettings
 from c4oracle.rl_eval.learning.steps import Steps
+from c4oracle.rl_eval.learning.teaching import Teacher
+from c4oracle.solver import Truth
 
-SIMULATIONS = 32
-"""The size of the search for each move."""
-ROOT_NOISE = 0.25
-"""The share of the root's priors that is Dirichlet noise."""
-TEMPERATURE = 0.4
-"""At which a move is drawn from the search's visits."""
+
+def good_move_loss(logits: Tensor, is_good: Tensor) -> Tensor:
+    """Minus the logarithm of the chance of a good move. Which of the good moves to prefer is left to the search."""
+    good_logits = logits.masked_fill(~is_good, -torch.inf)
+    return (logits.logsumexp(dim=1) - good_logits.logsumexp(dim=1)).mean()
 
 
 class AlphaZero(PolicyValueLearner):
     """Plays itself with a search. The search's visits are the policy's target."""
 
-    games_per_round = 256
-    """In a full round."""
-    replay_capacity = 80_000
-    """In moves."""
-    uses_per_move = 5
-    """How many times a stored move is trained on, on average."""
-    learning_rate = 3e-3
-    """In the first round."""
-    halving_rounds = 30
-    """Until the learning rate is half its first."""
+    settings: AlphaZeroSettings
+
+    def __init__(self, truth: Truth, seed: int, settings: AlphaZeroSettings) -> None:
+        super().__init__(truth, seed, settings)
+        self.teacher = Teacher(truth) if settings.oracle_weight else None
 
     def lineup(self, count: int) -> Lineup:
-        searching = Searching(self.frozen_agent(), SIMULATIONS, ROOT_NOISE)
-        return Lineup.against_itself(Tempered(searching, TEMPERATURE), count)
+        searching = Searching(self.frozen_agent(), self.settings.simulations, self.settings.root_noise)
+        return Lineup.against_itself(Tempered(searching, self.settings.temperature), count)
 
     def targets(self, steps: Steps) -> Steps:
-        """The value target is half the game's result and half the search's value, which is far less noisy."""
-        return steps.with_values((steps.result + steps.value) / 2)
+        """The value target mixes the game's result with the search's value, which is far less noisy."""
+        share = self.settings.result_share
+        steps = steps.with_values(share * steps.result + (1 - share) * steps.value)
+        if self.teacher is None:
+            return steps
+        return replace(steps, good=self.teacher.good_moves(steps.state))
+
+    def loss(self, outputs: tuple[Tensor, ...], batch: Steps) -> Tensor:
+        plain_loss = super().loss(outputs, batch)
+        if batch.good is None:
+            return plain_loss
+        logits, _ = outputs
+        return plain_loss + self.settings.oracle_weight * good_move_loss(logits, torch.from_numpy(batch.good))

@@ -10,6 +10,7 @@ from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.playing import random_games
 from c4oracle.rl_eval.learning.self_play import Lineup, self_play
+from c4oracle.rl_eval.learning.settings import LearnerSettings
 from c4oracle.rl_eval.learning.steps import Steps
 from c4oracle.solver import Truth
 
@@ -24,14 +25,9 @@ class Learner(ABC):
     """What a checkpoint's weights belong to: "table", or a name in `networks.NETWORKS`."""
     encoding: str | None = None
     """A network's input."""
-    games_per_round: ClassVar[int]
-    """The size of a full round. Rounds start small and double, so that a short run has several."""
-    replay_capacity: ClassVar[int]
-    """How many of the newest moves are kept."""
-    opening_share: ClassVar[float] = 0.2
-    """A game starts after random moves that fill up to this share of the board."""
 
-    def __init__(self, truth: Truth, seed: int) -> None:
+    def __init__(self, truth: Truth, seed: int, settings: LearnerSettings) -> None:
+        self.settings = settings
         self.game = truth.game
         self.seed = seed
         self.rounds = 0
@@ -56,6 +52,11 @@ class Learner(ABC):
     def weights(self) -> Arrays:
         """What a checkpoint stores."""
 
+    @property
+    def replay_capacity(self) -> int:
+        """How many of the newest moves are kept after their round."""
+        return 0
+
     def to_onnx(self) -> bytes | None:
         """Its network as an ONNX model, if it has one."""
         return None
@@ -79,10 +80,10 @@ class Learner(ABC):
 
     def _round_size(self) -> int:
         doublings = min(self.rounds, _MOST_DOUBLINGS)
-        return min(_GAMES_IN_FIRST_ROUND * int(2**doublings), self.games_per_round)
+        return min(_GAMES_IN_FIRST_ROUND * int(2**doublings), self.settings.games_per_round)
 
     def _openings(self, count: int, rng: np.random.Generator) -> Games:
-        most_plies = int(self.opening_share * self.game.max_plies)
+        most_plies = int(self.settings.opening_share * self.game.max_plies)
         return random_games(self.game, rng.integers(most_plies + 1, size=count), rng)
 
     def resume_arrays(self) -> Arrays:

@@ -5,15 +5,9 @@ import numpy as np
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.learning.neural import QLearner, best_legal_q
 from c4oracle.rl_eval.learning.self_play import Exploring, Lineup
+from c4oracle.rl_eval.learning.settings import DqnSettings
 from c4oracle.rl_eval.learning.steps import Steps
 from c4oracle.solver.common.arrays import Floats
-
-DISCOUNT = 0.98
-"""For each ply."""
-EPSILON_DECAY_ROUNDS = 30
-"""The chance of a random move starts at 1, and falls at a pace that would reach 0 in this many rounds."""
-FINAL_EPSILON = 0.2
-"""Where that chance stops falling."""
 
 
 def q_targets(after: Games, next_q: Floats, discount: float) -> Floats:
@@ -27,25 +21,16 @@ class Dqn(QLearner):
     """Plays itself, and learns one-step targets for moves drawn from the replay."""
 
     model = "shallow"
-    games_per_round = 1024
-    """In a full round."""
-    replay_capacity = 500_000
-    """In moves."""
-    uses_per_move = 3
-    """How many times a stored move is trained on, on average."""
-    learning_rate = 1e-3
-    """In the first round."""
-    halving_rounds = 200
-    """Until the learning rate is half its first."""
+    settings: DqnSettings
 
     def lineup(self, count: int) -> Lineup:
-        epsilon = max(1 - self.rounds / EPSILON_DECAY_ROUNDS, FINAL_EPSILON)
+        epsilon = max(1 - self.rounds / self.settings.epsilon_decay_rounds, self.settings.final_epsilon)
         self.status["epsilon"] = epsilon
         return Lineup.against_itself(Exploring(self.agent(), epsilon), count)
 
     def learn(self, fresh: Steps, replay: Steps, rng: np.random.Generator) -> None:
         """All of a round's targets come from the network as it was at the start: that is the target network."""
-        steps = replay.sample(self.uses_per_move * len(fresh), rng)
+        steps = replay.sample(self.settings.uses_per_move * len(fresh), rng)
         after = Games(self.game, steps.state).play(steps.action)
-        targets = q_targets(after, self.q_values(after.states), DISCOUNT)
+        targets = q_targets(after, self.q_values(after.states), self.settings.discount)
         self.fit(steps.with_values(targets), rng)

@@ -1,16 +1,19 @@
 """The folder of a training run, and the names of its files. See docs/learners.md."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 
 from c4oracle.rl_eval.agents.checkpoints import SUFFIX, Checkpoint
 from c4oracle.rl_eval.grading.report import Comparison
+from c4oracle.rl_eval.learning.settings import LearnerSettings
 from c4oracle.solver import InputError
-from c4oracle.solver.common.outputs import PathLike, sole_writer
+from c4oracle.solver.common.outputs import PathLike, atomic_output, sole_writer
 
-_NAMES_A_RUN_WRITES = re.compile(r"checkpoint-[0-9]+\..*|report\.(json|html)")
+_NAMES_A_RUN_WRITES = re.compile(r"checkpoint-[0-9]+\..*|report\.(json|html)|learner-settings\.json")
 
 
 class RunFolder:
@@ -26,6 +29,11 @@ class RunFolder:
     def saved_run(self) -> Checkpoint | None:
         """What there is to resume from."""
         return Checkpoint.load(self.resume_path) if self.resume_path.exists() else None
+
+    def save_settings(self, settings: LearnerSettings) -> None:
+        """A copy for people and their scripts. A run goes on with the settings in its `resume_path`."""
+        with atomic_output(self.path / "learner-settings.json") as file:
+            file.write(f"{json.dumps(asdict(settings), indent=2)}\n".encode())
 
     def save_report(self, report: Comparison) -> None:
         report.save_json(self.path / "report.json")

@@ -2,7 +2,6 @@
 
 import math
 from abc import abstractmethod
-from typing import ClassVar
 
 import numpy as np
 import torch
@@ -19,35 +18,36 @@ from c4oracle.rl_eval.core.encodings import Encoding
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.probabilities import legal_first
 from c4oracle.rl_eval.learning.base import Learner
+from c4oracle.rl_eval.learning.settings import NeuralSettings, SamplingSettings
 from c4oracle.rl_eval.learning.steps import Steps
 from c4oracle.solver import Truth
 from c4oracle.solver.common.arrays import Array, Floats, Mask, States
 
-BATCH_SIZE = 256
-WEIGHT_DECAY = 0.05
+_POSITIONS_ASKED_AT_ONCE = 256
 
 
 class NeuralLearner(Learner):
     """Trains the network that `model` names, with AdamW."""
 
-    learning_rate: ClassVar[float]
-    """In the first round."""
-    halving_rounds: ClassVar[int]
-    """The learning rate is half its first after this many rounds, a third after twice as many, and so on."""
+    settings: NeuralSettings
 
-    def __init__(self, truth: Truth, seed: int) -> None:
-        super().__init__(truth, seed)
+    def __init__(self, truth: Truth, seed: int, settings: NeuralSettings) -> None:
+        super().__init__(truth, seed, settings)
         with torch.random.fork_rng(devices=[]):  # the caller's own random state is left as it was
             torch.manual_seed(seed)
             self.network = NETWORKS[self.model](self.game)
         self.encoding = self.network.encoding
-        self.optimiser = torch.optim.AdamW(self.network.parameters(), weight_decay=WEIGHT_DECAY)
-        wiring = Wiring(Encoding.parse(self.encoding), self.network.outputs, batch_size=BATCH_SIZE)
+        self.optimiser = torch.optim.AdamW(self.network.parameters(), weight_decay=settings.weight_decay)
+        wiring = Wiring(Encoding.parse(self.encoding), self.network.outputs, batch_size=_POSITIONS_ASKED_AT_ONCE)
         self._agent = CallableAgent(TorchFunction(self.network), self.model, self.game.board, wiring)
 
     @abstractmethod
     def loss(self, outputs: tuple[Tensor, ...], batch: Steps) -> Tensor:
         """How far the network's outputs are from the batch's targets."""
+
+    @property
+    def replay_capacity(self) -> int:
+        return self.settings.replay_capacity
 
     def agent(self) -> CallableAgent:
         return self._agent
@@ -63,9 +63,12 @@ class NeuralLearner(Learner):
 
     def fit(self, steps: Steps, rng: np.random.Generator) -> None:
         """One pass over the steps in their order, each under a random symmetry or none."""
-        self.optimiser.param_groups[0]["lr"] = self.learning_rate / (1 + self.rounds / self.halving_rounds)
+        if not len(steps):
+            return
+        slowing = 1 + self.rounds / self.settings.halving_rounds
+        self.optimiser.param_groups[0]["lr"] = self.settings.learning_rate / slowing
         steps = steps.augmented(self.game, rng.random(len(steps)))
-        batches = np.array_split(np.arange(len(steps)), math.ceil(len(steps) / BATCH_SIZE))
+        batches = np.array_split(np.arange(len(steps)), math.ceil(len(steps) / self.settings.batch_size))
         losses = [self._fit_batch(steps[rows]) for rows in batches]
         self.status["loss"] = float(np.mean(losses))
 
@@ -93,7 +96,7 @@ class NeuralLearner(Learner):
     def restore(self, saved: Checkpoint) -> None:
         super().restore(saved)
         self.network.fill(under_prefix("weights", saved.arrays))
-        if self.rounds:  # the optimiser has no moments before its first step
+        if under_prefix("optimiser", saved.arrays):  # the optimiser has no moments before its first step
             self._restore_optimiser(saved.arrays)
 
     def _restore_optimiser(self, arrays: Arrays) -> None:
@@ -128,11 +131,10 @@ class PolicyValueLearner(NeuralLearner):
     """Fits the policy to each step's `policy`, and the value to its `value`."""
 
     model = "residual"
-    uses_per_move: ClassVar[int]
-    """How many times a stored move is trained on, on average."""
+    settings: SamplingSettings
 
     def learn(self, fresh: Steps, replay: Steps, rng: np.random.Generator) -> None:
-        self.fit(replay.sample(self.uses_per_move * len(fresh), rng), rng)
+        self.fit(replay.sample(self.settings.uses_per_move * len(fresh), rng), rng)
 
     def loss(self, outputs: tuple[Tensor, ...], batch: Steps) -> Tensor:
         logits, values = outputs

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple, TypedDict
 
@@ -12,6 +13,7 @@ from c4oracle.rl_eval.grading.metrics import HEADLINE
 from c4oracle.rl_eval.grading.ranking import Graded
 from c4oracle.rl_eval.grading.report import Comparison, Report
 from c4oracle.rl_eval.learning.base import Learner
+from c4oracle.rl_eval.learning.fields import Value
 from c4oracle.rl_eval.learning.folder import RunFolder
 from c4oracle.rl_eval.render.figures import figure
 from c4oracle.solver import Truth
@@ -42,6 +44,7 @@ class _Facts(TypedDict):
     encoding: str | None
     board: str
     seed: int
+    settings: dict[str, Value]
     games: int
     minutes: float
     status: dict[str, float]
@@ -78,6 +81,7 @@ class Run:
     def train(self, limits: Limits, progress: Progress | None) -> Comparison:
         """Run rounds up to the limits, and return the grades of all the checkpoints."""
         self._save()
+        self.folder.save_settings(self.learner.settings)
         stage = Stage(progress, "training", int(limits.seconds))
         run_began = time.monotonic() - self.seconds
         if not self.graded:
@@ -116,6 +120,7 @@ class Run:
             encoding=self.learner.encoding,
             board=str(self.truth.board),
             seed=self.learner.seed,
+            settings=asdict(self.learner.settings),
             games=self.learner.games_played,
             minutes=self.seconds / 60,
             status=self.learner.status,

@@ -12,7 +12,7 @@ from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.playing import Played, run_games, turns
 from c4oracle.rl_eval.core.probabilities import draw_actions, normalised
 from c4oracle.rl_eval.learning.steps import Steps
-from c4oracle.solver.common.arrays import Integers, States
+from c4oracle.solver.common.arrays import Floats, Integers, States
 
 
 class Lineup(NamedTuple):
@@ -28,9 +28,9 @@ class Lineup(NamedTuple):
         return cls([player], np.zeros((count, 2), np.int64))
 
     @classmethod
-    def alternating(cls, player: Agent, opponent: Agent, count: int) -> "Lineup":
-        """`player` moves first in the even games, and `opponent` in the odd ones."""
-        first_players = np.arange(count) % 2
+    def alternating(cls, player: Agent, opponent: Agent, count: int, first_number: int = 0) -> "Lineup":
+        """`player` moves first in the even games, and `opponent` in the odd ones, counted from `first_number`."""
+        first_players = (first_number + np.arange(count)) % 2
         return cls([player, opponent], np.column_stack([first_players, 1 - first_players]))
 
 
@@ -41,12 +41,17 @@ class Exploring(Wrapper):
         super().__init__(inner)
         self.epsilon = epsilon
 
+    def chances(self, games: Games) -> Floats:
+        """The chance of a random move in each game."""
+        return np.full(len(games), self.epsilon)
+
     def reply(self, games: Games, rng: np.random.Generator) -> Reply:
         reply = self.inner.reply(games, rng)
         own_play = reply.action_probabilities(games.legal)
         assert own_play is not None
         random_play = normalised(games.legal)
-        return replace(reply, mixed_strategy=(1 - self.epsilon) * own_play + self.epsilon * random_play)
+        chances = self.chances(games)[:, None]
+        return replace(reply, mixed_strategy=(1 - chances) * own_play + chances * random_play)
 
 
 class _Moves(NamedTuple):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from c4oracle.rl_eval.agents.checkpoints import Arrays
 from c4oracle.solver import Game
-from c4oracle.solver.common.arrays import Array, Floats, Integers, States
+from c4oracle.solver.common.arrays import Array, Floats, Integers, Mask, States
 
 _STORED_AS = {
     "game_number": "game",
@@ -18,6 +18,7 @@ _STORED_AS = {
     "result": "result",
     "value": "value",
     "policy": "policy",
+    "good": "good",
 }
 """Each field's name in a run's folder."""
 
@@ -39,26 +40,31 @@ class Steps:
     """The player's own estimate, or NaN if it gave none, until a learner puts its target here."""
     policy: NDArray[np.float32]
     """The player's own policy, likewise."""
+    good: Mask | None = None
+    """The moves that the oracle allows, for a learner that asks it."""
 
     @classmethod
     def join(cls, parts: Sequence["Steps"]) -> "Steps":
         """One batch after another."""
-        return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in _STORED_AS})
+        return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._columns()})
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Steps":
         """The inverse of `arrays`."""
-        return cls(**{name: arrays[stored_name] for name, stored_name in _STORED_AS.items()})
+        return cls(**{name: arrays[stored] for name, stored in _STORED_AS.items() if stored in arrays})
 
     def arrays(self) -> Arrays:
         """What a run's folder stores of them."""
-        return {stored_name: getattr(self, name) for name, stored_name in _STORED_AS.items()}
+        return {_STORED_AS[name]: column for name, column in self._columns().items()}
+
+    def _columns(self) -> Arrays:
+        return {name: column for name, column in vars(self).items() if column is not None}
 
     def __len__(self) -> int:
         return len(self.state)
 
     def __getitem__(self, rows: slice | Array) -> "Steps":
-        return Steps(**{name: column[rows] for name, column in vars(self).items()})
+        return Steps(**{name: column[rows] for name, column in self._columns().items()})
 
     def with_values(self, values: Array) -> "Steps":
         """With these targets in place of `value`."""
@@ -84,11 +90,13 @@ class Steps:
         choices = np.floor(draws * (len(game.symmetries) + 1))
         states = self.state.copy()
         actions = self.action.copy()
-        policies = self.policy.copy()
+        sources = np.tile(np.arange(game.num_actions), (len(self), 1))  # the action that each is the image of
         for index, symmetry in enumerate(game.symmetries):
             rows = np.flatnonzero(choices == index)
             image_of = np.array(symmetry.actions)
             states[rows] = game.transform(self.state[rows], symmetry)
             actions[rows] = image_of[self.action[rows]]
-            policies[np.ix_(rows, image_of)] = self.policy[rows]
-        return replace(self, state=states, action=actions, policy=policies)
+            sources[rows] = np.argsort(image_of)
+        policies = np.take_along_axis(self.policy, sources, axis=1)
+        good = None if self.good is None else np.take_along_axis(self.good, sources, axis=1)
+        return replace(self, state=states, action=actions, policy=policies, good=good)

@@ -8,38 +8,23 @@ from c4oracle.rl_eval.agents.tempered import Tempered
 from c4oracle.rl_eval.core.probabilities import normalised
 from c4oracle.rl_eval.learning.neural import PolicyValueLearner
 from c4oracle.rl_eval.learning.self_play import Exploring, Lineup
+from c4oracle.rl_eval.learning.settings import SupervisedSettings
 from c4oracle.rl_eval.learning.steps import Steps
-from c4oracle.rl_eval.suites.loading import load_suite
-from c4oracle.rl_eval.suites.suite import packaged_states
+from c4oracle.rl_eval.learning.teaching import Teacher
 from c4oracle.solver import Truth
-
-EPSILON = 0.03
-"""The chance of a random move."""
-TEMPERATURE = 0.4
-"""At which any other move is drawn from its policy."""
 
 
 class Supervised(PolicyValueLearner):
-    """Plays itself only to find positions. It is the one learner that asks the oracle."""
+    """Plays itself only to find positions. All its targets are the oracle's."""
 
-    games_per_round = 256
-    """In a full round."""
-    replay_capacity = 1_000_000
-    """In moves."""
-    uses_per_move = 6
-    """How many times a stored move is trained on, on average."""
-    learning_rate = 4e-3
-    """In the first round."""
-    halving_rounds = 10
-    """Until the learning rate is half its first."""
+    settings: SupervisedSettings
 
-    def __init__(self, truth: Truth, seed: int) -> None:
-        super().__init__(truth, seed)
-        self.truth = truth
-        self.graded_on = np.union1d(packaged_states(self.game), load_suite("quick", truth).games.canonical)
+    def __init__(self, truth: Truth, seed: int, settings: SupervisedSettings) -> None:
+        super().__init__(truth, seed, settings)
+        self.teacher = Teacher(truth)
 
     def lineup(self, count: int) -> Lineup:
-        player = Exploring(Tempered(self.agent(), TEMPERATURE), EPSILON)
+        player = Exploring(Tempered(self.agent(), self.settings.temperature), self.settings.epsilon)
         return Lineup.against_itself(player, count)
 
     def targets(self, steps: Steps) -> Steps:
@@ -47,8 +32,7 @@ class Supervised(PolicyValueLearner):
 
         Perfect moves teach more than good ones: in a lost position every move is good, but only a block is perfect.
         """
-        is_graded_on = np.isin(self.game.canonical(steps.state), self.graded_on)
-        steps = steps[~is_graded_on]
-        labels = self.truth.label_states(steps.state)
+        steps = steps[self.teacher.may_label(steps.state)]
+        labels = self.teacher.truth.label_states(steps.state)
         perfect_policy = normalised(labels.best).astype(np.float32)
         return replace(steps.with_values(labels.values), policy=perfect_policy)

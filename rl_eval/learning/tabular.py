@@ -10,14 +10,11 @@ from c4oracle.rl_eval.agents.value_table import ValueTable
 from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.rl_eval.learning.base import Learner
 from c4oracle.rl_eval.learning.self_play import Lineup
+from c4oracle.rl_eval.learning.settings import TabularSettings
 from c4oracle.rl_eval.learning.steps import Steps
 from c4oracle.solver import Truth
 from c4oracle.solver.common.arrays import Floats
 
-DISCOUNT = 0.98
-"""For each ply."""
-TEMPERATURES = {0: 1.0, 50_000: 0.3, 200_000: 0.15, 1_000_000: 0.08}
-"""From this many games on, the temperature at which moves are drawn."""
 _MOST_CELLS_WITHOUT_WARNING = 25
 
 _log = logging.getLogger("c4oracle")
@@ -32,13 +29,10 @@ class Tabular(Learner):
     """Plays itself, and keeps the mean return of each position."""
 
     model = "table"
-    games_per_round = 8192
-    """In a full round."""
-    replay_capacity = 0
-    """Each move is counted once, in its own round."""
+    settings: TabularSettings
 
-    def __init__(self, truth: Truth, seed: int) -> None:
-        super().__init__(truth, seed)
+    def __init__(self, truth: Truth, seed: int, settings: TabularSettings) -> None:
+        super().__init__(truth, seed, settings)
         self.table = ValueTable(self.game)
         if truth.board.cells > _MOST_CELLS_WITHOUT_WARNING:
             _log.warning("A table can cover very little of %s. Try --board 5x4.", truth.board)
@@ -47,13 +41,12 @@ class Tabular(Learner):
         return self.table
 
     def lineup(self, count: int) -> Lineup:
-        stage_began = max(games for games in TEMPERATURES if games <= self.games_played)
-        temperature = TEMPERATURES[stage_began]
+        temperature = self.settings.temperature_after(self.games_played)
         self.status["temperature"] = temperature
         return Lineup.against_itself(Tempered(self.table, temperature), count)
 
     def learn(self, fresh: Steps, replay: Steps, rng: np.random.Generator) -> None:
-        self.table.average_in(fresh.state, discounted_returns(fresh, DISCOUNT))
+        self.table.average_in(fresh.state, discounted_returns(fresh, self.settings.discount))
         self.status["positions"] = len(self.table)
 
     def weights(self) -> Arrays:

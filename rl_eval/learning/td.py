@@ -1,92 +1,122 @@
-"""Peng's Q(lambda) with a convolutional network, against ever deeper lookahead players.
+"""Peng's Q(lambda) or Sarsa(lambda) with a convolutional network, against ever deeper lookahead players.
 
-A game is two episodes, one for each player, and both are learned from. In an episode, the next
-state is the one at that player's next turn.
+A game is two episodes, one for each player, and by default both are learned from.
+In an episode, the next state is the one at that player's next turn.
 """
 
 import numpy as np
 
+from c4oracle.rl_eval.agents.checkpoints import Arrays, Checkpoint
 from c4oracle.rl_eval.agents.opponents import Lookahead
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.learning.neural import QLearner, best_legal_q
+from c4oracle.rl_eval.learning.patterns import ExploringRarities, PatternCounts
 from c4oracle.rl_eval.learning.self_play import Exploring, Lineup
+from c4oracle.rl_eval.learning.settings import TdSettings
 from c4oracle.rl_eval.learning.steps import Steps
 from c4oracle.solver import Solver, Truth
 from c4oracle.solver.common.arrays import Floats, Mask
 
-DISCOUNT = 0.97
-"""For each of a player's own turns."""
-LAMBDA = 0.5
-"""The share of a target that is the next turn's target. The rest is the network's value of that turn."""
-EPSILON = 0.05
-"""The chance of a random move."""
-PROMOTION_SCORE = 0.55
-"""The score over a full round, exploration included, that earns the next opponent."""
-DEEPEST_OPPONENT = 8
-"""The last opponent's lookahead."""
-HELD_OUT_ONE_IN = 10
-"""One pair of games in this many is kept for validation."""
+_PATTERN_COUNTS = "patterns/counts"
 _PLIES_TO_OWN_TURN = 2
 
 
-def lambda_returns(steps: Steps, best_q: Floats, discount: float, weight: float) -> Floats:
-    """Each step's target, from whole games. `best_q` is each step's best legal Q-value, and `weight` is lambda."""
+def lambda_returns(steps: Steps, estimates: Floats, discount: float, weight: float) -> Floats:
+    """Each step's target, from whole games. `estimates` is the network's value of each step, and `weight` is lambda.
+
+    While the network stands still, a step towards these targets is the sum of the steps that
+    accumulating eligibility traces would take over the same games.
+    """
     returns = steps.result.astype(np.float64)  # right as it is for each player's last move
     for moves_left in range(_PLIES_TO_OWN_TURN, int(steps.moves_left.max()) + 1):
         rows = np.flatnonzero(steps.moves_left == moves_left)
         next_turn = rows + _PLIES_TO_OWN_TURN
-        returns[rows] = discount * ((1 - weight) * best_q[next_turn] + weight * returns[next_turn])
+        returns[rows] = discount * ((1 - weight) * estimates[next_turn] + weight * returns[next_turn])
     return returns
 
 
-def held_out(steps: Steps) -> Mask:
+def held_out(steps: Steps, one_in: int) -> Mask:
     """Whole games, since the positions of one game are too alike to check on each other. A pair has both seats."""
     pair_number = steps.game_number // 2
-    return np.asarray(pair_number % HELD_OUT_ONE_IN == 0)
+    return np.asarray(pair_number % one_in == 0)
 
 
 class Td(QLearner):
     """Plays a lookahead opponent, and makes one pass over the whole replay in each round."""
 
     model = "convolutional"
-    games_per_round = 1024
-    """In a full round."""
-    replay_capacity = 60_000
-    """In moves."""
-    learning_rate = 1e-3
-    """In the first round."""
-    halving_rounds = 50
-    """Until the learning rate is half its first."""
+    settings: TdSettings
 
-    def __init__(self, truth: Truth, seed: int) -> None:
-        super().__init__(truth, seed)
+    def __init__(self, truth: Truth, seed: int, settings: TdSettings) -> None:
+        super().__init__(truth, seed, settings)
         self.searcher = Solver(truth.board, threads=truth.threads)  # for the opponents, which see only to their depth
+        self.patterns = PatternCounts(self.game, settings.pattern_size) if settings.rarity_exploration else None
         self.status["lookahead"] = 0
 
     def lineup(self, count: int) -> Lineup:
         opponent = Lookahead(self.searcher, int(self.status["lookahead"]))
-        return Lineup.alternating(Exploring(self.agent(), EPSILON), opponent, count)
+        return Lineup.alternating(self._explorer(), opponent, count, self.games_played)
+
+    def _explorer(self) -> Exploring:
+        if self.patterns is None:
+            return Exploring(self.agent(), self.settings.epsilon)
+        return ExploringRarities(self.agent(), self.settings.epsilon, self.patterns, self.settings.rarity_exploration)
 
     def learn(self, fresh: Steps, replay: Steps, rng: np.random.Generator) -> None:
         self._promote_if_earned(fresh)
-        best_q = best_legal_q(self.q_values(replay.state), self.game.legal(replay.state))
-        steps = replay.with_values(lambda_returns(replay, best_q, DISCOUNT, LAMBDA))
-        is_held_out = held_out(steps)
+        self._count_patterns(fresh)
+        returns = lambda_returns(replay, self._estimates(replay), self.settings.discount, self.settings.trace_decay)
+        steps = replay.with_values(returns)
+        if not self.settings.learn_from_opponent:
+            steps = steps[self._is_own_move(steps)]
+        is_held_out = held_out(steps, self.settings.held_out_one_in)
         shuffled_rows = rng.permutation(np.flatnonzero(~is_held_out))
         self.fit(steps[shuffled_rows], rng)
-        self.status["validation_loss"] = self._mean_squared_error(steps[is_held_out])
+        self._validate(steps[is_held_out])
+
+    def _estimates(self, steps: Steps) -> Floats:
+        """The one difference between the two methods."""
+        if self.settings.method == "sarsa":
+            return self._q_of_move_played(steps)
+        return best_legal_q(self.q_values(steps.state), self.game.legal(steps.state))
+
+    def _q_of_move_played(self, steps: Steps) -> Floats:
+        return self.q_values(steps.state)[np.arange(len(steps)), steps.action]
+
+    def _is_own_move(self, steps: Steps) -> Mask:
+        own_seats = steps.game_number % 2
+        return np.asarray(Games(self.game, steps.state).seats == own_seats)
+
+    def _count_patterns(self, fresh: Steps) -> None:
+        if self.patterns is None:
+            return
+        own_turns = Games(self.game, fresh.state[self._is_own_move(fresh)])
+        if len(own_turns):
+            self.status["epsilon"] = float(self._explorer().chances(own_turns).mean())
+        self.patterns.add(fresh.state)
 
     def _promote_if_earned(self, fresh: Steps) -> None:
         last_moves = fresh[fresh.moves_left == 0]
-        own_seats = last_moves.game_number % 2
-        is_own_move = Games(self.game, last_moves.state).seats == own_seats
-        own_results = np.where(is_own_move, last_moves.result, -last_moves.result)
+        own_results = np.where(self._is_own_move(last_moves), last_moves.result, -last_moves.result)
         score = float(own_results.mean() + 1) / 2
         self.status["score"] = score
-        is_full_round = len(last_moves) == self.games_per_round
-        if is_full_round and score >= PROMOTION_SCORE:
-            self.status["lookahead"] = min(self.status["lookahead"] + 1, DEEPEST_OPPONENT)
+        is_full_round = len(last_moves) == self.settings.games_per_round
+        if is_full_round and score >= self.settings.promotion_score:
+            self.status["lookahead"] = min(self.status["lookahead"] + 1, self.settings.deepest_opponent)
 
-    def _mean_squared_error(self, steps: Steps) -> float:
-        q_of_move_played = self.q_values(steps.state)[np.arange(len(steps)), steps.action]
-        return float(np.mean((q_of_move_played - steps.value) ** 2))
+    def _validate(self, steps: Steps) -> None:
+        if len(steps):
+            self.status["validation_loss"] = float(np.mean((self._q_of_move_played(steps) - steps.value) ** 2))
+        else:
+            self.status.pop("validation_loss", None)
+
+    def resume_arrays(self) -> Arrays:
+        arrays = super().resume_arrays()
+        if self.patterns is not None:
+            arrays[_PATTERN_COUNTS] = self.patterns.counts
+        return arrays
+
+    def restore(self, saved: Checkpoint) -> None:
+        super().restore(saved)
+        if self.patterns is not None:
+            self.patterns.counts[:] = saved.arrays[_PATTERN_COUNTS]

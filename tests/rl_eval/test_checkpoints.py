@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from c4oracle.rl_eval import AgentError, compare, exploit, load_agent
-from c4oracle.rl_eval.agents.checkpoints import Checkpoint
+from c4oracle.rl_eval.agents.checkpoints import FORMAT, Checkpoint
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.grading.metrics import HEADLINE
 from c4oracle.solver import InputError, game_for
@@ -45,7 +45,9 @@ def test_a_damaged_checkpoint_is_refused_or_right(path):
     assert refused > 100
 
 
-@pytest.mark.parametrize(("change", "message"), [({"format": 2}, "upgrade it"), ({"games": "many"}, "damaged")])
+@pytest.mark.parametrize(
+    ("change", "message"), [({"format": FORMAT + 1}, "upgrade it"), ({"games": "many"}, "damaged")]
+)
 def test_facts_that_cannot_be_used_are_refused(path, change, message):
     facts, arrays = Checkpoint.load(TABLE)
     Checkpoint(facts | change, arrays).save(path)

@@ -7,10 +7,12 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
+from c4oracle.rl_eval import AlphaZeroSettings, SupervisedSettings, TdSettings
 from c4oracle.rl_eval.agents.value_table import ValueTable
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.learning.self_play import Lineup, self_play
-from c4oracle.rl_eval.learning.tabular import Tabular, discounted_returns
+from c4oracle.rl_eval.learning.tabular import discounted_returns
+from c4oracle.rl_eval.learning.training import make_learner
 from c4oracle.solver import Position, game_for
 from tests.rl_eval.scripted import GAME, always_plays, two_short_games
 
@@ -57,7 +59,7 @@ def test_the_tables_q_values_look_one_move_ahead(table, rng):
 
 @pytest.mark.parametrize(("games_played", "temperature"), [(0, 1), (49_999, 1), (50_000, 0.3), (10**7, 0.08)])
 def test_the_temperature_falls_in_stages(oracle_4x4, games_played, temperature):
-    learner = Tabular(oracle_4x4, seed=0)
+    learner = make_learner("tabular", oracle_4x4, seed=0)
     learner.games_played = games_played
     (player,) = learner.lineup(1).players
     assert player.temperature == temperature
@@ -95,8 +97,7 @@ def test_undiscounted_returns_with_a_lambda_of_one_are_the_results(steps):
 @pytest.fixture
 def td(oracle):
     """A learner whose full round is four games, and whose `fit` is only recorded."""
-    learner = neural_module("td").Td(oracle, seed=0)
-    learner.games_per_round = 4
+    learner = neural_module("td").Td(oracle, seed=0, settings=TdSettings(games_per_round=4))
     learner.fit = Mock()
     return learner
 
@@ -133,15 +134,15 @@ def test_td_never_trains_on_held_out_games(td, won_round, rng):
 
 @pytest.mark.slow
 def test_alphazeros_value_target_is_half_the_result_and_half_its_own_value(oracle, steps):
-    learner = neural_module("alphazero").AlphaZero(oracle, seed=0)
+    learner = neural_module("alphazero").AlphaZero(oracle, seed=0, settings=AlphaZeroSettings())
     assert learner.targets(steps).value[:2].tolist() == [0.625, -0.375]
 
 
 @pytest.mark.slow
 def test_supervised_targets_are_the_truth_and_leave_out_graded_positions(oracle, steps):
-    learner = neural_module("supervised").Supervised(oracle, seed=0)
+    learner = neural_module("supervised").Supervised(oracle, seed=0, settings=SupervisedSettings())
     won_only_by_the_centre = Position.from_moves("226744515337").key
-    states = np.array([won_only_by_the_centre, learner.graded_on[0]])
+    states = np.array([won_only_by_the_centre, learner.teacher.graded_on[0]])
     labelled = learner.targets(replace(steps[:2], state=states))
     assert labelled.value.tolist() == [1]
     assert labelled.policy.tolist() == [[0, 0, 0, 1, 0, 0, 0]]

@@ -92,12 +92,19 @@ def saved_arrays(folder):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("learner", ["tabular", "td", "alphazero"])
-def test_a_resumed_run_equals_an_unbroken_one(learner, oracle_4x4, tmp_path):
+@pytest.mark.parametrize(
+    ("learner", "settings"),
+    [
+        ("tabular", {"discount": 0.5}),
+        ("td", {"method": "sarsa", "rarity_exploration": 1}),
+        ("alphazero", {"oracle_weight": 1, "simulations": 8}),
+    ],
+)
+def test_a_resumed_run_equals_an_unbroken_one(learner, settings, oracle_4x4, tmp_path):
     skip_if_uninstalled(learner)
-    train(learner, tmp_path / "whole", games=48, seed=3, oracle=oracle_4x4)
-    train(learner, tmp_path / "resumed", games=16, seed=3, oracle=oracle_4x4)
-    train(learner, tmp_path / "resumed", games=48, seed=3, oracle=oracle_4x4)
+    train(learner, tmp_path / "whole", games=48, seed=3, settings=settings, oracle=oracle_4x4)
+    train(learner, tmp_path / "resumed", games=16, seed=3, settings=settings, oracle=oracle_4x4)
+    train(learner, tmp_path / "resumed", games=48, oracle=oracle_4x4)
     whole = saved_arrays(tmp_path / "whole")
     resumed = saved_arrays(tmp_path / "resumed")
     assert whole.keys() == resumed.keys()
@@ -121,7 +128,7 @@ class SilentOracle(Oracle):
 
 
 @pytest.mark.parametrize("name", ["tabular", slow("dqn"), slow("td"), slow("alphazero")])
-def test_only_supervised_asks_the_oracle(name):
+def test_by_default_only_supervised_asks_the_oracle(name):
     skip_if_uninstalled(name)
     learner = make_learner(name, SilentOracle(board="4x4", threads=1), seed=0)
     learner.status["lookahead"] = 2  # so that td's opponent searches
