@@ -160,6 +160,15 @@ class Game(ABC):
         chosen = np.arange(self.num_actions) == actions[:, None]
         return np.asarray((self.legal(states) & chosen).any(axis=1))
 
+    def legal_actions(self, state: States) -> tuple[int, ...]:
+        """The legal actions of a batch of one state, in order."""
+        return tuple(np.flatnonzero(self.legal(state)).tolist())
+
+    def play_one(self, state: States, action: int) -> tuple[States, tuple[int, ...]]:
+        """A batch of one state after a legal action, and its `legal_actions`."""
+        after = self.play(state, np.array([action]))
+        return after, self.legal_actions(after)
+
     def children(self, states: States) -> tuple[States, Mask]:
         """(N, num_actions) twice: the state after each action, and whether it is legal. If not, it is no position."""
         legal = self.legal(states)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -185,6 +186,16 @@ class Encoding:
         if self.scale != 1:
             planes *= self.scale
         return self._lay_out(planes)
+
+    def encode_board(self, cells: Cells, side: int) -> Array:
+        """One observation from one board, sooner than `encode` gives it. Every plane must show the board."""
+        return np.asarray(self._lay_out(self._values_by_side[side].take(cells, axis=1)[None])[0])
+
+    @cached_property
+    def _values_by_side(self) -> dict[int, Array]:
+        """Each plane's `values`, as an observation holds them."""
+        values = {side: np.array([plane.values(side) for plane in self.planes]) for side in (1, -1)}
+        return {side: (table * self.scale).astype(self.dtype) for side, table in values.items()}
 
     def decode(self, observations: Array, board: Board) -> tuple[Cells, Mask]:
         """Boards (mover +1, opponent -1, top row first), and whether each observation fits this encoding."""

@@ -1,6 +1,6 @@
-"""The Gymnasium wrappers."""
+"""`c4oracle/Connect4-v0`, whose behaviour and seeded games never change."""
 
-from typing import Any, TypeAlias, Unpack
+from typing import Any, Unpack
 
 import gymnasium
 import numpy as np
@@ -9,23 +9,16 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
-from c4oracle.rl_eval.envs.episodes import Episodes, StepResults
+from c4oracle.rl_eval.envs.chance import SharedChance
+from c4oracle.rl_eval.envs.conventions import Info, observation_space_of, read_autoreset_mode, with_masks
+from c4oracle.rl_eval.envs.episodes import ONLY_ROW, Episodes, StepResults
+from c4oracle.rl_eval.envs.frames import frame_of
 from c4oracle.rl_eval.envs.settings import EnvSettings, Setup
-from c4oracle.solver import InputError, Position
+from c4oracle.solver import InputError
 from c4oracle.solver.common.arrays import Array, Floats, Mask
-from c4oracle.solver.common.checks import named_keywords, one_of
+from c4oracle.solver.common.checks import named_keywords
 
-Info: TypeAlias = dict[str, Any]
-"""Gymnasium's `info`."""
-
-_ONLY_ROW = np.zeros(1, np.int64)
-_AUTORESET_MODES = {"nextstep": AutoresetMode.NEXT_STEP, "samestep": AutoresetMode.SAME_STEP}
-
-
-def _observation_space(setup: Setup) -> spaces.Box:
-    encoding = setup.encoding
-    low, high = encoding.bounds
-    return spaces.Box(low, high, encoding.shape(setup.truth.board), np.dtype(encoding.dtype).type)
+_AUTORESET_MODES = (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)
 
 
 class Connect4Env(gymnasium.Env[Array, Any]):
@@ -64,7 +57,7 @@ class Connect4Env(gymnasium.Env[Array, Any]):
     def __init__(self, render_mode: str | None = None, **settings: Unpack[EnvSettings]) -> None:
         setup = Setup.of(settings, default_threads=1)
         self.render_mode = render_mode
-        self.observation_space = _observation_space(setup)
+        self.observation_space = observation_space_of(setup)
         self.action_space = spaces.Discrete(setup.truth.game.num_actions)
         self._episodes = Episodes(1, setup)
         self._needs_reset = True
@@ -80,7 +73,7 @@ class Connect4Env(gymnasium.Env[Array, Any]):
             InputError: If no start can be found that fits the settings.
         """
         super().reset(seed=seed)
-        self._episodes.reset(_ONLY_ROW, self.np_random)
+        self._episodes.reset(ONLY_ROW, SharedChance(self.np_random))
         self._needs_reset = False
         return self._observation(), self._info()
 
@@ -96,7 +89,7 @@ class Connect4Env(gymnasium.Env[Array, Any]):
         """
         if self._needs_reset:
             raise InputError("the game is over or has not begun; call reset()")
-        results = self._episodes.step(_ONLY_ROW, np.reshape(action, 1), self.np_random)
+        results = self._episodes.step(ONLY_ROW, np.reshape(action, 1), SharedChance(self.np_random))
         terminated = bool(results.ended[0])
         truncated = False
         self._needs_reset = terminated
@@ -111,8 +104,7 @@ class Connect4Env(gymnasium.Env[Array, Any]):
         """The board as text, if the render mode is `"ansi"`."""
         if self.render_mode != "ansi":
             return None
-        games = self._episodes.games
-        return str(Position.from_moves(games.moves_at(0), games.board))
+        return frame_of(self._episodes.games, 0, self.render_mode)
 
     def _observation(self) -> Array:
         return np.asarray(self._episodes.observations()[0])
@@ -149,11 +141,11 @@ class Connect4VectorEnv(VectorEnv):
     def __init__(
         self, num_envs: int = 1, autoreset_mode: AutoresetMode | str = "NextStep", **settings: Unpack[EnvSettings]
     ) -> None:
-        mode = _read_autoreset_mode(autoreset_mode)
+        mode = read_autoreset_mode(autoreset_mode, _AUTORESET_MODES)
         setup = Setup.of(settings, default_threads=1 if num_envs == 1 else None)
         self.metadata = {"autoreset_mode": mode}
         self.num_envs = num_envs
-        self.single_observation_space = _observation_space(setup)
+        self.single_observation_space = observation_space_of(setup)
         self.single_action_space = spaces.Discrete(setup.truth.game.num_actions)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
@@ -202,21 +194,17 @@ class Connect4VectorEnv(VectorEnv):
 
     def _restart(self, which: Mask) -> None:
         rows = np.flatnonzero(which)
-        self._episodes.reset(rows, self.np_random)
+        self._episodes.reset(rows, SharedChance(self.np_random))
         self._needs_reset[rows] = False
 
     def _step_where(self, is_going: Mask, actions: Array) -> StepResults:
         """With a row for every game. In one that is not going, nothing happens."""
         rows = np.flatnonzero(is_going)
-        stepped = self._episodes.step(rows, actions[rows], self.np_random)
-        results = StepResults(np.zeros(self.num_envs), np.zeros_like(is_going), np.zeros_like(is_going))
-        results.rewards[rows] = stepped.rewards
-        results.ended[rows] = stepped.ended
-        results.was_illegal[rows] = stepped.was_illegal
-        return results
+        stepped = self._episodes.step(rows, actions[rows], SharedChance(self.np_random))
+        return stepped.spread(rows, self.num_envs)
 
     def _info(self, **more: Array) -> Info:
-        return _with_masks(self._episodes.info() | more, np.ones(self.num_envs, np.bool_))
+        return with_masks(self._episodes.info() | more, np.ones(self.num_envs, np.bool_))
 
     def _final_info(self, results: StepResults) -> Info:
         """The last sight of the games that have just ended."""
@@ -224,14 +212,4 @@ class Connect4VectorEnv(VectorEnv):
             "final_obs": self._episodes.observations(),
             "final_info": self._info(illegal_action=results.was_illegal),
         }
-        return _with_masks(final, results.ended)
-
-
-def _read_autoreset_mode(given: AutoresetMode | str) -> AutoresetMode:
-    name = given.value if isinstance(given, AutoresetMode) else given
-    return _AUTORESET_MODES[one_of("autoreset mode", name, tuple(_AUTORESET_MODES))]
-
-
-def _with_masks(info: Info, applies: Mask) -> Info:
-    """Beside each NAME, Gymnasium wants a _NAME that says which games it applies to."""
-    return info | {f"_{name}": applies.copy() for name in info}
+        return with_masks(final, results.ended)

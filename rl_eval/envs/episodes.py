@@ -6,12 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from c4oracle.rl_eval.core.games import Games
-from c4oracle.rl_eval.core.playing import Played, play_out, random_games
-from c4oracle.rl_eval.envs.settings import Setup
+from c4oracle.rl_eval.core.playing import Played, run_games
+from c4oracle.rl_eval.envs.chance import Chance
+from c4oracle.rl_eval.envs.settings import MOVER, SEATS, Setup
 from c4oracle.solver import InputError, PositionError
 from c4oracle.solver.common.arrays import Actions, Array, Floats, Integers, Mask
 
+ONLY_ROW = np.zeros(1, np.int64)
+"""The rows of an environment that holds one game."""
+
 _MOST_TRIES = 1000
+_MOST_TRIES_OF_ONE_START = 100
 _LOSS = -1
 _REGRET_PER_STEP = 0.5
 """For each step down from win to draw to loss."""
@@ -25,6 +30,14 @@ class StepResults(NamedTuple):
     rewards: Floats
     ended: Mask
     was_illegal: Mask
+
+    def spread(self, rows: Integers, count: int) -> "StepResults":
+        """With these in some `rows` of `count`. In the other games, nothing happened."""
+        results = StepResults(np.zeros(count), np.zeros(count, np.bool_), np.zeros(count, np.bool_))
+        results.rewards[rows] = self.rewards
+        results.ended[rows] = self.ended
+        results.was_illegal[rows] = self.was_illegal
+        return results
 
 
 class Episodes:
@@ -47,7 +60,7 @@ class Episodes:
         return self.games.legal.copy()
 
     def info(self) -> dict[str, Array]:
-        """What Gymnasium's `info` says of every game."""
+        """What the `info` of version 0 says of every game."""
         info: dict[str, Array] = {
             "action_mask": self.action_masks(),
             "opponent": self.opponent_indices.copy(),
@@ -58,41 +71,74 @@ class Episodes:
             info |= {"value": labels.values, "score": labels.scores, "move_scores": labels.move_scores}
         return info
 
-    def reset(self, rows: Integers, rng: np.random.Generator) -> None:
-        """Start these games afresh, each against an opponent that is drawn for it."""
-        opponents = self.setup.opponents
-        self.opponent_indices[rows] = rng.choice(len(opponents.agents), len(rows), p=opponents.chances)
-        for _ in range(_MOST_TRIES):
+    def reset(self, rows: Integers, chance: Chance, start: Games | None = None) -> None:
+        """Start these games afresh, each against an opponent that is drawn for it.
+
+        `start` holds one position for them all, in place of the start that the settings describe.
+        """
+        self.opponent_indices[rows] = self.setup.opponents.drawn(chance.generator(rows).random((len(rows),)))
+        self.find_starts(rows, chance, start)
+
+    def find_starts(self, rows: Integers, chance: Chance, start: Games | None = None) -> None:
+        """As `reset`, against the opponents that these games have."""
+        for _ in range(_MOST_TRIES if start is None else _MOST_TRIES_OF_ONE_START):
             if not len(rows):
                 return
-            has_started = self._try_to_start(rows, rng)
+            has_started = self._try_to_start(rows, chance, start)
             rows = rows[~has_started]
-        raise InputError(f"{_MOST_TRIES:,} tries gave no start with these start_plies, start_value and seat")
+        raise InputError(self._why_no_start(start))
 
-    def _try_to_start(self, rows: Integers, rng: np.random.Generator) -> Mask:
+    def _why_no_start(self, start: Games | None) -> str:
+        if start is not None:
+            return (
+                f"after '{start.moves_at(0)}' the opponent is to move, and it ends the game;"
+                " leave out seat to play the side that is to move"
+            )
+        source = "start_plies" if self.setup.starts is None else "starts"
+        return f"{_MOST_TRIES:,} tries gave no start with these {source}, start_value and seat"
+
+    def _try_to_start(self, rows: Integers, chance: Chance, start: Games | None) -> Mask:
         """Draw a seat and an opening for each game, and keep those that the settings allow."""
-        self.learner_seats[rows] = self._draw_seats(len(rows), rng)
-        plies = rng.integers(self.setup.start_plies.fewest, self.setup.start_plies.most + 1, len(rows))
-        played = self._let_opponents_move(rows, random_games(self.game, plies, rng), rng)
+        starts = self.setup.starts if start is None else start
+        seat = self.setup.seat if starts is None else self.setup.seat_in_given_start
+        draws_seat = seat == "random"
+        if draws_seat:
+            self.learner_seats[rows] = chance.generator(rows).integers(0, 2, len(rows))
+        openings = self._draw_openings(rows, chance, starts)
+        if not draws_seat:
+            self.learner_seats[rows] = openings.seats if seat == MOVER else SEATS.index(seat)
+        played = self._let_opponents_move(rows, openings, chance)
         is_allowed = ~played.games.finished & ~played.forfeited
-        if self.setup.start_value is not None:
+        if start is None and self.setup.start_value is not None:
             is_allowed &= self.setup.truth.value_states(played.games.states) == self.setup.start_value
         self.games = self.games.replaced(rows[is_allowed], played.games[is_allowed])
         return is_allowed
 
-    def _draw_seats(self, count: int, rng: np.random.Generator) -> Integers:
-        if self.setup.seat == "random":
-            return rng.integers(2, size=count)
-        return np.full(count, 0 if self.setup.seat == "first" else 1)
+    def _draw_openings(self, rows: Integers, chance: Chance, starts: Games | None) -> Games:
+        rng = chance.generator(rows)
+        if starts is not None:
+            return starts[rng.integers(0, len(starts), len(rows))]
+        fewest, most = self.setup.start_plies
+        plies = rng.integers(fewest, most + 1, len(rows))
+        return chance.random_games(self.game, plies, rows) if most else Games.start(self.game, len(rows))
 
-    def _let_opponents_move(self, rows: Integers, games: Games, rng: np.random.Generator) -> Played:
+    def _let_opponents_move(self, rows: Integers, games: Games, chance: Chance) -> Played:
         """One move in each of the games in which it is the opponent's turn."""
-        is_opponents_turn = games.seats != self.learner_seats[rows]
-        opponents = self.opponent_indices[rows]
-        seating = np.column_stack([opponents, opponents])  # play stops before the learner's seat is asked
-        return play_out(games, self.setup.opponents.agents, seating, rng, until=games.plies + is_opponents_turn)
 
-    def step(self, rows: Integers, actions: Actions, rng: np.random.Generator) -> StepResults:
+        def choose(places: Integers, waiting: Games) -> Actions:
+            waiting_rows = rows[places]
+            opponents = self.opponent_indices[waiting_rows]
+            actions = np.empty(len(waiting), np.int64)
+            for opponent in sorted(set(opponents.tolist())):
+                its_games = opponents == opponent
+                agent = self.setup.opponents.agents[opponent]
+                actions[its_games] = chance.act(agent, waiting[its_games], waiting_rows[its_games])
+            return actions
+
+        is_opponents_turn = games.seats != self.learner_seats[rows]
+        return run_games(games, choose, until=games.plies + is_opponents_turn)
+
+    def step(self, rows: Integers, actions: Actions, chance: Chance) -> StepResults:
         """Play the learner's move in each of these games, and the reply. An illegal move loses the game."""
         before = self.games[rows]
         is_legal = before.allows(actions)
@@ -101,7 +147,7 @@ class Episodes:
 
         legal_rows = rows[is_legal]
         after = before[is_legal].play(actions[is_legal])
-        played = self._let_opponents_move(legal_rows, after, rng)
+        played = self._let_opponents_move(legal_rows, after, chance)
         self.games = self.games.replaced(legal_rows, played.games)
 
         rewards = np.full(len(rows), float(_LOSS))

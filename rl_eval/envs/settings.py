@@ -1,8 +1,8 @@
 """The settings of an environment, and their checks. See docs/environments.md."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias, TypedDict
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeAlias, TypedDict, cast
 
 import numpy as np
 
@@ -10,35 +10,54 @@ from c4oracle.rl_eval.agents.loading import load_agent, truth_for
 from c4oracle.rl_eval.agents.names import AgentLike
 from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.rl_eval.core.encodings import Encoding
+from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.envs.starts import StartsLike, read_starts
+from c4oracle.rl_eval.files.records import ReadingOptions
 from c4oracle.solver import Board, Game, InputError, Truth
-from c4oracle.solver.common.arrays import Floats
+from c4oracle.solver.common.arrays import Floats, Integers
 from c4oracle.solver.common.checks import number, one_of, whole_number
+from c4oracle.solver.common.text import quoted
 
 MAX_WEIGHT = 1e12
+SEATS = ("first", "second", "random")
+MOVER = "mover"
+"""The seat of whoever is to move in the start position."""
 
 OpponentsLike: TypeAlias = AgentLike | Sequence[AgentLike] | Mapping[AgentLike, float]
 
 
 class EnvSettings(TypedDict, total=False):
-    """The keywords of both environments. `Connect4Env` describes them."""
+    """The keywords of every environment. `Connect4Env` describes them."""
 
     opponent: OpponentsLike | None
     encoding: str | None
     seat: str | None
     start_plies: int | tuple[int, int] | None
     start_value: int | None
-    truth: bool | None
+    truth: bool | str | None
     reward: str | None
     illegal: str | None
     board: Board | str | None
     oracle: Truth | None
 
 
+class EnvSettingsV1(EnvSettings, total=False):
+    """The keywords of version 1. `Connect4EnvV1` describes those that it adds."""
+
+    starts: StartsLike | None
+    reading: ReadingOptions | None
+
+
 class Opponents(NamedTuple):
     """Those of whom one is drawn for each game."""
 
     agents: list[Agent]
-    chances: Floats
+    thresholds: Floats
+    """The chance of drawing each one or one before it."""
+
+    def drawn(self, uniform: Floats | float) -> Integers:
+        """The index of the opponent that each uniform random number picks."""
+        return np.asarray(self.thresholds.searchsorted(uniform, side="right"))
 
 
 class PlyRange(NamedTuple):
@@ -56,11 +75,17 @@ class Setup:
     encoding: Encoding
     opponents: Opponents
     seat: str
+    """The learner's, in a game that starts from the empty board or from random moves."""
     start_plies: PlyRange
     start_value: int | None
     reveals_truth: bool
     pays_regret: bool
     raises_if_illegal: bool
+    starts: Games | None = None
+    """The positions of which one is drawn for each game."""
+    seat_in_given_start: str = MOVER
+    """The learner's, in a game that starts from a position that the user gave."""
+    is_truth_weak: bool = False
 
     @classmethod
     def of(cls, settings: EnvSettings, default_threads: int | None = None) -> "Setup":
@@ -71,13 +96,46 @@ class Setup:
             truth=truth,
             encoding=Encoding.parse(given.get("encoding", "planes")),
             opponents=_read_opponents(given.get("opponent", "random"), truth),
-            seat=one_of("seat", given.get("seat", "random"), ("first", "second", "random")),
+            seat=one_of("seat", given.get("seat", "random"), SEATS),
             start_plies=_read_start_plies(given.get("start_plies", 0), truth.game),
             start_value=_read_start_value(given.get("start_value")),
             reveals_truth=bool(given.get("truth")),
             pays_regret=_read_reward(given.get("reward", "result")) == "regret",
             raises_if_illegal=_read_illegal(given.get("illegal", "forfeit")) == "raise",
         )
+
+    @classmethod
+    def of_v1(cls, settings: EnvSettingsV1, default_threads: int | None = None) -> "Setup":
+        """As `of`, with what version 1 adds."""
+        given: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
+        if "starts" in given and given.get("start_plies"):
+            raise InputError("give starts or start_plies, not both")
+        setup = cls.of(cast(EnvSettings, given | {"seat": None}), default_threads)
+        seats = (*SEATS, MOVER)
+        return replace(
+            setup,
+            seat=one_of("seat", given.get("seat", "random"), seats),
+            seat_in_given_start=one_of("seat", given.get("seat", MOVER), seats),
+            starts=read_starts(given.get("starts"), setup.truth, **given.get("reading", {})),
+            is_truth_weak=_asks_for_weak_truth(given.get("truth", False)),
+        )
+
+
+class View(NamedTuple):
+    """What the learner sees, in the words that `grade` takes."""
+
+    board: str
+    encoding: str
+
+    @classmethod
+    def of(cls, setup: Setup) -> "View":
+        return cls(str(setup.truth.board), str(setup.encoding))
+
+
+def _asks_for_weak_truth(given: object) -> bool:
+    if given not in (True, False, "weak"):
+        raise InputError(f"truth must be True, False or 'weak', not {quoted(given)}")
+    return given == "weak"
 
 
 def _read_opponents(given: OpponentsLike, truth: Truth) -> Opponents:
@@ -91,7 +149,8 @@ def _read_opponents(given: OpponentsLike, truth: Truth) -> Opponents:
     weights = np.array([number("weight of an opponent", weight, 0, MAX_WEIGHT) for _, weight in weighted])
     if not weights.sum():
         raise InputError("give at least one opponent with a weight above 0")
-    return Opponents(agents, weights / weights.sum())
+    thresholds = (weights / weights.sum()).cumsum()
+    return Opponents(agents, thresholds / thresholds[-1])
 
 
 def _read_start_plies(given: object, game: Game) -> PlyRange:

@@ -11,7 +11,7 @@ from c4oracle.solver.common.arrays import NO_ACTION, Actions, Cells, Histories, 
 from c4oracle.solver.common.errors import PositionError
 from c4oracle.solver.common.text import quoted
 from c4oracle.solver.game import Faults, Game, Outcome, Symmetry, Threats
-from c4oracle.solver.games import bitboards
+from c4oracle.solver.games import bitboards, single
 from c4oracle.solver.games.histories import find_histories
 from c4oracle.solver.games.packing import pack_boards
 from c4oracle.solver.games.uniform import uniform_keys
@@ -53,9 +53,13 @@ class ConnectFour(Game):
         return np.full(count, self.board.bottom, np.int64)
 
     def legal(self, states: States) -> Mask:
+        if states.shape == single.SHAPE:
+            return single.legal(self.board, states.item())
         return bitboards.legal(self.board, states)
 
     def play(self, states: States, actions: Actions) -> States:
+        if states.shape == actions.shape == single.SHAPE:
+            return single.play(self.board, states.item(), int(actions.item()))
         return bitboards.play(self.board, states, actions)
 
     def outcome(self, states: States) -> Integers:
@@ -65,6 +69,8 @@ class ConnectFour(Game):
         return np.where(bitboards.lost(self.board, states), last_player, without_winner)
 
     def cells(self, states: States) -> Cells:
+        if states.shape == single.SHAPE:
+            return single.to_arrays(self.board, states.item())
         return bitboards.to_arrays(self.board, states)
 
     def transform(self, states: States, symmetry: Symmetry) -> States:
@@ -112,20 +118,34 @@ class ConnectFour(Game):
         return strings
 
     def plies(self, states: States) -> Integers:
+        if states.shape == single.SHAPE:
+            return single.plies(self.board, states.item())
         return bitboards.plies(self.board, states)
 
     def finished(self, states: States) -> Mask:
+        if states.shape == single.SHAPE:
+            return single.finished(self.board, states.item())
         return bitboards.finished(self.board, states)
 
     def can_win(self, states: States) -> Mask:
         return bitboards.can_win(self.board, states)
 
     def allows(self, states: States, actions: Actions) -> Mask:
+        if states.shape == actions.shape == single.SHAPE and actions.item() in range(self.num_actions):
+            return self.legal(states)[:, int(actions.item())]
         columns = np.clip(actions, 0, self.num_actions - 1).astype(np.int64)
         occupied = bitboards.filled(self.board, states)
         has_room = bitboards.landing_cells(self.board, occupied, columns) != 0
         is_won = bitboards.has_four(self.board, occupied & ~states)
         return np.asarray((columns == actions) & has_room & ~is_won)
+
+    def legal_actions(self, state: States) -> tuple[int, ...]:
+        key = state.item()
+        return single.legal_actions(self.board, key, bitboards.filled(self.board, key))
+
+    def play_one(self, state: States, action: int) -> tuple[States, tuple[int, ...]]:
+        key, occupied = single.after(self.board, state.item(), action)
+        return np.array([key], np.int64), single.legal_actions(self.board, key, occupied)
 
     def children(self, states: States) -> tuple[States, Mask]:
         return bitboards.children(self.board, states)

@@ -1,0 +1,48 @@
+"""What the environments rest on: the rules for a batch of one, and the seeded games of version 0."""
+
+import numpy as np
+import pytest
+
+from c4oracle.rl_eval.core.playing import random_games
+from c4oracle.solver import Game, game_for
+
+BOARDS = ["7x6", "4x4", "7x8", "4x14"]
+
+
+def states_of_all_kinds(game):
+    """Early and late, going on, won and drawn."""
+    plies = np.linspace(0, game.max_plies - 1, 12).astype(np.int64)
+    return random_games(game, plies, np.random.default_rng(0)).children().states
+
+
+@pytest.mark.parametrize("board", BOARDS)
+@pytest.mark.parametrize("rule", ["legal", "cells", "plies", "finished"])
+def test_a_batch_of_one_gets_the_answer_of_a_larger_batch(board, rule):
+    game = game_for(board)
+    states = states_of_all_kinds(game)
+    one_by_one = np.concatenate([getattr(game, rule)(state) for state in states[:, None]])
+    np.testing.assert_array_equal(one_by_one, getattr(game, rule)(states), strict=True)
+
+
+@pytest.mark.parametrize("board", BOARDS)
+def test_a_lone_move_gives_the_child_that_a_batch_does(board):
+    game = game_for(board)
+    states = states_of_all_kinds(game)
+    children, legal = game.children(states)
+    for row, action in np.argwhere(legal).tolist():
+        after, legal_actions = game.play_one(states[[row]], action)
+        assert after.tolist() == [children[row, action]]
+        assert legal_actions == Game.legal_actions(game, after)
+
+
+@pytest.mark.filterwarnings("ignore:.*out of date")
+def test_the_vector_form_of_version_0_keeps_its_seeded_games():
+    gymnasium = pytest.importorskip("gymnasium")
+    envs = gymnasium.make_vec(
+        "c4oracle.rl_eval.envs:c4oracle/Connect4-v0", 3, opponent={"random": 1, "lookahead:2": 2}, start_plies=(0, 9)
+    )
+    envs.reset(seed=0)
+    for _ in range(15):
+        observations, *_ = envs.step(envs.action_masks().argmax(axis=1))
+    column_heights = observations.sum(axis=(1, 2))
+    assert column_heights.tolist() == [[6, 0, 0, 2, 2, 3, 1], [4, 3, 1, 1, 0, 2, 4], [6, 6, 6, 2, 2, 3, 3]]
