@@ -1,6 +1,6 @@
 """What a database holds."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass, fields
 from typing import Any, TypedDict
 
 import numpy as np
@@ -9,6 +9,7 @@ from c4oracle.db.format.manifest import FORMAT, Manifest
 from c4oracle.db.format.table import KEPT_FOR_A_SCAN, Table
 from c4oracle.db.locate import database_path
 from c4oracle.solver import Board, Position
+from c4oracle.solver.common import markup
 from c4oracle.solver.common.arrays import Integers, Scores, distinct
 from c4oracle.solver.common.outputs import PathLike
 from c4oracle.solver.games import bitboards
@@ -90,6 +91,13 @@ class Info:
             holding += f" under {self.root}"
         state = "complete" if self.complete else "incomplete"
         return f"<Info of {self.path!r}: {holding}, {self.positions:,} positions, {state}>"
+
+    def _repr_html_(self) -> str:
+        facts = {name: value for name, value in vars(self).items() if name not in ("path", "regions", "outcomes")}
+        headings = [member.name for member in fields(Outcomes)]
+        rows = [[f"{count:,}" for count in astuple(counts)] for counts in self.outcomes]
+        by_ply = markup.folded("Outcomes by ply", markup.table([headings, *rows], most=len(rows))) if rows else ""
+        return markup.card(self.path, markup.facts(facts), by_ply)
 
     def to_dict(self) -> dict[str, Any]:
         """The fields, as `db info --json` prints them."""

@@ -13,6 +13,7 @@ from c4oracle.db.format.table import Table
 from c4oracle.db.locate import database_path
 from c4oracle.db.negamax import has_next_ply, negamax
 from c4oracle.solver import InputError, Position, Solver
+from c4oracle.solver.common import markup
 from c4oracle.solver.common.arrays import Mask, Scores, slices
 from c4oracle.solver.common.checks import one_of
 from c4oracle.solver.common.outputs import PathLike
@@ -47,6 +48,10 @@ class Verification:
     positions: int
     negamax_checked: int
     searched: int
+
+    def _repr_html_(self) -> str:
+        facts = {name: value for name, value in vars(self).items() if name != "path"}
+        return markup.card(f"Verified {self.path}", markup.facts(facts))
 
     def to_dict(self) -> dict[str, Any]:
         """The fields, as `db verify --json` prints them."""

@@ -5,9 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from c4oracle.solver.board import Board
+from c4oracle.solver.common import markup
 from c4oracle.solver.common.arrays import Array, Integers, Mask, Scores
 from c4oracle.solver.common.errors import InputError
+from c4oracle.solver.common.text import counted
 from c4oracle.solver.scores import plies_to_end
+
+_ROWS_DISPLAYED = 10
+_RESULTS = {1: "win", 0: "draw", -1: "loss"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,6 +51,26 @@ class Labels:
     def __repr__(self) -> str:
         lost, drawn, won = np.bincount(self.values + 1, minlength=3)
         return f"<Labels of {len(self):,} positions on {self.board}: {won:,} won, {drawn:,} drawn, {lost:,} lost>"
+
+    def _repr_html_(self) -> str:
+        lost, drawn, won = np.bincount(self.values + 1, minlength=3)
+        totals = markup.soft(f"{won:,} won, {drawn:,} drawn, {lost:,} lost, for the player to move")
+        actions = range(0 if self._move_scores is None else self.legal.shape[1])
+        headings = ["row", "ply", "result", "value" if self.weak else "score", *(action + 1 for action in actions)]
+        first = self[:_ROWS_DISPLAYED]
+        return markup.card(
+            markup.together(f"Labels of {counted(len(self), 'position')} on {self.board}", totals),
+            markup.table([headings, *map(first._cells_of, range(len(first)))], total=len(self)),
+            markup.remark("Under each column is its move's score. The best are in bold.") if actions else "",
+        )
+
+    def _cells_of(self, row: int) -> list[object]:
+        cells: list[object] = [row, self.plies[row], _RESULTS[int(self.values[row])], self.scores[row]]
+        if self._move_scores is None:
+            return cells
+        for score, is_legal, is_best in zip(self.move_scores[row], self.legal[row], self.best[row], strict=True):
+            cells.append(markup.element("b", "", score) if is_best else markup.soft(score if is_legal else "·"))
+        return cells
 
     @property
     def values(self) -> Scores:

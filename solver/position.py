@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from c4oracle.solver.board import STANDARD, Board
+from c4oracle.solver.common import markup
 from c4oracle.solver.common.arrays import States
+from c4oracle.solver.common.board_picture import PLAYERS, board_picture
 from c4oracle.solver.common.errors import PositionError
 from c4oracle.solver.game import Game
 from c4oracle.solver.games import bitboards, game_for
@@ -169,6 +171,16 @@ class Position:
     def __repr__(self) -> str:
         size = "" if self.board == STANDARD else f", '{self.board}'"
         return f"Position.from_moves('{self.to_moves()}'{size})"
+
+    def _repr_html_(self) -> str:
+        if self.winner:
+            state = f"{PLAYERS[self.winner]} has won"
+        else:
+            state = "Drawn" if self.is_over else f"{PLAYERS[self.player]} to move"
+        moves = self.to_moves()
+        description = f"The board after {moves or 'no moves'}"
+        picture = board_picture(self.to_marks().tolist(), description, winning_cells=self.winning_cells())
+        return markup.card(markup.together(state, markup.soft(moves)), picture)
 
     @property
     def _occupied(self) -> int:

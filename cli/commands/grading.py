@@ -31,6 +31,8 @@ from c4oracle.solver.common.text import printable
 @html_option
 @click.option("--save-positions", metavar="FILE", help="Write each position with the truth and the agent's reply.")
 @click.option("--save-mistakes", metavar="FILE", help="The same, only where its move gave away value; see `mine`.")
+@click.option("--save-table", metavar="FILE", help="Write a row for each run, step and metric.")
+@click.option("--name-pattern", metavar="TEXT", help="What the numbers in names are, such as 'run{seed}/net_{step}'.")
 @click.option(
     "--require",
     "requirements",
@@ -55,6 +57,8 @@ def grade(
     html_path: str | None,
     save_positions: str | None,
     save_mistakes: str | None,
+    save_table: str | None,
+    name_pattern: str | None,
     requirements: tuple[str, ...],
     discount: float,
     limit: int | None,
@@ -74,16 +78,17 @@ def grade(
         raise click.UsageError("give an AGENT, such as lookahead:3 or agent.py:policy, or --predictions FILE")
     for requirement in requirements:
         Requirement.parse(requirement)  # a misspelt one is refused before the work, not after it
-    for path in filter(None, [save_positions, save_mistakes]):
+    for path in filter(None, [save_positions, save_mistakes, save_table]):
         output_format(path)
-    check_outputs([json_path, html_path, save_positions, save_mistakes], inputs=[suite, *predictions, *agents])
+    outputs = [json_path, html_path, save_positions, save_mistakes, save_table]
+    check_outputs(outputs, inputs=[suite, *predictions, *agents])
     agent_count = len(expand_folders(agents)) + len(predictions)
     refuse_shared_name(settings, agent_count)
 
     def shown(comparison: Comparison) -> Report | Comparison:
         result = comparison.reports[0] if agent_count == 1 else comparison
         tables = {save_positions: result.save_positions, save_mistakes: result.save_mistakes}
-        show(result, json_path, html_path, others=tables)
+        show(result, json_path, html_path, others={**tables, save_table: comparison.curves().save_table})
         return result
 
     try:
@@ -92,6 +97,7 @@ def grade(
                 agents,
                 suite,
                 predictions=predictions,
+                name_pattern=name_pattern,
                 discount=discount,
                 limit=limit,
                 mirror_pass=mirror_pass,

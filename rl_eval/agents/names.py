@@ -22,6 +22,8 @@ SAFETENSORS_SUFFIX = ".safetensors"
 SB3_SUFFIX = ".zip"
 _PREFERRED_SUFFIXES = (checkpoints.SUFFIX, ".onnx", *STATE_DICT_SUFFIXES)
 MODEL_SUFFIXES = (*_PREFERRED_SUFFIXES, SAFETENSORS_SUFFIX, SB3_SUFFIX, *KERAS_SUFFIXES)
+MAX_FOLDER_DEPTH = 6
+MAX_FOLDERS = 10_000
 _SETTING = re.compile(r"\+(" + "|".join(name.replace("_", "[-_]") for name in SETTINGS) + ")=")
 
 
@@ -36,14 +38,57 @@ def split_settings(text: str) -> tuple[str, dict[str, str]]:
     return source, dict(zip(names, parts[1::2], strict=True))
 
 
+def name_of(agent: AgentLike) -> str:
+    """What results will call it, as far as that is known before it is loaded."""
+    if isinstance(agent, Agent):
+        return agent.name
+    if isinstance(agent, str | os.PathLike):
+        return split_settings(str(agent))[1].get("name", str(agent))
+    return str(getattr(agent, "__name__", type(agent).__name__))
+
+
 def model_files(folder: Path) -> list[Path]:
     """In the order of the numbers in their names. Checkpoints stand for their exports too.
 
     Beside checkpoints, ONNX files or PyTorch files, other formats are taken for copies or data, and left out.
     """
-    files = _files_ending_in(_PREFERRED_SUFFIXES, folder) or _files_ending_in(MODEL_SUFFIXES, folder)
+    files = _models_in(folder)
     if not files:
-        raise AgentError(f"the folder {folder} holds no model file ({', '.join(MODEL_SUFFIXES)})")
+        raise _no_model_in(folder)
+    return files
+
+
+def nested_model_files(folder: Path) -> list[Path]:
+    """Its own model files; or, if it has none, those of all the folders under it, as in a folder of runs."""
+    files = _models_in(folder) or [file for inner in _folders_under(folder) for file in _models_in(inner)]
+    if not files:
+        raise _no_model_in(folder)
+    return files
+
+
+def _no_model_in(folder: Path) -> AgentError:
+    return AgentError(f"the folder {folder} holds no model file ({', '.join(MODEL_SUFFIXES)})")
+
+
+def _folders_under(top: Path) -> list[Path]:
+    """Each once, however links lead to it. Hidden ones are left out."""
+    found = {top.resolve(): top}
+    level = [top]
+    for _ in range(MAX_FOLDER_DEPTH):
+        inner = [path for folder in level for path in folder.iterdir() if _is_open_folder(path)]
+        inner.sort(key=lambda path: (path.is_symlink(), path))
+        level = [path for path in inner if found.setdefault(path.resolve(), path) is path]
+        if len(found) > MAX_FOLDERS:
+            raise AgentError(f"{top} holds more than {MAX_FOLDERS:,} folders; name the runs' own folders")
+    return sorted(found.values(), key=lambda path: [_with_padded_numbers(Path(part)) for part in path.parts])
+
+
+def _is_open_folder(path: Path) -> bool:
+    return not path.name.startswith(".") and path.is_dir() and os.access(path, os.R_OK | os.X_OK)
+
+
+def _models_in(folder: Path) -> list[Path]:
+    files = _files_ending_in(_PREFERRED_SUFFIXES, folder) or _files_ending_in(MODEL_SUFFIXES, folder)
     exports = {path.with_suffix(".onnx") for path in files if path.suffix == checkpoints.SUFFIX}
     return sorted((path for path in files if path not in exports), key=_with_padded_numbers)
 
@@ -73,7 +118,7 @@ def expand_folders(agents: Iterable[AgentLike]) -> list[AgentLike]:
             continue
         source, _ = split_settings(str(agent))
         settings = str(agent).removeprefix(source)
-        expanded += [f"{file}{settings}" for file in model_files(path)]
+        expanded += [f"{file}{settings}" for file in nested_model_files(path)]
     return expanded
 
 
@@ -89,7 +134,7 @@ def _board_made_for(agent: AgentLike) -> Board | None:
     if path is None:
         return None
     if path.is_dir():
-        path = model_files(path)[-1]
+        path = nested_model_files(path)[-1]
     if path.suffix.lower() == checkpoints.SUFFIX:
         return checkpoints.board_in(path)
     if path.suffix.lower() == ".onnx":

@@ -1,7 +1,7 @@
 """Results that are saved as versioned JSON.
 
 A result is a dataclass, and its JSON is its fields. How it reads as text or as a page is for
-`render` to say, which registers each kind of result with `as_text` and `as_page`.
+`render` to say, which registers each kind of result with `as_text`, `as_page` and `as_notebook`.
 """
 
 import json
@@ -86,7 +86,7 @@ def _key_of(member: Field[Any]) -> str:
 
 
 @singledispatch
-def as_text(result: "Document") -> str:
+def as_text(result: object) -> str:
     """What a command prints of a result."""
     return repr(result)
 
@@ -97,7 +97,26 @@ def as_page(result: "Document") -> str:
     raise TypeError(f"a {type(result).__name__} has no page")
 
 
-class Document:
+@singledispatch
+def as_notebook(result: object) -> str | None:
+    """A result as a fragment of HTML. With None, a notebook shows its repr."""
+    return None
+
+
+@singledispatch
+def as_figure(result: object, metrics: list[str]) -> Any:
+    """A result as a Matplotlib figure."""
+    raise TypeError(f"a {type(result).__name__} has no figure")
+
+
+class Displayed:
+    """A result that a notebook shows as `as_notebook` says."""
+
+    def _repr_html_(self) -> str | None:
+        return as_notebook(self)
+
+
+class Document(Displayed):
     """A result that is saved as versioned JSON. `str` gives the summary that its command prints."""
 
     KIND: ClassVar[str]

@@ -52,6 +52,9 @@ class Games:
             return cls(game, states)
         return cls(game, states, np.concatenate([part.histories for part in parts]))
 
+    def __repr__(self) -> str:
+        return f"<Games: {len(self):,} on {self.board}>"
+
     def __len__(self) -> int:
         return len(self.states)
 

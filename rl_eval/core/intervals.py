@@ -10,6 +10,7 @@ from statistics import NormalDist
 import numpy as np
 
 from c4oracle.rl_eval.core.influence import GameNumbers, Statistic, student, totals_by_game
+from c4oracle.solver.common import markup
 from c4oracle.solver.common.arrays import Array, Floats
 
 SIGNIFICANCE = 0.05
@@ -33,6 +34,10 @@ class Estimate:
 
     def __float__(self) -> float:
         return self.estimate
+
+    def _repr_html_(self) -> str:
+        details = f"95% interval {self.low:.4g} to {self.high:.4g}, n = {self.n:,}"
+        return markup.card(markup.together(f"{self.estimate:.4g}", markup.soft(f"({details})")))
 
     def to_dict(self) -> dict[str, float]:
         """Its four fields, as they are in a result's JSON."""

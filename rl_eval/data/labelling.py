@@ -6,6 +6,7 @@ from typing import Unpack
 
 from c4oracle.db.resuming import resumable
 from c4oracle.rl_eval.agents.loading import truth_for
+from c4oracle.rl_eval.core.documents import Displayed
 from c4oracle.rl_eval.files.labels import label_columns
 from c4oracle.rl_eval.files.parquet import arrow_types
 from c4oracle.rl_eval.files.reader import Batch, read_positions
@@ -22,7 +23,7 @@ _log = logging.getLogger("c4oracle")
 
 
 @dataclass(frozen=True)
-class Labelled:
+class Labelled(Displayed):
     """What `label_file` did."""
 
     rows: int

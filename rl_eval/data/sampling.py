@@ -9,6 +9,7 @@ import numpy as np
 from c4oracle.db.resuming import resumable
 from c4oracle.rl_eval.agents.loading import load_agent, truth_for
 from c4oracle.rl_eval.agents.names import AgentLike
+from c4oracle.rl_eval.core.documents import Displayed
 from c4oracle.rl_eval.core.encodings import Encoding
 from c4oracle.rl_eval.data.drawing import Drawn, played_rounds, ply_range, take_distinct, uniform_rounds, with_images
 from c4oracle.rl_eval.files.labels import label_columns, observation_column
@@ -23,6 +24,10 @@ from c4oracle.solver.common.tables import Columns, open_writer, output_format
 SPLITS = ("train", "validation", "test")
 MAX_SIZE = 20_000_000
 _LABELLED_AT_ONCE = 8192
+
+
+class Sampled(dict[str, int], Displayed):
+    """The number of rows in each file that `sample` wrote."""
 
 
 def sample(
@@ -108,7 +113,7 @@ def sample(
                     labels = truth.label_states(batch.games.states, weak=weak, moves=moves)
                 write(_position_columns(batch, layout, format) | label_columns(labels, moves, format))
                 written[path] += len(labels)
-    return written
+    return Sampled(written)
 
 
 def _shares_by_path(output: PathLike, split: Sequence[float] | str | None) -> dict[str, float]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Unpack
 
 from c4oracle.rl_eval.agents.loading import truth_for
-from c4oracle.rl_eval.agents.names import AgentLike, expand_folders
+from c4oracle.rl_eval.agents.names import AgentLike, expand_folders, name_of
 from c4oracle.rl_eval.agents.wiring import AgentSettings, Wiring, read_simulations
 from c4oracle.rl_eval.files.records import ReadingOptions
 from c4oracle.rl_eval.grading.entrants import Entrants, numbered_names
@@ -13,6 +13,7 @@ from c4oracle.rl_eval.grading.grader import Grader
 from c4oracle.rl_eval.grading.predictions import read_predictions
 from c4oracle.rl_eval.grading.ranking import Graded
 from c4oracle.rl_eval.grading.report import Comparison, GradeInterrupted, Report
+from c4oracle.rl_eval.grading.runs import fitting_pattern
 from c4oracle.rl_eval.suites.loading import DEFAULT, SuiteLike, load_suite
 from c4oracle.rl_eval.suites.parts import balanced_rows
 from c4oracle.rl_eval.suites.suite import Suite
@@ -103,6 +104,7 @@ def compare(
     suite: SuiteLike = DEFAULT,
     *,
     predictions: Sequence[PathLike] = (),
+    name_pattern: str | None = None,
     oracle: Truth | None = None,
     discount: float = 1.0,
     seed: int = 0,
@@ -120,6 +122,7 @@ def compare(
         agents: A list of anything that `load_agent` takes. A folder stands for all its model files.
         suite: As in `grade`.
         predictions: Files of outputs for the exported suite, graded after the agents.
+        name_pattern: What the numbers in the names are, such as `"run{seed}/model_{step}"`. See docs/runs.md.
         oracle: As in `grade`.
         discount: As in `grade`.
         seed: As in `grade`.
@@ -147,6 +150,8 @@ def compare(
     if not 1 <= count <= MAX_AGENTS:
         raise InputError(f"give 1 to {MAX_AGENTS:,} agents, not {count:,}")
     names = numbered_names(settings.get("name"), count)
+    known_as = [name or name_of(each) for name, each in zip(names, [*given, *predictions], strict=True)]
+    pattern = fitting_pattern(name_pattern, known_as)
     if limit is not None:
         limit = whole_number("limit", limit, 1, _MAX_LIMIT)
     truth = truth_for(oracle, given, board=suite.games.board if isinstance(suite, Suite) else None)
@@ -169,8 +174,8 @@ def compare(
         except KeyboardInterrupt:
             if not graded:
                 raise
-            raise GradeInterrupted(_as_partial(grader.comparison(graded), count)) from None
-    return grader.comparison(graded)
+            raise GradeInterrupted(_as_partial(grader.comparison(graded, pattern), count)) from None
+    return grader.comparison(graded, pattern)
 
 
 def _add_grade(graded: list[Graded], grader: Grader, entrants: Entrants, index: int) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from c4oracle.rl_eval.grading.findings import findings
 from c4oracle.rl_eval.grading.metrics import Measures, Metrics, Targets, finite_q, measure, return_cases
 from c4oracle.rl_eval.grading.misreading import move_warnings
 from c4oracle.rl_eval.grading.miswiring import value_warnings, wiring_suite, wiring_warnings
+from c4oracle.rl_eval.grading.name_parts import NamePattern
 from c4oracle.rl_eval.grading.ranking import Graded, comparison_findings, ranking
 from c4oracle.rl_eval.grading.remedies import Unadjusted, find_remedies
 from c4oracle.rl_eval.grading.report import (
@@ -32,6 +33,8 @@ from c4oracle.rl_eval.grading.report import (
     SuiteSummary,
     WiringWarning,
 )
+from c4oracle.rl_eval.grading.runs import find_runs
+from c4oracle.rl_eval.grading.setbacks import setback_findings
 from c4oracle.rl_eval.suites.answers import answers_on, encoding_of
 from c4oracle.rl_eval.suites.parts import balanced_rows, fair_order
 from c4oracle.rl_eval.suites.suite import Suite
@@ -110,15 +113,23 @@ class Grader:
             warnings = value_warnings(self.suite, unadjusted.reply.value, wiring) + move_warnings(evidence)
         return self._judged(report, evidence, warnings, unadjusted, {})
 
-    def comparison(self, graded: list[Graded]) -> Comparison:
-        """Each agent is paired with the first, and with the one before it."""
+    def comparison(self, graded: list[Graded], pattern: NamePattern | None = None) -> Comparison:
+        """Each agent is paired with the first, with the one before it, and with the step before it in its run."""
         pairs = sorted({(later, earlier) for later in range(1, len(graded)) for earlier in (0, later - 1)})
+        runs = find_runs([each.report.agent for each in graded], [each.report.training for each in graded], pattern)
+
+        @cache
+        def difference(a: int, b: int) -> Difference:
+            return Difference(a, b, graded[a].measures.minus(graded[b].measures))
+
         return Comparison(
             suite=graded[0].report.suite,
-            findings=comparison_findings(graded),
+            findings=[*comparison_findings(graded), *setback_findings(graded, runs)],
             ranking=ranking(graded),
             reports=[each.report for each in graded],
-            differences=[Difference(a, b, graded[a].measures.minus(graded[b].measures)) for a, b in pairs],
+            differences=[difference(a, b) for a, b in pairs],
+            runs=runs,
+            step_differences=[difference(a, b) for a, b in runs.successive_pairs()],
         )
 
     @cached_property

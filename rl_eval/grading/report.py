@@ -1,5 +1,6 @@
 """What a grade returns. docs/grading.md describes each field under its key in the JSON."""
 
+import reprlib
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
@@ -14,11 +15,17 @@ from c4oracle.rl_eval.core.documents import (
 )
 from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.files.jsons import first_json_value
+from c4oracle.rl_eval.grading.curves import Curves, Point
 from c4oracle.rl_eval.grading.metrics import HEADLINE, Metrics
 from c4oracle.rl_eval.grading.requirements import Requirement
+from c4oracle.rl_eval.grading.runs import Runs, find_runs
 from c4oracle.rl_eval.suites.answers import Answers, save_answers
 from c4oracle.solver import InputError
 from c4oracle.solver.common.outputs import PathLike
+
+_SHORT = reprlib.Repr()
+_SHORT.maxlist = 12
+_SHORT.maxstring = 200
 
 
 @dataclass(frozen=True)
@@ -227,11 +234,24 @@ class Comparison(IllustratedDocument):
     reports: list[Report] = json_key("agents")
     differences: list[Difference]
     """Each agent against the first, and against the one before it."""
+    runs: Runs | None = absent_if_none()
+    """Each agent's run, seed and step."""
+    step_differences: list[Difference] = field(default_factory=list)
+    """Each checkpoint against the one before it in its own run."""
     partial: bool | None = absent_if_none()
     """True if it was interrupted, so that agents may be missing. It then meets no requirement."""
 
     def __repr__(self) -> str:
-        return f"<Comparison of {[report.agent for report in self.reports]} on {self.suite.name!r}>"
+        return f"<Comparison of {_SHORT.repr([report.agent for report in self.reports])} on {self.suite.name!r}>"
+
+    def curves(self) -> Curves:
+        """Its grades by run and step, for a tidy table and learning curves. See docs/runs.md."""
+        reports = self.reports
+        runs = self.runs
+        if runs is None or len(runs.places) != len(reports):
+            runs = find_runs([report.agent for report in reports], [report.training for report in reports])
+        points = [Point(each.agent, place, each.metrics) for each, place in zip(reports, runs.places, strict=True)]
+        return Curves(points, reports[0].baselines, runs.notes)
 
     def save_positions(self, output: PathLike, *, encoding: str | None = None, format: str | None = None) -> None:
         """Write every agent's positions to one `output`, with `encoding` and `format` as in `Answers.save`."""

@@ -11,16 +11,23 @@ from c4oracle.solver.common.text import printable, text_table
 
 @as_text.register
 def match_text(match: Match) -> str:
+    return "\n".join([*match_summary(match), "", *text_table(match_rows(match))])
+
+
+def match_summary(match: Match) -> list[str]:
     lines = [
         printable(f"{match.a} against {match.b}: {match.wins:,} won, {match.draws:,} drawn, {match.losses:,} lost."),
         f"Score {percent(match.score)}; games last {match.length.estimate:.1f} plies.",
     ]
     if 2 * match.distinct_games <= match.games:
         lines.append(f"Only {match.distinct_games:,} games differ, so the intervals are too narrow: add --openings 4.")
+    return lines
+
+
+def match_rows(match: Match) -> list[list[str]]:
     of_a = _side_cells(match.a, match.sides["a"], match.rates["wins"], match.rates["draws"])
     of_b = _side_cells(match.b, match.sides["b"], match.rates["losses"], match.rates["draws"])
-    rows = [[heading, of_a[heading], of_b[heading]] for heading in of_a]
-    return "\n".join([*lines, "", *text_table(rows)])
+    return [[heading, of_a[heading], of_b[heading]] for heading in of_a]
 
 
 def _side_cells(name: str, side: Side, wins: Estimate, draws: Estimate) -> dict[str, str]:
@@ -44,16 +51,24 @@ def _side_cells(name: str, side: Side, wins: Estimate, draws: Estimate) -> dict[
 
 @as_text.register
 def ladder_text(ladder: Ladder) -> str:
+    return "\n".join([ladder_title(ladder), "", *text_table(ladder_rows(ladder))])
+
+
+def ladder_title(ladder: Ladder) -> str:
     elo = ladder.elo
     title = f"{printable(ladder.agent)}: Elo {elo.estimate:.0f} ({elo.low:.0f} to {elo.high:.0f}), where random is 0."
     forfeits = sum(rung.forfeits for rung in ladder.rungs)
     if forfeits:
         title += f" It forfeited {forfeits:,} games."
+    return title
+
+
+def ladder_rows(ladder: Ladder) -> list[list[str]]:
     rows = [["opponent", "Elo", "won", "drawn", "lost", "score"]]
     for rung in ladder.rungs:
         counts = [f"{count:,}" for count in (rung.elo, rung.wins, rung.draws, rung.losses)]
         rows.append([rung.opponent, *counts, percent(rung.score)])
-    return "\n".join([title, "", *text_table(rows)])
+    return rows
 
 
 @as_text.register

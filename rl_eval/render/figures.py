@@ -5,21 +5,21 @@ from c4oracle.rl_eval.grading.metrics import METRICS
 from c4oracle.rl_eval.grading.report import Remedy, Report
 
 
-def _number(metric: str, value: float, signed: bool) -> str:
+def number(metric: str, value: float, signed: bool = False) -> str:
     sign = "+" if signed else ""
     return f"{value:{sign}.1%}" if METRICS[metric].is_rate else f"{value:{sign}.3f}"
 
 
 def figure(metric: str, estimate: Estimate | None, signed: bool = False) -> str:
     """A metric's estimate, or a dash where it has none."""
-    return "-" if estimate is None else _number(metric, estimate.estimate, signed)
+    return "-" if estimate is None else number(metric, estimate.estimate, signed)
 
 
 def interval(metric: str, estimate: Estimate | None, signed: bool = False) -> str:
     """A metric's interval, or nothing where it has none."""
     if estimate is None:
         return ""
-    return f"{_number(metric, estimate.low, signed)} to {_number(metric, estimate.high, signed)}"
+    return f"{number(metric, estimate.low, signed)} to {number(metric, estimate.high, signed)}"
 
 
 def percent(rate: Estimate | None) -> str:

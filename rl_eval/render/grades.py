@@ -9,10 +9,11 @@ from c4oracle.rl_eval.grading.ranking import STRENGTH
 from c4oracle.rl_eval.grading.report import Comparison, Report, SuiteSummary
 from c4oracle.rl_eval.grading.wording import share, short_names
 from c4oracle.rl_eval.render.figures import alarms, describe_gain, describe_remedy, either, figure, interval
+from c4oracle.rl_eval.render.runs import has_several_runs, runs_table
 from c4oracle.solver.common.text import counted, printable, text_table
 
 WIDTH = 100
-_SHOWN_METRICS = (
+SHOWN_METRICS = (
     HEADLINE,
     "good_move_rate",
     "perfect_move_rate",
@@ -63,7 +64,7 @@ def _remedies_table(report: Report) -> list[str]:
 
 def _metrics_table(report: Report) -> list[str]:
     rows = [["", "agent", "95% interval", *report.baselines]]
-    for name in _SHOWN_METRICS:
+    for name in SHOWN_METRICS:
         if name in report.metrics:
             own = report.metrics[name]
             baselines = [figure(name, baseline.get(name)) for baseline in report.baselines.values()]
@@ -88,30 +89,41 @@ def comparison_text(comparison: Comparison) -> str:
     diagnoses = [f"{name}: {text}" for name, report in zip(names, reports, strict=True) for text in alarms(report)[:1]]
     if len(diagnoses) > _MOST_DIAGNOSES:
         diagnoses[_MOST_DIAGNOSES:] = [f"{len(diagnoses) - _MOST_DIAGNOSES} more have a diagnosis, which --json lists."]
+    curves = comparison.curves()
     lines = [
         _title(f"{len(reports)} agents", comparison.suite),
         "",
         *_bullets("!", diagnoses),
         *_bullets("-", comparison.findings),
         "",
-        *_agents_table(comparison),
+        *([*runs_table(curves), ""] if has_several_runs(curves) else []),
+        *text_table(agent_rows(comparison)),
+        *_bullets("Note:", curves.notes),
     ]
     return "\n".join(lines)
 
 
-def _agents_table(comparison: Comparison) -> list[str]:
+def agent_rows(comparison: Comparison) -> list[list[str]]:
+    """The headings, evenly chosen agents, and the baselines. Among several runs, a change is within its own run."""
     reports = comparison.reports
     names = short_names([report.agent for report in reports])
-    against_first = {pair.a: pair.metrics.get(HEADLINE) for pair in comparison.differences if pair.b == 0}
+    if has_several_runs(comparison.curves()) and comparison.step_differences:
+        heading = "since step before"
+        pairs = comparison.step_differences
+    else:
+        heading = "against the first"
+        pairs = [pair for pair in comparison.differences if pair.b == 0]
+    changes = {pair.a: pair.metrics.get(HEADLINE) for pair in pairs}
     evenly_spread = sorted({round(step * (len(reports) - 1) / (_MOST_AGENTS - 1)) for step in range(_MOST_AGENTS)})
-    rows = [["", "rank", "regret", "decisive good", "against the first", "95% interval", "value MSE"]]
+    rows = [["", "rank", "regret", "decisive good", heading, "95% interval", "value MSE"]]
     for index in evenly_spread:
         rank = str(comparison.ranking.index(index) + 1) if comparison.ranking else ""
-        change = _change(against_first.get(index))
-        rows.append([printable(names[index]), rank, *_figures(reports[index].metrics, change)])
+        rows.append([printable(names[index]), rank, *_figures(reports[index].metrics, _change(changes.get(index)))])
+    if len(reports) > _MOST_AGENTS:
+        rows.append([f"({len(reports) - _MOST_AGENTS:,} more agents)", *[""] * (len(rows[0]) - 1)])
     for name, baseline in reports[0].baselines.items():
         rows.append([f"({name})", "", *_figures(baseline, ["", ""])])
-    return text_table(rows)
+    return rows
 
 
 def _change(difference: Estimate | None) -> list[str]:

@@ -8,11 +8,13 @@ from typing import Any
 
 from c4oracle.rl_eval.core.documents import as_page
 from c4oracle.rl_eval.data.reviewing import Review
+from c4oracle.rl_eval.grading.curves import Curves
 from c4oracle.rl_eval.grading.metrics import METRICS
-from c4oracle.rl_eval.grading.report import Comparison, Report
+from c4oracle.rl_eval.grading.report import Comparison, Difference, Report
 from c4oracle.rl_eval.grading.wording import short_names
 from c4oracle.rl_eval.render.figures import alarms, describe_gain, describe_remedy, figure, interval
 from c4oracle.rl_eval.render.reviews import MARKS
+from c4oracle.rl_eval.render.runs import SPREAD, has_seeds, has_several_runs, has_steps, run_rows
 from c4oracle.solver import Position
 
 _MOST_GAMES = 500
@@ -59,11 +61,29 @@ def report_page(report: Report) -> str:
 @as_page.register
 def comparison_page(comparison: Comparison) -> str:
     """The comparison, and then the last agent's own report."""
-    from c4oracle.rl_eval.render import plots
+    from c4oracle.rl_eval.render.curve_plots import curve_plots
 
-    names = short_names([report.agent for report in comparison.reports])
-    curves = list(plots.learning_curves(comparison))
-    return _grade_page(comparison.reports[-1], comparison=comparison, names=names, curves=curves)
+    curves = comparison.curves()
+    return _grade_page(
+        comparison.reports[-1],
+        comparison=comparison,
+        names=short_names([report.agent for report in comparison.reports]),
+        curves=list(curve_plots(curves)),
+        has_steps=has_steps(curves),
+        run_rows=run_rows(curves) if has_several_runs(curves) else [],
+        spread=SPREAD if has_seeds(curves) else "",
+        run_notes=curves.notes,
+        pairs=_shown_pairs(comparison, curves),
+    )
+
+
+def _shown_pairs(comparison: Comparison, curves: Curves) -> list[Difference]:
+    """Among several runs, the agent before one in the list may be from another run, which would mislead."""
+    return (
+        comparison.step_differences
+        if has_several_runs(curves) and comparison.step_differences
+        else comparison.differences
+    )
 
 
 @as_page.register

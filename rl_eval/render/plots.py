@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.grading.metrics import HEADLINE, METRICS
-from c4oracle.rl_eval.grading.report import Comparison, GroupGrade, PredictionTables, Report
+from c4oracle.rl_eval.grading.report import GroupGrade, PredictionTables, Report
 
 BLUE = "#1d5fbf"
 ORANGE = "#c96a10"
@@ -37,10 +37,10 @@ class _Series(NamedTuple):
     """By their place on the x axis."""
 
 
-def new_axes(x_label: str, percent: bool = False) -> Axes:
+def new_axes(x_label: str, percent: bool = False, y_label: str = "") -> Axes:
     figure = Figure(figsize=(4.6, 3.0))
-    figure.subplots_adjust(left=0.13, bottom=0.16, right=0.97, top=0.96)
-    axes = figure.add_subplot(xlabel=x_label)
+    figure.subplots_adjust(left=0.16, bottom=0.16, right=0.97, top=0.96)
+    axes = figure.add_subplot(xlabel=x_label, ylabel=y_label)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", color="#e6e9ee")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -50,19 +50,31 @@ def new_axes(x_label: str, percent: bool = False) -> Axes:
 
 
 def svg(axes: Axes) -> bytes:
+    return _figure_svg(_with_legend(axes))
+
+
+def _with_legend(axes: Axes) -> Figure:
     handles, _ = axes.get_legend_handles_labels()
     if handles:
         axes.legend(frameon=False, fontsize=9)
     figure = axes.figure
     assert isinstance(figure, Figure)
+    return figure
+
+
+def _figure_svg(figure: Figure) -> bytes:
     image = io.BytesIO()
     with matplotlib.rc_context(_REPEATABLE_SVG):
         figure.savefig(image, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     return image.getvalue()
 
 
+def figure_as_plot(title: str, figure: Figure) -> Plot:
+    return Plot(title, "data:image/svg+xml;base64," + base64.b64encode(_figure_svg(figure)).decode())
+
+
 def _finish(title: str, axes: Axes) -> Plot:
-    return Plot(title, "data:image/svg+xml;base64," + base64.b64encode(svg(axes)).decode())
+    return figure_as_plot(title, _with_legend(axes))
 
 
 def _draw_band(axes: Axes, points: list[tuple[float, Estimate]], label: str = "agent", colour: str = BLUE) -> None:
@@ -93,7 +105,7 @@ def _is_solid(group: GroupGrade, metric: str) -> bool:
 
 
 def _depth_plot(metric: str, x_label: str, all_series: list[_Series]) -> Plot:
-    axes = new_axes(x_label, METRICS[metric].is_rate)
+    axes = new_axes(x_label, METRICS[metric].is_rate, METRICS[metric].title)
     for series in all_series:
         points = [(float(place), group.metrics[metric]) for place, group in series.groups.items()]
         _draw_band(axes, points, series.label, series.colour)
@@ -111,7 +123,7 @@ def predictions(tables: PredictionTables, noun: str) -> list[Plot]:
 
 
 def _calibration(tables: PredictionTables, noun: str) -> Plot:
-    axes = new_axes(f"Predicted {noun}")
+    axes = new_axes(f"Predicted {noun}", y_label=f"Mean true {noun}")
     axes.plot([-1, 1], [-1, 1], "--", color=GREY, label="calibrated")
     _draw_band(axes, [(row.predicted, row.true) for row in tables.calibration])
     axes.set_xticks(_VALUE_TICKS)
@@ -120,7 +132,7 @@ def _calibration(tables: PredictionTables, noun: str) -> Plot:
 
 
 def _histograms(tables: PredictionTables, noun: str) -> Plot:
-    axes = new_axes(f"Predicted {noun}", percent=True)
+    axes = new_axes(f"Predicted {noun}", percent=True, y_label="Share of predictions")
     edges = tables.histograms["edges"]
     for result, (colour, style) in _RESULT_STYLES.items():
         counts = np.array(tables.histograms[result])
@@ -129,23 +141,3 @@ def _histograms(tables: PredictionTables, noun: str) -> Plot:
             axes.stairs(shares, edges, color=colour, linestyle=style, linewidth=1.6, label=f"true {result}")
     axes.set_xticks(_VALUE_TICKS)
     return _finish("Predictions by true result", axes)
-
-
-def learning_curves(comparison: Comparison) -> Iterator[Plot]:
-    """Against the minutes of training, for a run's checkpoints; otherwise against each agent's number."""
-    reports = comparison.reports
-    minutes = [report.training["minutes"] for report in reports if report.training]
-    is_a_run = len(minutes) == len(reports)
-    floor = "centre" if "centre" in reports[0].baselines else "random"
-    places = minutes if is_a_run else [float(number) for number in range(1, len(reports) + 1)]
-    for name in (HEADLINE, "perfect_move_rate", "value_mse", "q_mse"):
-        placed = zip(places, reports, strict=True)
-        points = [(place, report.metrics[name]) for place, report in placed if name in report.metrics]
-        if not points:
-            continue
-        axes = new_axes("Minutes of training" if is_a_run else "Agent", METRICS[name].is_rate)
-        _draw_band(axes, points)
-        styles = {floor: "--", "lookahead:4": ":"} if METRICS[name].is_rate else {"constant": "--"}
-        for baseline, style in styles.items():
-            axes.axhline(reports[0].baselines[baseline][name].estimate, linestyle=style, color=GREY, label=baseline)
-        yield _finish(METRICS[name].title, axes)

@@ -6,6 +6,7 @@ from c4oracle.rl_eval.render.figures import figure, interval
 from c4oracle.solver.common.text import printable, text_table
 
 MARKS = {"best": "", "slower": "?!", "blunder": "??"}
+MARKS_EXPLAINED = "?? changed the result; ?! kept it, but won later or lost sooner."
 _MOST_GAMES = 20
 
 
@@ -16,12 +17,16 @@ def review_text(review: Review) -> str:
         lines += [*_game_lines(number, game), ""]
     if len(review.games) > _MOST_GAMES:
         lines += [f"... and {len(review.games) - _MOST_GAMES:,} more games, which --json lists.", ""]
+    return "\n".join([*lines, *text_table(player_rows(review)), MARKS_EXPLAINED])
+
+
+def player_rows(review: Review) -> list[list[str]]:
     rows = [["", "games", "moves", "best", "slower", "blunders", "accuracy", "95% interval"]]
     for player in review.players:
         counts = [f"{count:,}" for count in (player.games, player.moves, player.best, player.slower, player.blunders)]
         accuracy = [figure("good_move_rate", player.accuracy), interval("good_move_rate", player.accuracy)]
         rows.append([printable(player.name), *counts, *accuracy])
-    return "\n".join([*lines, *text_table(rows), "?? changed the result; ?! kept it, but won later or lost sooner."])
+    return rows
 
 
 def _game_lines(number: int, game: ReviewedGame) -> list[str]:

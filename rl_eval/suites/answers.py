@@ -9,6 +9,7 @@ import numpy as np
 
 from c4oracle.rl_eval.agents.callables import CallableAgent
 from c4oracle.rl_eval.core.agent import Agent, Reply
+from c4oracle.rl_eval.core.documents import Displayed
 from c4oracle.rl_eval.core.encodings import Encoding
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.probabilities import draw_actions
@@ -27,7 +28,7 @@ _log = logging.getLogger("c4oracle")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Answers:
+class Answers(Displayed):
     """Positions, each with its true labels and one agent's reply. See docs/data.md.
 
     `Report.positions`, `Report.mistakes` and `mine_mistakes` give them. A slice, a mask or row numbers select some.

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from c4oracle.rl_eval.core.agent import Agent
+from c4oracle.rl_eval.core.documents import Displayed
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.solver import Game, Labels, game_for
 from c4oracle.solver.common.arrays import Array, Floats, Integers, Mask, Scores, States, distinct
@@ -39,7 +40,7 @@ class SelfPlay(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Suite:
+class Suite(Displayed):
     """Unfinished positions with their true move scores. `load_suite` and `make_suite` give one; `grade` takes it."""
 
     name: str
