@@ -19,7 +19,6 @@ from c4oracle.rl_eval.sb3 import Connect4VecEnv, GradeCallback
 ENCODING = "mover,opponent,playable"
 PLAYABLE_PLANE = 2
 CHANNELS = 32
-GAMES_AT_ONCE = 256
 
 
 class ColumnFeatures(BaseFeaturesExtractor):
@@ -46,9 +45,9 @@ class ColumnFeatures(BaseFeaturesExtractor):
         return torch.cat([column_merits, features.mean(dim=(2, 3))], dim=1)
 
 
-def make_model(oracle: Oracle, seed: int) -> MaskablePPO:
+def make_model(games: int, oracle: Oracle, seed: int) -> MaskablePPO:
     envs = Connect4VecEnv(
-        GAMES_AT_ONCE,
+        games,
         opponent=["lookahead:1", "lookahead:2"],
         encoding=ENCODING,
         start_plies=(16, 30),
@@ -60,9 +59,9 @@ def make_model(oracle: Oracle, seed: int) -> MaskablePPO:
         VecMonitor(envs),
         policy_kwargs={"features_extractor_class": ColumnFeatures, "net_arch": {"pi": [], "vf": [CHANNELS]}},
         n_steps=8,
-        batch_size=256,
+        batch_size=games,
         n_epochs=2,
-        learning_rate=lambda share_left: 4e-3 * share_left,
+        learning_rate=lambda share_left: 4e-3 * max(share_left, 0),
         ent_coef=0.01,
         gamma=0.3,  # regret is paid at once, so later rewards add mostly noise
         seed=seed,
@@ -73,13 +72,14 @@ def make_model(oracle: Oracle, seed: int) -> MaskablePPO:
 
 
 @click.command(help=__doc__)
-@click.option("--steps", default=200_000, show_default=True, help="How long to train.")
+@click.option("--steps", default=150_000, show_default=True, help="How long to train.")
+@click.option("--games", default=256, show_default=True, help="How many are played at once.")
 @click.option("--seed", default=0, show_default=True)
 @click.option("--suite", default="standard", show_default=True, help="For the last grade.")
-def main(steps: int, seed: int, suite: str) -> None:
+def main(steps: int, games: int, seed: int, suite: str) -> None:
     torch.set_num_threads(1)
     oracle = Oracle(threads=1)
-    model = make_model(oracle, seed)
+    model = make_model(games, oracle, seed)
     model.learn(steps, callback=GradeCallback(every=50_000, suite="quick", oracle=oracle), log_interval=25)
     click.echo(grade(model, suite, oracle=oracle, encoding=ENCODING))
 

@@ -166,6 +166,7 @@ class GradeCallback(BaseCallback):
         self.reports: dict[int, Report] = {}
         self._suite = suite
         self._encoding = encoding
+        self._checks_wiring = encoding is not None  # the environment's own encoding cannot be wrong
         self._oracle = oracle
         self._folder = None if save_to is None else Path(save_to).expanduser()
         self._last_step: int | None = None
@@ -198,7 +199,14 @@ class GradeCallback(BaseCallback):
 
     def _grade(self) -> None:
         steps = self.model.num_timesteps
-        report = grade(self._outputs, self._suite, oracle=self._oracle, encoding=self._encoding, name=f"step-{steps}")
+        report = grade(
+            self._outputs,
+            self._suite,
+            oracle=self._oracle,
+            encoding=self._encoding,
+            check_wiring=self._checks_wiring,
+            name=f"step-{steps}",
+        )
         self.reports[steps] = report
         self._last_step = steps
         for name, number in report.to_dict().items():

@@ -55,8 +55,13 @@ class LoneEpisode:
         """As `Episodes.step`: the reward, whether the game has ended, and whether the action was illegal."""
         if self.setup.pays_regret or action not in self._legal_actions:
             return self._step_in_batch(action, rng)
-        self._play(int(action))
-        has_forfeited = bool(self._legal_actions) and not self._let_opponent_move(rng)
+        before = self.games
+        try:
+            self._play(int(action))
+            has_forfeited = bool(self._legal_actions) and not self._let_opponent_move(rng)
+        except BaseException:  # if the opponent fails, it must still be the learner's turn
+            self._move_to(before)
+            raise
         self._has_ended = has_forfeited or not self._legal_actions
         if not self._has_ended:
             return 0.0, False, False

@@ -59,6 +59,10 @@ class Opponents(NamedTuple):
         """The index of the opponent that each uniform random number picks."""
         return np.asarray(self.thresholds.searchsorted(uniform, side="right"))
 
+    def close(self) -> None:
+        for agent in self.agents:
+            agent.close()
+
 
 class PlyRange(NamedTuple):
     """Both ends are in it."""

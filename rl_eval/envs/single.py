@@ -26,7 +26,7 @@ class Connect4EnvV1(gymnasium.Env[Array, Any]):
     Args:
         render_mode: What `render` returns: `"ansi"` for text, or `"rgb_array"` for an image.
         starts: Unfinished positions, of which one is drawn for each game: a file that `label` reads, a Suite,
-            or positions as `Oracle.label` takes them. At most 1,000,000.
+            what `mine_mistakes` returns, or positions as `Oracle.label` takes them. At most 1,000,000.
         reading: How to read the file of `starts`: the reading options of `label_file`.
         seat: The learner's: `"first"`, `"second"`, `"random"`, or `"mover"` for whoever is to move at the start.
             The default is `"mover"` in a position that was given, and otherwise `"random"`.
@@ -100,6 +100,10 @@ class Connect4EnvV1(gymnasium.Env[Array, Any]):
     def render(self) -> Any:
         """The board, in the form that the render mode names."""
         return frame_of(self._episode.games, 0, self.render_mode)
+
+    def close(self) -> None:
+        """Stop any processes that the opponents run in."""
+        self._episode.setup.opponents.close()
 
     def _info(self, was_illegal: bool) -> Info:
         episode = self._episode

@@ -9,6 +9,7 @@ import numpy as np
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.files.reader import read_games
 from c4oracle.rl_eval.files.records import Reading, ReadingOptions
+from c4oracle.rl_eval.suites.answers import Answers
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver import Game, InputError, Position, Truth
 from c4oracle.solver.common.checks import named_keywords
@@ -17,8 +18,8 @@ from c4oracle.solver.common.text import quoted
 
 MAX_STARTS = 1_000_000
 
-StartsLike: TypeAlias = PathLike | Suite | Games | Iterable[Any]
-"""A file that `label` reads, a Suite, or positions as `Oracle.label` takes them."""
+StartsLike: TypeAlias = PathLike | Suite | Answers | Games | Iterable[Any]
+"""A file that `label` reads, a Suite, mined mistakes, or positions as `Oracle.label` takes them."""
 
 
 @named_keywords
@@ -44,7 +45,7 @@ def read_starts(given: StartsLike | None, truth: Truth, **reading: Unpack[Readin
 
 
 def _games_of(given: StartsLike, reading: Reading, truth: Truth) -> Games:
-    if isinstance(given, Suite):
+    if isinstance(given, Suite | Answers):
         return given.games
     if isinstance(given, Games):
         return given

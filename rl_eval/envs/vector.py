@@ -146,6 +146,10 @@ class Connect4VectorEnvV1(VectorEnv):
         """Each game's board, in the form that the render mode names."""
         return tuple(frame_of(self._episodes.games, row, self.render_mode) for row in range(self.num_envs))
 
+    def close_extras(self, **_: Any) -> None:
+        """Stop any processes that the opponents run in."""
+        self._episodes.setup.opponents.close()
+
     def _read_reset_mask(self, given: ArrayLike | None) -> Mask:
         which = np.ones(self.num_envs, np.bool_) if given is None else np.asarray(given)
         if which.shape != (self.num_envs,) or which.dtype != np.bool_:
@@ -212,7 +216,7 @@ class Connect4VectorEnvV1(VectorEnv):
     def _info(self, which: Mask) -> Info:
         episodes = self._episodes
         games = episodes.games[which]
-        batches = {
+        batches: dict[str, Array] = {
             "action_mask": self.action_masks()[which].view(np.int8),
             "opponent": episodes.opponent_indices[which],
             "seat": episodes.learner_seats[which] + 1,

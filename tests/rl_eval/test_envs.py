@@ -1,4 +1,4 @@
-"""The Gymnasium environments."""
+"""Connect4-v0, and with it what both versions share."""
 
 import numpy as np
 import pytest
@@ -7,6 +7,8 @@ from c4oracle.solver import InputError, Position, PositionError
 
 gymnasium = pytest.importorskip("gymnasium")
 env_checker = pytest.importorskip("gymnasium.utils.env_checker")
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*out of date")
 
 ID = "c4oracle.rl_eval.envs:c4oracle/Connect4-v0"
 OFF_THE_BOARD = 7

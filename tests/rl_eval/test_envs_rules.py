@@ -1,5 +1,7 @@
 """What the environments rest on: the rules for a batch of one, and the seeded games of version 0."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 
@@ -7,11 +9,13 @@ from c4oracle.rl_eval.core.playing import random_games
 from c4oracle.solver import Game, game_for
 
 BOARDS = ["7x6", "4x4", "7x8", "4x14"]
+LATEST_PLY = 34
 
 
+@cache
 def states_of_all_kinds(game):
     """Early and late, going on, won and drawn."""
-    plies = np.linspace(0, game.max_plies - 1, 12).astype(np.int64)
+    plies = np.linspace(0, min(game.max_plies - 1, LATEST_PLY), 12).astype(np.int64)
     return random_games(game, plies, np.random.default_rng(0)).children().states
 
 

@@ -2,11 +2,12 @@
 
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
-from c4oracle.rl_eval import encode, load_suite
+from c4oracle.rl_eval import AgentError, encode, load_agent, load_suite, mine_mistakes
 from c4oracle.rl_eval.core.encodings import NAMED
 from c4oracle.solver import InputError, Position, PositionError
 
@@ -106,6 +107,13 @@ def test_starts_come_from_a_suite():
     assert starts_seen(starts=suite) == set(suite.games.moves())
 
 
+def test_starts_come_from_mined_mistakes_and_from_their_file(tmp_path):
+    mistakes = mine_mistakes("centre", 2, min_ply=30, players=["random"])
+    mistakes.save(tmp_path / "mistakes.jsonl")
+    assert starts_seen(starts=mistakes) == set(mistakes.moves)
+    assert starts_seen(starts=tmp_path / "mistakes.jsonl") == set(mistakes.moves)
+
+
 def test_starts_come_from_boards():
     (moves,) = starts_seen(starts=encode(["4453"]))
     assert Position.from_moves(moves) == Position.from_moves("4453")
@@ -183,6 +191,23 @@ def test_what_is_no_action_is_refused(action):
     env.reset(seed=0)
     with pytest.raises(InputError, match="takes one action"):
         env.step(action)
+
+
+def test_a_step_in_which_the_opponent_fails_is_taken_back():
+    failing = load_agent(lambda boards: 1 / 0, encoding="planes")
+    env = gymnasium.make(ID, opponent=failing, render_mode="ansi")
+    env.reset(options={"moves": "44"})
+    with pytest.raises(AgentError):
+        env.step(0)
+    assert env.render() == str(Position.from_moves("44"))
+
+
+@pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
+def test_closing_it_closes_the_opponent(make):
+    opponent = load_agent("centre")
+    opponent.close = Mock()
+    make(ID, opponent=opponent).close()
+    opponent.close.assert_called_once()
 
 
 def test_an_image_shows_each_players_stones_in_one_colour():

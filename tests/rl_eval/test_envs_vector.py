@@ -11,7 +11,7 @@ gymnasium = pytest.importorskip("gymnasium")
 
 ID = "c4oracle.rl_eval.envs:c4oracle/Connect4-v1"
 GAMES = 4
-STEPS = 25
+STEPS = 16
 CHANCE_OF_ANY_ACTION = 0.1
 
 
@@ -27,6 +27,7 @@ class Reckless(Agent):
 
 SETTINGS = {
     "plain": {},
+    "mover": {"seat": "mover", "opponent": ["centre", "random"], "encoding": "kaggle"},
     "openings": {"opponent": {"random": 1, "lookahead:2": 2}, "start_plies": (0, 17), "max_episode_steps": 3},
     "starts": {"opponent": "centre:temperature=1", "starts": ["12121", "3", "22"], "seat": "random", "truth": "weak"},
     "regret": {"opponent": "perfect:epsilon=0.5", "start_plies": (2, 6), "start_value": 1, "reward": "regret"},

@@ -79,7 +79,7 @@ def test_the_callback_keeps_logs_and_saves_its_reports(tmp_path):
     with (tmp_path / "progress.csv").open() as file:
         logged = [float(row[f"grade/{HEADLINE}"]) for row in csv.DictReader(file) if row[f"grade/{HEADLINE}"]]
     assert list(callback.reports) == [0, 32, 48]
-    assert callback.reports[48].metrics == grade(model, SUITE, encoding="pettingzoo").metrics
+    assert callback.reports[48].metrics == grade(model, SUITE, encoding="pettingzoo", check_wiring=False).metrics
     assert logged == [report.to_dict()[HEADLINE] for report in callback.reports.values()]
     assert load_report(tmp_path / "grades" / "step-48.json").agent == "step-48"
 
@@ -95,7 +95,7 @@ def test_the_callback_normalises_as_training_does():
         inputs, _ = model.policy.obs_to_tensor(envs.normalize_obs(observations))
         return {"logits": model.policy.get_distribution(inputs).distribution.logits.detach()}
 
-    assert callback.reports[ROLLOUT_STEPS].metrics == grade(moves, SUITE, encoding="planes").metrics
+    assert callback.reports[ROLLOUT_STEPS].metrics == grade(moves, SUITE, encoding="planes", check_wiring=False).metrics
 
 
 @pytest.mark.slow
@@ -114,7 +114,9 @@ def test_in_another_environment_the_callback_needs_the_encoding():
 
 
 @pytest.mark.slow
-def test_a_short_form_of_the_example_runs(capsys):
+def test_a_short_form_of_the_example_runs(capsys, tmp_path):
+    suite = tmp_path / "few.txt"
+    suite.write_text("\n".join(SUITE.games.moves()[-10:]))
     main = runpy.run_path(str(ROOT / "examples" / "ppo.py"))["main"]
-    main(["--steps", "1", "--suite", "quick"], standalone_mode=False)
-    assert "quick-v1" in capsys.readouterr().out
+    main(["--steps", "1", "--games", "4", "--suite", str(suite)], standalone_mode=False)
+    assert "MaskablePPO on" in capsys.readouterr().out
