@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
 from c4oracle.solver import InputError
-from c4oracle.solver.common.checks import UnknownKeywordError, number, one_of, whole_number
+from c4oracle.solver.common.checks import UnknownKeywordError, number, whole_number
 from c4oracle.solver.common.text import quoted
 
 Value: TypeAlias = bool | int | float | str
@@ -44,7 +44,10 @@ class Choice:
         return " or ".join(self.names)
 
     def read(self, what: str, given: Any) -> str:
-        return one_of(f"value of the {what} is", given, self.names)
+        name = str(given).strip().lower()
+        if name not in self.names:
+            raise InputError(f"the {what} must be {self}, not {quoted(given)}")
+        return name
 
 
 class Switch:
