@@ -61,6 +61,8 @@ def _check_facts(path: Path, facts: dict[str, Any]) -> None:
     for name, kind in _FACT_TYPES.items():
         if not isinstance(facts[name], kind):
             raise TypeError(f"its {name} has the wrong type")
+    if not isinstance(facts.get("settings", {}), dict):
+        raise TypeError("its settings have the wrong type")
 
 
 def board_in(path: Path) -> Board:

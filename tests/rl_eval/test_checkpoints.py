@@ -46,7 +46,8 @@ def test_a_damaged_checkpoint_is_refused_or_right(path):
 
 
 @pytest.mark.parametrize(
-    ("change", "message"), [({"format": FORMAT + 1}, "upgrade it"), ({"games": "many"}, "damaged")]
+    ("change", "message"),
+    [({"format": FORMAT + 1}, "upgrade it"), ({"games": "many"}, "damaged"), ({"settings": 3}, "damaged")],
 )
 def test_facts_that_cannot_be_used_are_refused(path, change, message):
     facts, arrays = Checkpoint.load(TABLE)
