@@ -30,6 +30,8 @@ MSE_GAIN = 0.1
 LARGE_MSE_GAIN = 0.4
 SKILL_CORRELATION = 0.25
 FAINT_CORRELATION = 0.15
+STRONG_CORRELATION = 0.45
+"""A value that has learned little, such as to count stones, can reach 0.35 on the best of many wrong inputs."""
 
 
 def wiring_suite(graded: Suite) -> Suite:
@@ -54,7 +56,7 @@ def wiring_warnings(agent: CallableAgent, suite: Suite) -> list[WiringWarning]:
     own_best = search.candidate(agent.encoding).best(len(suite)) or as_given
     other = search.best_shaped_like([agent.encoding], to_beat=agent.encoding)
     about_values = _balanced_value_warnings(suite, as_given.reply.value, agent.wiring)
-    if other is None or not other.has_skill:
+    if other is None or not _shows_real_skill(other):
         return about_values
     # Swapped planes turn a value's sign, as the other side's value does. Then the better fit of the two is named.
     explains_the_side = bool(about_values) and own_best.wiring.value_side != wiring.value_side
@@ -62,6 +64,13 @@ def wiring_warnings(agent: CallableAgent, suite: Suite) -> list[WiringWarning]:
     if is_plainer or _is_far_better(other, own_best) or _is_better_on_all(search, other, own_best, len(probes)):
         return [_about_encoding(other, as_given)]
     return about_values
+
+
+def _shows_real_skill(trial: Trial) -> bool:
+    """The right input would help a policy too. So where the moves show no skill, the value must show much."""
+    if trial.played is None or (trial.correlation or 0) >= STRONG_CORRELATION:
+        return trial.has_skill
+    return replace(trial, reply=replace(trial.reply, value=None)).has_skill
 
 
 def _balanced_value_warnings(suite: Suite, value: Floats | None, wiring: Wiring) -> list[WiringWarning]:

@@ -65,6 +65,19 @@ def test_quiet_for_an_agent_that_is_merely_weak(seed):
     assert grade(untrained, "tactics", encoding="mover,empty,opponent").warnings == []
 
 
+@pytest.mark.parametrize(("noise", "is_named"), [(0.3, True), (2.6, False)])
+def test_beside_blind_moves_only_a_strong_value_names_an_encoding(network, oracle_4x4, noise, is_named):
+    weights = np.random.default_rng(0).normal(size=32)
+
+    def agent(planes):
+        scatter = np.sin(100 * planes.reshape(-1, 32) @ weights)
+        value = (network(planes)["value"] + noise * scatter) / (1 + noise)
+        return {"logits": np.tile([0, 2, 1, 0], (len(planes), 1)), "value": value}
+
+    report = grade(agent, encoding="planes:bottom", suite="quick", oracle=oracle_4x4)
+    assert ("--encoding planes" in options(report)) == is_named
+
+
 def test_a_faint_but_confident_value_is_flagged_only_when_backwards():
     suite = packaged("quick")
     noise = np.random.default_rng(0).normal(size=len(suite))
