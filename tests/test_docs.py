@@ -45,7 +45,7 @@ def trimmed_lines(text):
 def test_examples(page, tmp_path):
     printed = ""
     for block in blocks(page):
-        for module in re.findall(r"^(?:import|from) (torch|sb3_contrib)", block["code"], re.MULTILINE):
+        for module in re.findall(r"^(?:import|from) (torch|sb3_contrib|pandas)", block["code"], re.MULTILINE):
             pytest.importorskip(module)
         if block["mark"] == "output":
             assert trimmed_lines(printed) == trimmed_lines(block["code"])
@@ -59,5 +59,5 @@ def test_examples(page, tmp_path):
 def test_links_and_paths_exist(page):
     text = page.read_text()
     linked = [page.parent / target for target in re.findall(r"\]\((?!http)([^)#]+)", text)]
-    named = [ROOT / path for path in re.findall(r"`((?:solver|db|rl_eval|cli|tests|tools|benchmarks)/[\w/.]*)`", text)]
+    named = [ROOT / path for path in re.findall(r"`((?:solver|db|rl_eval|cli|tests|tools|benchmarks|examples)/[\w/.]*)`", text)]
     assert [path for path in linked + named if not path.exists()] == []

@@ -33,6 +33,8 @@ def checkpoint_agent(path: Path, name: str, board: Board, wiring: Wiring) -> Age
         minutes=facts["minutes"],
         status=facts["status"],
     )
+    if "settings" in facts:
+        agent.training["settings"] = facts["settings"]
     return agent
 
 

@@ -3,7 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields, replace
-from typing import Self, TypedDict
+from typing import Any, NotRequired, Self, TypedDict
 
 import numpy as np
 
@@ -25,6 +25,8 @@ class Training(TypedDict):
     games: int
     minutes: float
     status: dict[str, int | float]
+    settings: NotRequired[dict[str, Any]]
+    """The learner's. Checkpoints of format 1 have none."""
 
 
 @dataclass(frozen=True)

@@ -24,8 +24,8 @@ from c4oracle.solver.common.text import counted
 
 MAX_SIZE = 2_000_000
 SPARRING_PARTNERS = ("random", "lookahead:2", "lookahead:4")
-TRIES_PER_MISTAKE = 50
-"""It gives up after this many positions for each mistake that was asked for."""
+TRIES_PER_ROW = 50
+"""It gives up after this many positions for each row that was asked for."""
 
 _MOST_OPENING_PLIES = 8  # without random openings, a deterministic agent has few games
 _MOST_ASKED_AT_ONCE = 2048
@@ -59,13 +59,13 @@ def mine_mistakes(
 ) -> Answers:
     """Find distinct positions where an agent gives away a win or a draw. See docs/data.md.
 
-    None is in a packaged suite, and no two are mirror twins. If it tries 50 positions for each mistake
+    None is in a packaged suite, and no two are mirror twins. If it tries 50 positions for each row
     that was asked for, or the positions run out, it logs a warning and returns those that it found.
 
     Args:
         agent: Anything that `load_agent` takes.
         size: The mistakes to find: up to 2 million.
-        others: Also keep this many positions where its move was good. Mistakes alone make a network unlearn.
+        others: Also keep this many positions where its move was good. No legal mistake is in a lost position.
         min_ply: The fewest stones.
         max_ply: The most stones.
         players: Take positions from games among these. The default is the agent, `random` and two lookaheads.
@@ -145,7 +145,7 @@ def _sift(batches: Iterator[_Asked], truth: Truth, size: int, others: int, stage
         other_count += len(good_moves)
         stage.reach(mistake_count + other_count)
         has_enough = (mistake_count, other_count) == (size, others)
-        if has_enough or tried >= TRIES_PER_MISTAKE * (size + others):
+        if has_enough or tried >= TRIES_PER_ROW * (size + others):
             break
     if not kept:
         raise AgentError("no game reached a fresh position in these plies; widen the plies, or vary the players")
