@@ -39,6 +39,14 @@ def test_a_lone_move_gives_the_child_that_a_batch_does(board):
         assert legal_actions == Game.legal_actions(game, after)
 
 
+@pytest.mark.parametrize("action", [-1, 0, 3, 3.0, 3.5, 4])
+def test_a_batch_of_one_allows_what_a_larger_batch_does(action):
+    game = game_for("4x4")
+    states = states_of_all_kinds(game)
+    one_by_one = np.concatenate([game.allows(state, np.array([action])) for state in states[:, None]])
+    assert one_by_one.tolist() == game.allows(states, np.full(len(states), action)).tolist()
+
+
 @pytest.mark.filterwarnings("ignore:.*out of date")
 def test_the_vector_form_of_version_0_keeps_its_seeded_games():
     gymnasium = pytest.importorskip("gymnasium")

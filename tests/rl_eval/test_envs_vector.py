@@ -6,6 +6,7 @@ import pytest
 from c4oracle.rl_eval import Agent
 from c4oracle.rl_eval.core.agent import Reply
 from c4oracle.solver import Board, InputError, PositionError
+from tests.free_game import TicTacToeTruth
 
 gymnasium = pytest.importorskip("gymnasium")
 
@@ -85,6 +86,13 @@ def test_it_agrees_with_sync_vector_env(mode, settings):
         if mode == "Disabled" and is_over.any():
             twins.reset(reset_mask=is_over)
     assert games_ended >= GAMES
+
+
+def test_it_agrees_on_a_game_with_no_gravity():
+    twins = Twins("SameStep", oracle=TicTacToeTruth(), truth="weak")
+    rng = np.random.default_rng(0)
+    twins.reset(seed=7)
+    assert sum(twins.step(rng).sum() for _ in range(STEPS)) >= GAMES
 
 
 def test_partial_resets_agree_with_sync_vector_env():
