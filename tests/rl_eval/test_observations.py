@@ -99,5 +99,5 @@ def test_a_shape_that_does_not_fit_is_named():
 
 
 def test_move_strings_are_sent_to_the_oracle():
-    with pytest.raises(InputError, match="Oracle.label"):
+    with pytest.raises(InputError, match=r"Oracle\.label"):
         label(POSITIONS)
