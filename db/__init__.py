@@ -11,14 +11,15 @@ __all__ = ["DatabaseError", "Info", "Oracle", "Outcomes", "Verification", "build
 if TYPE_CHECKING:
     from c4oracle.db.building.builder import build
     from c4oracle.db.exporting import export
-    from c4oracle.db.summary import Info, Outcomes, info
+    from c4oracle.db.outcomes import Outcomes
+    from c4oracle.db.summary import Info, info
     from c4oracle.db.verification import Verification, verify
 else:
     _HOMES = {
         "build": "building.builder",
         "export": "exporting",
         "Info": "summary",
-        "Outcomes": "summary",
+        "Outcomes": "outcomes",
         "info": "summary",
         "Verification": "verification",
         "verify": "verification",

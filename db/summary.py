@@ -3,43 +3,12 @@
 from dataclasses import asdict, astuple, dataclass, fields
 from typing import Any, TypedDict
 
-import numpy as np
-
-from c4oracle.db.format.manifest import FORMAT, Manifest
 from c4oracle.db.format.table import KEPT_FOR_A_SCAN, Table
 from c4oracle.db.locate import database_path
-from c4oracle.solver import Board, Position
+from c4oracle.db.outcomes import Outcomes, count_outcomes
 from c4oracle.solver.common import markup
-from c4oracle.solver.common.arrays import Integers, Scores, distinct
 from c4oracle.solver.common.outputs import PathLike
-from c4oracle.solver.games import bitboards
-from c4oracle.solver.games.bitboards import Keys
-from c4oracle.solver.scores import NO_SCORE
-
-_NO_KEYS: Keys = np.empty(0, np.int64)
-
-
-@dataclass(frozen=True)
-class Outcomes:
-    """Positions of one ply by their result for the first player.
-
-    Mirror images count apart, and finished games are included, as in the published counts.
-
-    Args:
-        ply: The stones on the board.
-        won: Positions that the first player wins with perfect play, or has won.
-        drawn: Likewise, draws.
-        lost: Likewise, losses.
-        unsolved: Positions that are listed and have no score yet.
-        finished: How many of the won, drawn and lost are finished games.
-    """
-
-    ply: int
-    won: int
-    drawn: int
-    lost: int
-    unsolved: int
-    finished: int
+from c4oracle.solver.common.progress import Stage
 
 
 class RegionInfo(TypedDict):
@@ -109,7 +78,7 @@ def info(path: PathLike | None = None, *, outcomes: bool = True) -> Info:
 
     Args:
         path: The file. The default is `C4ORACLE_DB`, or else the packaged database.
-        outcomes: Count the results by ply, which reads every block.
+        outcomes: Give the results by ply. Those that its build did not record take a scan.
 
     Raises:
         InputError: If the file is missing, or is no database or cache.
@@ -124,13 +93,13 @@ def info(path: PathLike | None = None, *, outcomes: bool = True) -> Info:
 
 def describe(table: Table, outcomes: bool) -> Info:
     """As `info`, for a file that is open."""
-    counts = _count_outcomes(table) if outcomes else []
+    counts = count_outcomes(table, Stage(None, "counting outcomes")) if outcomes else []
     manifest = table.manifest
     widest = manifest.regions[0] if manifest.regions else None
     return Info(
         path=str(table.path),
         kind=manifest.kind,
-        format=FORMAT,
+        format=manifest.format,
         board=str(manifest.board),
         root=widest.root if widest else "",
         depth=widest.depth if widest else None,
@@ -142,87 +111,3 @@ def describe(table: Table, outcomes: bool) -> Info:
         cpu_seconds=round(manifest.cpu_seconds, 1),
         outcomes=counts,
     )
-
-
-def _count_outcomes(table: Table) -> list[Outcomes]:
-    """Finished games are not stored, so each ply's are made from the positions of the ply before."""
-    board = table.board
-    plies = _listed_plies(table.manifest)
-    is_database = bool(table.manifest.regions)
-    rows = []
-    finished = _NO_KEYS
-    for ply in plies:
-        tally = _Tally(board)
-        tally.add_finished(finished)
-        next_finished = [_NO_KEYS]
-        for block in table.scan(ply):
-            tally.add_stored(block.keys, block.scores)
-            if is_database and ply + 1 in plies:
-                next_finished.append(_finished_children(board, ply, block.keys))
-        finished = distinct(np.concatenate(next_finished))
-        if tally.total:
-            rows.append(tally.outcomes(ply))
-    return rows
-
-
-def _listed_plies(manifest: Manifest) -> range:
-    if not manifest.regions:
-        return range(max(manifest.layers, default=-1) + 1)
-    first = min(Position.from_moves(region.root, manifest.board).ply for region in manifest.regions)
-    last = max(region.listed for region in manifest.regions)
-    return range(first, last + 1)
-
-
-def _finished_children(board: Board, ply: int, keys: Keys) -> Keys:
-    """The finished games one move on: folded, sorted and distinct."""
-    fills_the_board = ply + 1 == board.cells
-    parents = keys if fills_the_board else keys[bitboards.can_win(board, keys)]
-    children, legal = bitboards.children(board, parents)
-    children = children[legal]
-    return distinct(bitboards.folded(board, children[bitboards.finished(board, children)]))
-
-
-class _Tally:
-    """One ply's positions by their result for the mover. A folded key counts for its mirror image too."""
-
-    def __init__(self, board: Board) -> None:
-        self.board = board
-        self.wins = 0
-        self.draws = 0
-        self.losses = 0
-        self.unsolved = 0
-        self.finished = 0
-
-    @property
-    def total(self) -> int:
-        return self.wins + self.draws + self.losses + self.unsolved
-
-    def add_finished(self, keys: Keys) -> None:
-        images = self._images(keys)
-        is_lost = bitboards.lost(self.board, keys)
-        self.losses += int(images @ is_lost)
-        self.draws += int(images @ ~is_lost)
-        self.finished += int(images.sum())
-
-    def add_stored(self, keys: Keys, scores: Scores) -> None:
-        images = self._images(keys)
-        is_unsolved = scores == NO_SCORE
-        self.wins += int(images @ (scores > 0))
-        self.draws += int(images @ (scores == 0))
-        self.losses += int(images @ ((scores < 0) & ~is_unsolved))
-        self.unsolved += int(images @ is_unsolved)
-
-    def _images(self, keys: Keys) -> Integers:
-        """How many positions each key stands for."""
-        return np.where(keys == bitboards.mirrored(self.board, keys), 1, 2)
-
-    def outcomes(self, ply: int) -> Outcomes:
-        first_player_moves = ply % 2 == 0
-        return Outcomes(
-            ply=ply,
-            won=self.wins if first_player_moves else self.losses,
-            drawn=self.draws,
-            lost=self.losses if first_player_moves else self.wins,
-            unsolved=self.unsolved,
-            finished=self.finished,
-        )

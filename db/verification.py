@@ -12,6 +12,7 @@ from c4oracle.db.format.manifest import DATABASE
 from c4oracle.db.format.table import Table
 from c4oracle.db.locate import database_path
 from c4oracle.db.negamax import has_next_ply, negamax
+from c4oracle.db.outcomes import OutcomeCounter
 from c4oracle.solver import InputError, Position, Solver
 from c4oracle.solver.common import markup
 from c4oracle.solver.common.arrays import Mask, Scores, slices
@@ -73,7 +74,8 @@ def verify(
         path: The file. The default is `C4ORACLE_DB`, or else the packaged database.
         level: The last check to make. Each includes those before it.
             `checksums`: every block is intact, and its keys are in order.
-            `negamax`: every position above the deepest ply agrees with its children, and none is missing.
+            `negamax`: every position above the deepest ply agrees with its children, none is missing,
+            and the counts that `info` gives are right.
             `search`: a random sample of the other positions gets the same scores from a fresh search.
         sample: The size of that sample.
         seed: Fixes the sample.
@@ -98,6 +100,8 @@ def verify(
     scan.run(progress)
     if level != "checksums":
         _check_roots(table)
+    if scan.counter:
+        _check_outcomes(table, scan.counter)
     _check_by_search(table, scan.sample.drawn, solver, progress)
     return Verification(
         path=str(table.path),
@@ -137,6 +141,7 @@ class _Scan:
         self.digest = hashlib.sha256(str(table.board).encode())
         self.solved = 0
         self.negamax_checked = 0
+        self.counter = OutcomeCounter(table.manifest) if self.uses_negamax and table.manifest.outcomes else None
 
     def run(self, progress: Progress | None) -> None:
         stage = Stage(progress, "checking")
@@ -144,6 +149,8 @@ class _Scan:
             for block in self.table.scan(ply):
                 _check_keys(self.table, ply, block.keys)
                 self._check_scores(ply, block.solved())
+                if self.counter:
+                    self.counter.add(ply, block)
                 stage.total = self.table.manifest.positions  # it grows if a build is running
                 stage.advance(len(block.keys))
 
@@ -188,6 +195,13 @@ def _check_roots(table: Table) -> None:
         keys = bitboards.folded(table.board, root.to_states())
         if table.lookup(keys)[0] == NO_SCORE:
             raise _fault(table, keys[0], "is a root, and is missing")
+
+
+def _check_outcomes(table: Table, counter: OutcomeCounter) -> None:
+    for ply, recorded in table.manifest.outcomes.items():
+        counted = counter.outcomes(ply) if ply in counter.plies else None
+        if counted and counted.recorded != recorded:
+            raise DatabaseError(f"{table.path} is wrong: ply {ply} does not have the outcomes that are recorded for it")
 
 
 def _check_by_search(table: Table, sample: Block, solver: Solver, progress: Progress | None) -> None:

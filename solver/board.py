@@ -68,12 +68,12 @@ class Board:
     def __str__(self) -> str:
         return f"{self.width}x{self.height}"
 
-    @property
+    @cached_property
     def cells(self) -> int:
         """The number of cells, which is the length of the longest game."""
         return self.width * self.height
 
-    @property
+    @cached_property
     def stride(self) -> int:
         """Bits from a cell to its right-hand neighbour."""
         return self.height + 1

@@ -20,11 +20,12 @@ _SORTING_SHARE = 32  # one part in this many of the spare memory puts the search
 _BYTES_PER_SORTED_KEY = 32
 _BYTES_PER_LISTED_KEY = 64
 _MOST_LISTED_KEYS = 1 << 24
+_BYTES_PER_FILLED_SLOT = 4  # one for its score, and the rest for the compressed ply, which LMDB copies
 _BYTES_PER_KEPT_BLOCK = MB // 2
 
 
 class MemoryBudget:
-    """How the memory is spent. Listing, negamax and searching take turns to have what is spare.
+    """How the memory is spent. Listing, negamax, searching and packing take turns to have what is spare.
 
     Args:
         memory: A bound on the whole process.
@@ -44,6 +45,8 @@ class MemoryBudget:
         """How many decoded blocks to keep while the search has no table."""
         self.keys_to_sort = for_sorting // _BYTES_PER_SORTED_KEY
         """How many keys to put in search order at a time."""
+        self.slots_to_fill = spare // _BYTES_PER_FILLED_SLOT
+        """How many slots of a dense ply to hold while it is packed."""
         self.table_megabytes = (spare - for_sorting) // MB
         """The size of the search's table."""
 

@@ -1,7 +1,8 @@
 """Building, resuming and extending a database.
 
 A build lists the region's keys, then fills in missing scores from the deepest ply up: by negamax
-where all of a position's children are stored, by search elsewhere. All its state is in the file.
+where all of a position's children are stored, by search elsewhere. At the end it drops the keys
+of the plies that are whole. All its state is in the file.
 """
 
 import math
@@ -10,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from c4oracle.db.building.budget import BLOCKS_IN_HAND, MemoryBudget, check_disk_room
+from c4oracle.db.building.compacting import compact, needs_compacting
 from c4oracle.db.building.listing import list_region
 from c4oracle.db.building.regions import add_region, checked_root, new_region
 from c4oracle.db.building.solving import PlySolver
@@ -46,7 +48,7 @@ def build(
     """Store the exact score of every position up to a ply.
 
     Called again, it resumes, or extends the database to a greater depth, under a root too.
-    However it stops, it saves what is done.
+    However it stops, it saves what is done. On a complete database of format 1, it only packs it anew.
 
     Args:
         path: The database. It is made if it is missing.
@@ -84,9 +86,11 @@ def build(
             storage.create(path, Manifest(DATABASE, board, [region]))
         table = Table(path, DATABASE, BLOCKS_IN_HAND)
         add_region(table, region, start)
-        if not table.manifest.complete:
+        if not table.manifest.complete or needs_compacting(table.manifest):
             with suppress(_TimeIsUpError):
                 _list_and_solve(table, workers, budget, progress)
+                workers.searcher.release()
+                compact(table, budget, progress)
             storage.pack(path)
         return describe(table, outcomes=False)
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import struct
+from bisect import bisect_left
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -52,6 +53,12 @@ class Block(NamedTuple):
         places = self.places(keys)
         return np.where(self.keys[places] == keys, self.scores[places], NO_SCORE)
 
+    def score_of(self, key: int) -> int:
+        """`scores_of` for one key."""
+        keys = self.keys.data
+        place = bisect_left(keys, key, hi=len(keys) - 1)
+        return self.scores.data[place] if keys[place] == key else NO_SCORE
+
 
 EMPTY = Block(np.empty(0, np.int64), np.empty(0, np.int8))
 
@@ -86,9 +93,9 @@ def checksum(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()[:CHECKSUM_BYTES]
 
 
-def compress(data: bytes) -> bytes:
+def compress(data: bytes, level: int = _COMPRESSION_LEVEL) -> bytes:
     """One zstd frame."""
-    return zstandard.ZstdCompressor(_COMPRESSION_LEVEL).compress(data)
+    return zstandard.ZstdCompressor(level).compress(data)
 
 
 def decompress(frame: bytes, limit: int) -> bytes:

@@ -1,14 +1,14 @@
 """Adding positions and scores to a file."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from c4oracle.db.format import blocks
+from c4oracle.db.format import blocks, dense
 from c4oracle.db.format.blocks import BLOCK_SIZE, Block, most_exact, vagueness
 from c4oracle.db.format.layers import Entry, Layer, share_out
-from c4oracle.db.format.manifest import Manifest
+from c4oracle.db.format.manifest import FORMAT, Manifest
 from c4oracle.db.format.storage import Transaction
 
 
@@ -24,6 +24,7 @@ class Edit:
 
     def finish(self) -> None:
         """Store the manifest, and drop the blocks that it does not need."""
+        self.manifest.format = FORMAT
         self._transaction.replace_manifest(self._stored_blocks, self.manifest)
 
     def store(self, new: Block) -> Layer:
@@ -35,6 +36,8 @@ class Edit:
 
     def merge(self, ply: int, new: Block) -> None:
         """Add sorted, distinct keys of one ply. Where a key is there already, the more exact score stays."""
+        if ply in self.manifest.forms:  # it is whole
+            return
         layer = self.manifest.layers.get(ply)
         if not layer:
             self.manifest.layers[ply] = self.store(new)
@@ -42,6 +45,15 @@ class Edit:
         # From the last block back, since one that splits moves those after it.
         for index, rows in reversed(list(share_out(layer, new.keys))):
             layer[index : index + 1] = self._merged(ply, layer[index], new.part(rows))
+
+    def replace_keyed(self, ply: int, form: str, encoded: Sequence[dense.Encoded]) -> None:
+        """Put the blocks of a whole ply, in a form with no keys, in the place of those that it has."""
+        layer = []
+        for block in encoded:
+            name = self._transaction.add(block.data)
+            layer.append(Entry(block.first_shape, block.positions, block.positions, name))
+        self.manifest.layers[ply] = layer
+        self.manifest.forms[ply] = form
 
     def _merged(self, ply: int, entry: Entry, new: Block) -> Layer:
         """The blocks that take the place of one."""

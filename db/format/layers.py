@@ -12,7 +12,7 @@ class Entry(NamedTuple):
     """What the manifest knows of one block."""
 
     first: int
-    """Its lowest key."""
+    """Its lowest key. In a dense ply, its lowest shape number."""
     positions: int
     solved: int
     checksum: str

@@ -11,10 +11,12 @@ from c4oracle.db.format.layers import Entry, Layer, count_positions, count_solve
 from c4oracle.solver.board import Board
 from c4oracle.solver.common.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST_KEY = b"c4oracle"
 DATABASE = "database"
 CACHE = "cache"
+DENSE = "dense"
+DERIVED = "derived"
 
 _FORMAT_NUMBER = struct.Struct("<I")
 _MOST_JSON_BYTES = 64 << 20
@@ -45,6 +47,12 @@ class Manifest:
     layers: dict[int, Layer] = field(default_factory=dict)
     """For each ply, its blocks in key order."""
     cpu_seconds: float = 0.0
+    forms: dict[int, str] = field(default_factory=dict)
+    """DENSE or DERIVED, for each ply that is whole and has no keys. See `dense`."""
+    outcomes: dict[int, list[int]] = field(default_factory=dict)
+    """For each whole ply, if they were counted: its positions won, drawn, lost and finished."""
+    format: int = FORMAT
+    """That of the file which it was read from. It is always written in the newest."""
 
     @property
     def positions(self) -> int:
@@ -72,6 +80,7 @@ class Manifest:
     def encode(self) -> bytes:
         """A checksum of the rest, the format's number, and the fields as compressed JSON."""
         fields = asdict(self) | {"board": str(self.board)}
+        del fields["format"]
         body = _FORMAT_NUMBER.pack(FORMAT) + compress(json.dumps(fields, sort_keys=True).encode())
         return checksum(body) + body
 
@@ -86,15 +95,31 @@ class Manifest:
             if format_number > FORMAT:
                 raise NewerFormatError(format_number)
             fields = json.loads(decompress(body[_FORMAT_NUMBER.size :], _MOST_JSON_BYTES))
-            return cls(
+            manifest = cls(
                 kind=fields["kind"],
                 board=Board.parse(fields["board"]),
                 regions=[_read_region(region) for region in fields["regions"]],
                 layers={int(ply): _read_layer(rows) for ply, rows in fields["layers"].items()},
                 cpu_seconds=float(fields["cpu_seconds"]),
+                forms={int(ply): _read_form(form) for ply, form in fields.get("forms", {}).items()},
+                outcomes={int(ply): _read_counts(row) for ply, row in fields.get("outcomes", {}).items()},
+                format=format_number,
             )
         except (struct.error, InputError, ValueError, KeyError, TypeError, AttributeError):
             raise DamageError("the manifest is malformed") from None
+        for ply, form in manifest.forms.items():
+            if ply not in manifest.layers or (form == DERIVED and manifest.forms.get(ply + 1) != DENSE):
+                raise DamageError(f"the manifest lacks what ply {ply} needs")
+        return manifest
+
+
+def _read_form(form: Any) -> str:
+    return {DENSE: DENSE, DERIVED: DERIVED}[form]
+
+
+def _read_counts(row: Any) -> list[int]:
+    won, drawn, lost, finished = map(int, row)
+    return [won, drawn, lost, finished]
 
 
 def _read_region(fields: Any) -> Region:

@@ -1,5 +1,7 @@
 """The positions in a database or cache file."""
 
+import math
+from bisect import bisect_right
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,10 +14,12 @@ import numpy as np
 from c4oracle.db.errors import DamageError
 from c4oracle.db.format import blocks, storage
 from c4oracle.db.format.blocks import Block
+from c4oracle.db.format.candidates import candidate_keys
 from c4oracle.db.format.editing import Edit
 from c4oracle.db.format.layers import Entry, block_index, share_out
-from c4oracle.db.format.manifest import Manifest
+from c4oracle.db.format.manifest import DERIVED, Manifest
 from c4oracle.db.format.storage import Transaction
+from c4oracle.db.format.whole_plies import WholePly
 from c4oracle.solver.board import Board
 from c4oracle.solver.common.arrays import Scores
 from c4oracle.solver.common.errors import InputError
@@ -24,12 +28,16 @@ from c4oracle.solver.games import bitboards
 from c4oracle.solver.games.bitboards import Keys
 from c4oracle.solver.scores import NO_SCORE
 
-KEPT_BLOCKS = 384  # decoded blocks take 295 KB each; all of the packaged database fits
+KEPT_BLOCKS = 384  # decoded blocks take 295 KB each
 KEPT_FOR_A_SCAN = 4
 
 
 class _NotLoadedError(Exception):
     """A look-up that was tried without opening the file needs a block from it."""
+
+
+def _without_the_file(name: str) -> bytes:
+    raise _NotLoadedError
 
 
 class Table:
@@ -41,7 +49,8 @@ class Table:
     Args:
         path: The file.
         kind: DATABASE or CACHE, if only one of them will do.
-        kept_blocks: How many decoded blocks to keep in memory. It may be set later.
+        kept_blocks: How many decoded blocks of keys to keep in memory. It may be set later.
+            What is decoded of a dense ply is all kept, at a byte for each slot.
 
     Raises:
         InputError: If the file is missing, foreign, newer or of the other kind.
@@ -54,6 +63,7 @@ class Table:
         self.path = Path(path).expanduser().resolve()
         self.kept_blocks = kept_blocks
         self._blocks: OrderedDict[str, Block] = OrderedDict()
+        self._whole_plies: dict[int, WholePly] = {}
         self._manifest_bytes: bytes | None = None
         self._stamp: tuple[int, ...] = ()
         with self._transaction():
@@ -67,6 +77,7 @@ class Table:
     def forget(self) -> None:
         """Free the decoded blocks."""
         self._blocks = OrderedDict()
+        self._whole_plies = {}
 
     def lookup(self, keys: Keys) -> Scores:
         """The stored score for each folded key, and NO_SCORE where there is none."""
@@ -76,12 +87,33 @@ class Table:
         with self._transaction() as transaction:
             return self._lookup(transaction, keys)
 
+    def score_of(self, key: int, occupied: int) -> int:
+        """`lookup` for one key, folded or not, whose filled cells are `occupied`.
+
+        A score never changes, so it looks for a change in the file only after a miss in one that is being built.
+        """
+        try:
+            score = self._score_of(None, key, occupied)
+            if score != NO_SCORE or not self._is_growing or self._stamp == self._current_stamp():
+                return score
+        except _NotLoadedError:
+            pass
+        with self._transaction() as transaction:
+            return self._score_of(transaction, key, occupied)
+
     def scan(self, ply: int) -> Iterator[Block]:
         """A ply's positions in key order, a block at a time. The file is not locked between blocks."""
-        block = self._next_above(ply, 0)
-        while block is not None:
+        last_key = 0
+        while (block := self._next_above(ply, last_key)) is not None:
             yield block
-            block = self._next_above(ply, int(block.keys[-1]))
+            last_key = int(block.keys[-1])
+        if ply not in self.manifest.forms:  # a builder may also have dropped its keys during the scan
+            return
+        for candidates in candidate_keys(self.board, ply):
+            keys = candidates[candidates > last_key]
+            block = Block(keys, self.lookup(keys)).solved()
+            if len(block.keys):
+                yield block
 
     def block(self, ply: int, entry: Entry) -> Block:
         """One of the blocks in the manifest. Only the file's sole writer can be sure that it is still there."""
@@ -95,18 +127,21 @@ class Table:
             edit = Edit(transaction, partial(self._load, transaction))
             yield edit
             edit.finish()
-        self.manifest = edit.manifest
-        self._manifest_bytes = edit.manifest.encode()
+        self._adopt(edit.manifest, edit.manifest.encode())
 
     def _lookup(self, transaction: Transaction | None, keys: Keys) -> Scores:
-        layers = self.manifest.layers
+        manifest = self.manifest
         plies = bitboards.plies(self.board, keys)
         scores = np.full(len(keys), NO_SCORE, np.int8)
         for ply in np.flatnonzero(np.bincount(plies)).tolist():
-            layer = layers.get(ply)
+            layer = manifest.layers.get(ply)
             if not layer:
                 continue
             rows = np.flatnonzero(plies == ply)
+            if ply in manifest.forms:
+                read = transaction.block if transaction else _without_the_file
+                scores[rows] = self._whole_ply(transaction, ply).scores_of(keys[rows], read)
+                continue
             rows = rows[np.argsort(keys[rows])]
             wanted = keys[rows]
             for index, part in share_out(layer, wanted):
@@ -114,10 +149,34 @@ class Table:
                 scores[rows[part]] = block.scores_of(wanted[part])
         return scores
 
+    def _score_of(self, transaction: Transaction | None, key: int, occupied: int) -> int:
+        manifest = self.manifest
+        ply = occupied.bit_count()
+        if ply in manifest.forms:
+            read = transaction.block if transaction else _without_the_file
+            return self._whole_ply(transaction, ply).score_of(key, occupied, read)
+        layer = manifest.layers.get(ply)
+        if not layer:
+            return NO_SCORE
+        folded = min(key, bitboards.mirrored(self.board, key))
+        entry = layer[max(bisect_right(layer, (folded, math.inf)) - 1, 0)]
+        return self._load(transaction, ply, entry).score_of(folded)
+
+    def _whole_ply(self, transaction: Transaction | None, ply: int) -> WholePly:
+        whole = self._whole_plies.get(ply)
+        if whole is not None:
+            return whole
+        if transaction is None:
+            raise _NotLoadedError
+        manifest = self.manifest
+        next_ply = self._whole_ply(transaction, ply + 1) if manifest.forms[ply] == DERIVED else None
+        whole = self._whole_plies[ply] = WholePly(self.board, ply, manifest.layers[ply], next_ply)
+        return whole
+
     def _next_above(self, ply: int, key: int) -> Block | None:
         """The keys above `key` in the first block that has any. A writer may have split the blocks since the last."""
         with self._transaction() as transaction:
-            layer = self.manifest.layers.get(ply, [])
+            layer = [] if ply in self.manifest.forms else self.manifest.layers.get(ply, [])
             for entry in layer[block_index(layer, key) :]:
                 block = self._load(transaction, ply, entry)
                 if block.keys[-1] > key:
@@ -154,8 +213,14 @@ class Table:
         is_in_use = self._manifest_bytes is not None
         if is_in_use and (manifest.board, manifest.kind) != (self.board, self.manifest.kind):
             raise InputError(f"{self.path} was replaced by a {manifest.board} {manifest.kind} while in use")
+        self._adopt(manifest, data)
+
+    def _adopt(self, manifest: Manifest, data: bytes) -> None:
+        if any(manifest.layers.get(ply) != whole.layer for ply, whole in self._whole_plies.copy().items()):
+            self._whole_plies = {}
         self.manifest = manifest
         self._manifest_bytes = data
+        self._is_growing = not manifest.complete
 
     def _current_stamp(self) -> tuple[int, ...]:
         """It changes when the file does."""
