@@ -14,6 +14,7 @@ from c4oracle.solver.board import STANDARD
 from c4oracle.solver.common.arrays import Scores, States
 from c4oracle.solver.common.outputs import PathLike
 from c4oracle.solver.common.resources import DEFAULT_MEMORY
+from c4oracle.solver.scores import NO_SCORE
 
 
 class Oracle(Solver):
@@ -84,6 +85,12 @@ class Oracle(Solver):
 
     def stored_scores(self, states: States) -> Scores:
         return self.database.lookup(states) if self.database else super().stored_scores(states)
+
+    def stored_score(self, key: int, occupied: int) -> int:
+        return self.database.score_of(key, occupied) if self.database else NO_SCORE
+
+    def search_briefly(self, key: int, low: int, high: int) -> int:
+        return NO_SCORE if self.cache else self.searcher.search_briefly(key, low, high)
 
     def search(self, task: SearchTask) -> Scores:
         return search_and_record(task, self.searcher, self.cache, self.scheduler)

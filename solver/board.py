@@ -94,6 +94,17 @@ class Board:
         return self.bottom * self.column(0)
 
     @cached_property
+    def sideways_steps(self) -> tuple[int, int, int]:
+        """Bits from a cell to the next in a falling, a flat and a rising line."""
+        return self.stride - 1, self.stride, self.stride + 1
+
+    @cached_property
+    def drops(self) -> tuple[tuple[int, int], ...]:
+        """For 1, 2, 4 and more rows: that number, and the mask of the cells with so many rows above them."""
+        spans = [1 << power for power in range((self.height - 1).bit_length())]
+        return tuple((span, self.bottom * ((1 << (self.height - span)) - 1)) for span in spans)
+
+    @cached_property
     def centre_first(self) -> tuple[int, ...]:
         """The actions from the centre outward."""
         centre = (self.width - 1) / 2

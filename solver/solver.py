@@ -11,7 +11,7 @@ from c4oracle.solver.common.arrays import Scores
 from c4oracle.solver.common.errors import SearchTimeoutError
 from c4oracle.solver.common.progress import watching
 from c4oracle.solver.common.resources import DEFAULT_MEMORY
-from c4oracle.solver.games import game_for
+from c4oracle.solver.games import bitboards, game_for, single
 from c4oracle.solver.labels import Labels
 from c4oracle.solver.position import Position
 from c4oracle.solver.scores import MAX_SCORE, NO_SCORE
@@ -67,6 +67,14 @@ class Solver(Truth):
     def search(self, task: SearchTask) -> Scores:
         return self.searcher.search(task)
 
+    def stored_score(self, key: int, occupied: int) -> int:
+        """`stored_scores` for one `key`, folded or not, whose filled cells are `occupied`. For c4oracle's own use."""
+        return NO_SCORE
+
+    def search_briefly(self, key: int, low: int, high: int) -> int:
+        """The score of `key` between `low` and `high`, or NO_SCORE if it takes long. For c4oracle's own use."""
+        return self.searcher.search_briefly(key, low, high)
+
     @contextmanager
     def time_limit(self, seconds: float) -> Iterator[None]:
         """A block in which this thread's searches may take only so long.
@@ -92,16 +100,17 @@ class Solver(Truth):
         >>> Solver().score("226744515337")
         7
         """
-        return int(self.score_states(self.states_of([position]))[0])
+        return self._score_of(self._key_of(position), -MAX_SCORE, MAX_SCORE)
 
     def value(self, position: Position | str) -> int:
         """+1 if `position` is won, 0 if it is drawn and -1 if it is lost. Quicker than the score."""
-        return int(self.value_states(self.states_of([position]))[0])
+        return self._score_of(self._key_of(position), -1, 1)
 
     def move_scores(self, position: Position | str) -> list[int | None]:
         """The score that the mover gets by each action in `position`; None where it is illegal."""
-        scores = self.label_states(self.states_of([position])).move_scores[0]
-        return [None if score == NO_SCORE else score for score in scores.tolist()]
+        children = single.children(self.board, self._key_of(position))
+        scores = self._scores_of(children, -MAX_SCORE, MAX_SCORE)
+        return [-scores[action] if action in scores else None for action in range(self.board.width)]
 
     def best_actions(self, position: Position | str) -> list[int]:
         """The actions with the highest move score in `position`, left to right. Quicker than all the move scores.
@@ -109,8 +118,10 @@ class Solver(Truth):
         >>> Solver().best_actions("55466554422442623")
         [1, 4]
         """
-        best = self.best_moves(self.states_of([position]))[0]
-        return [int(action) for action in np.flatnonzero(best)]
+        key = self._key_of(position)
+        score = self._score_of(key, -MAX_SCORE, MAX_SCORE)
+        scores_after = self._scores_of(single.children(self.board, key), -score, 1 - score)
+        return [action for action, score_after in scores_after.items() if score_after == -score]
 
     def line(self, position: Position | str, *, search: bool = True) -> list[int]:
         """The actions of perfect play to the end of the game, taking the most central of equal moves.
@@ -119,15 +130,18 @@ class Solver(Truth):
             position: Where the line starts.
             search: If false, it stops at the first position whose moves an Oracle's database lacks.
         """
-        states = self.states_of([position])
-        scores = self.score_states(states) if search else self.known_scores(states)
-        preference = np.array([self.game.centre_first])
+        key = self._key_of(position)
+        if not search and self._known_score(key) == NO_SCORE:
+            return []
+        score = self._score_of(key, -MAX_SCORE, MAX_SCORE)
         line = []
-        while not self.game.finished(states)[0] and (search or not self.needs_search(states)):
-            actions = self.first_reaching(states, scores, preference)
-            line.append(int(actions[0]))
-            states = self.game.play(states, actions)
-            scores = -scores
+        while children := single.children(self.board, key):
+            if not search and NO_SCORE in map(self._known_score, children.values()):
+                break
+            actions = (action for action in self.board.centre_first if action in children)
+            line.append(next(action for action in actions if self._reaches(children[action], score)))
+            key = children[line[-1]]
+            score = -score
         return line
 
     def label(self, positions: Positions, *, weak: bool = False, moves: bool = True) -> Labels:
@@ -153,3 +167,42 @@ class Solver(Truth):
         absent = np.flatnonzero(stored == NO_SCORE)
         scores[absent] = self.score_states(states[absent], -limit, limit)
         return Labels(self.board, self.game.plies(states), scores, self.game.legal(states), weak, None)
+
+    # One position at a time, on Python ints. NumPy takes as long for a batch of one as for hundreds.
+
+    def _key_of(self, position: Position | str) -> int:
+        if isinstance(position, Position) and (position.board is self.board or position.board == self.board):
+            return position.key
+        key = single.key_of_moves(self.board, position) if isinstance(position, str) else None
+        return int(self.states_of([position])[0]) if key is None else key
+
+    def _known_score(self, key: int) -> int:
+        occupied = bitboards.filled(self.board, key)
+        score = self.stored_score(key, occupied)
+        if score != NO_SCORE:
+            return score
+        immediate_score = single.immediate_score(self.board, key, occupied)
+        return NO_SCORE if immediate_score is None else immediate_score
+
+    def _score_of(self, key: int, low: int, high: int) -> int:
+        score = self._known_score(key)
+        if score == NO_SCORE:
+            score = self.search_briefly(key, low, high)
+        if score == NO_SCORE:
+            score = int(self.score_states(np.array([key]), low, high)[0])
+        return min(max(score, low), high)
+
+    def _reaches(self, child: int, score: int) -> bool:
+        """Whether the move to this child scores at least so much. One null-window search tells."""
+        return self._score_of(child, -score, 1 - score) == -score
+
+    def _scores_of(self, keys: dict[int, int], low: int, high: int) -> dict[int, int]:
+        """By action. Once a search proves long, the rest go with it as one batch, which all threads share."""
+        scores = {action: self._known_score(key) for action, key in keys.items()}
+        unknown = [action for action, score in scores.items() if score == NO_SCORE]
+        while unknown and (score := self.search_briefly(keys[unknown[0]], low, high)) != NO_SCORE:
+            scores[unknown.pop(0)] = score
+        if unknown:
+            found = self.score_states(np.array([keys[action] for action in unknown]), low, high)
+            scores.update(zip(unknown, found.tolist(), strict=True))
+        return {action: min(max(score, low), high) for action, score in scores.items()}

@@ -18,11 +18,6 @@ Bits = TypeVar("Bits", int, NDArray[np.int64])
 _VERTICAL = 1
 
 
-def _sideways_steps(board: Board) -> tuple[int, int, int]:
-    """Bits from a cell to the next in a falling, a flat and a rising line."""
-    return board.stride - 1, board.stride, board.stride + 1
-
-
 def key_of(board: Board, mover: Bits, occupied: Bits) -> Bits:
     """Adding the bottom row carries a marker up to each column's first free cell."""
     return mover + occupied + board.bottom
@@ -31,11 +26,8 @@ def key_of(board: Board, mover: Bits, occupied: Bits) -> Bits:
 def filled(board: Board, keys: Bits) -> Bits:
     """The cells that hold a stone: those below each column's marker."""
     cells = (keys >> 1) & board.area
-    span = 1
-    while span < board.height:
-        lower_rows = board.bottom * ((1 << (board.height - span)) - 1)
+    for span, lower_rows in board.drops:
         cells = cells | ((cells >> span) & lower_rows)
-        span *= 2
     return cells
 
 
@@ -79,7 +71,7 @@ def _line_starts(stones: Bits, step: int) -> Bits:
 def fours(board: Board, stones: Bits) -> Bits:
     """The cells that are part of a line of four."""
     cells = stones & 0
-    for step in (_VERTICAL, *_sideways_steps(board)):
+    for step in (_VERTICAL, *board.sideways_steps):
         starts = _line_starts(stones, step)
         first_halves = starts | (starts << step)
         cells |= first_halves | (first_halves << (2 * step))
@@ -89,7 +81,7 @@ def fours(board: Board, stones: Bits) -> Bits:
 def has_four(board: Board, stones: Bits) -> Any:
     """Whether `fours` finds any, in half the time: a bool, or a mask."""
     starts = _line_starts(stones, _VERTICAL)
-    for step in _sideways_steps(board):
+    for step in board.sideways_steps:
         starts |= _line_starts(stones, step)
     return starts != 0
 
@@ -97,7 +89,7 @@ def has_four(board: Board, stones: Bits) -> Any:
 def threats(board: Board, stones: Bits, occupied: Bits) -> Bits:
     """The empty cells that would give `stones` a line of four."""
     cells = (stones << 1) & (stones << 2) & (stones << 3)
-    for step in _sideways_steps(board):
+    for step in board.sideways_steps:
         pairs = stones & (stones >> step)
         two_behind = pairs << (2 * step)
         two_ahead = pairs >> step

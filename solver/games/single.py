@@ -17,6 +17,7 @@ SHAPE = (1,)
 """That of the batches which these functions stand in for."""
 
 _BITS_IN_A_WORD = 64
+_APART = 128  # two bitboards this far apart in one int share no line
 
 
 def after(board: Board, key: int, action: int) -> tuple[int, int]:
@@ -24,6 +25,49 @@ def after(board: Board, key: int, action: int) -> tuple[int, int]:
     occupied = bitboards.filled(board, key)
     stone = bitboards.landing_cells(board, occupied, action)
     return bitboards.with_stone(board, key, occupied, stone), occupied | stone
+
+
+def key_of_moves(board: Board, moves: str) -> int | None:
+    """The key after plain, legal moves that do not end the game with a line of four. None for any other text.
+
+    The rules are checked once, at the end: a stone over a full column stays off the board, and a line stays on it.
+    """
+    if len(moves) > board.cells:
+        return None
+    landing_cells = _first_cells(board.width, board.stride).copy()
+    mover = 0
+    opponent = 0
+    try:
+        for name in moves:
+            stone = landing_cells[name]
+            landing_cells[name] = stone + stone
+            mover, opponent = opponent, mover | stone
+    except KeyError:
+        return None
+    occupied = mover | opponent
+    both_boards = mover | (opponent << _APART)
+    if occupied & ~board.area or bitboards.has_four(board, both_boards):
+        return None
+    return bitboards.key_of(board, mover, occupied)
+
+
+def children(board: Board, key: int) -> dict[int, int]:
+    """The key after each legal action."""
+    occupied = bitboards.filled(board, key)
+    passed = bitboards.with_stone(board, key, occupied, 0)
+    actions = legal_actions(board, key, occupied)
+    return {action: passed + bitboards.landing_cells(board, occupied, action) for action in actions}
+
+
+def immediate_score(board: Board, key: int, occupied: int) -> int | None:
+    """The score of a finished game or of a win in one. `occupied` is the key's filled cells."""
+    empty = board.cells - occupied.bit_count()
+    if bitboards.has_four(board, occupied & ~key):
+        return -(empty // 2 + 1)
+    if not empty:
+        return 0
+    can_win = bitboards.threats(board, occupied & key, occupied) & (occupied + board.bottom)
+    return (empty + 1) // 2 if can_win else None
 
 
 def legal_actions(board: Board, key: int, occupied: int) -> tuple[int, ...]:
@@ -63,6 +107,12 @@ def to_arrays(board: Board, key: int) -> Cells:
     bits = np.unpackbits(stones.view(np.uint8), bitorder="little").view(np.int8)
     signed_bits = bits[:_BITS_IN_A_WORD] - bits[_BITS_IN_A_WORD:]
     return signed_bits.take(_bit_numbers(board))
+
+
+@cache
+def _first_cells(width: int, stride: int) -> dict[str, int]:
+    """Each column's lowest cell, by its name."""
+    return {str(action + 1): 1 << (action * stride) for action in range(width)}
 
 
 @cache

@@ -23,6 +23,7 @@ Jobs: TypeAlias = NDArray[np.void]
 
 _HUGE_PAGE = 2 * MB
 _INLINE_NODES = 5_000  # a search this short ends before a thread would have started
+_NODES_FOR_ONE = 20_000  # about 3 ms, in which Ctrl-C goes unheard and other cores stay idle
 _POLL_SECONDS = 0.05
 _KEYS_PER_BUCKET = 64  # few numbers are keys, so a small board has no use for more buckets than this gives
 
@@ -35,6 +36,17 @@ _MOST_LATE_BUCKETS = (_HUGE_PAGE - _CONTEXT_BYTES) // layout.BUCKET.itemsize
 _ANY_SCORE = 64  # a range of this much either way clamps nothing
 _NO_NODE_LIMIT = 1 << 62
 _STOP_AT_ONCE = -1  # as a node limit
+
+
+def _word_numbers(record: np.dtype[np.void], *fields: str) -> list[int]:
+    assert record.fields
+    return [record.fields[field][1] // layout.WORD.itemsize for field in fields]
+
+
+_NODES, _NODE_LIMIT = _word_numbers(layout.CONTEXT, "nodes", "node_limit")
+_WEIGHTS_ADDRESS, _MARKS_ADDRESS = _word_numbers(layout.CONTEXT, "weights_address", "marks_address")
+_KEY, _LOW, _HIGH, _RESULT = _word_numbers(layout.JOB, "key", "low", "high", "result")
+_CURSOR = layout.JOB.itemsize // layout.WORD.itemsize
 
 
 def make_jobs(keys: States, low: ArrayLike = -_ANY_SCORE, high: ArrayLike = _ANY_SCORE) -> Jobs:
@@ -86,22 +98,38 @@ class _Context:
         self._record: NDArray[np.void] = np.ndarray((), layout.CONTEXT, buffer=memory.data)
         self._record["tables"] = _table_record(shared_table)
         self._record["tables"][: _LATE_EMPTY + 1] = _table_record(late_table)
+        self._words = memory.data  # Python writes a memoryview ten times as fast as a record's field
+
+        self._own_job = np.zeros(_CURSOR + 1, np.int64).data  # and a cursor after it
+        self._own_job_address = np.asarray(self._own_job).ctypes.data
 
     @property
     def nodes(self) -> int:
         """Positions expanded since `prepare`."""
-        return int(self._record["nodes"])
+        return self._words[_NODES]
 
-    def prepare(self, weights: NDArray[np.void], node_limit: int, marks_address: int) -> None:
+    def prepare(self, weights_address: int, node_limit: int, marks_address: int) -> None:
         """Set it up for a call of the kernel."""
-        self._record["nodes"] = 0
-        self._record["node_limit"] = node_limit
-        self._record["weights_address"] = weights.ctypes.data
-        self._record["marks_address"] = marks_address
+        words = self._words
+        words[_NODES] = 0
+        words[_NODE_LIMIT] = node_limit
+        words[_WEIGHTS_ADDRESS] = weights_address
+        words[_MARKS_ADDRESS] = marks_address
+
+    def solve(self, run_jobs: Callable[..., None], key: int, low: int, high: int) -> int:
+        """The result of one job, with no array made for it."""
+        job = self._own_job
+        job[_KEY] = key
+        job[_LOW] = low
+        job[_HIGH] = high
+        job[_RESULT] = layout.UNSOLVED
+        job[_CURSOR] = 0
+        run_jobs(self.address, self._own_job_address, 1, self._own_job_address + layout.JOB.itemsize)
+        return job[_RESULT]
 
     def stop(self) -> None:
         """Make the kernel that is running on it return soon."""
-        self._record["node_limit"] = _STOP_AT_ONCE
+        self._words[_NODE_LIMIT] = _STOP_AT_ONCE
 
 
 class Engine:
@@ -130,6 +158,16 @@ class Engine:
             raise InputError(f"a table of {table_bytes:,} bytes is too small to be exact on {board}")
         self.table = _allocate(buckets * layout.BUCKET.itemsize)
 
+    @property
+    def weights(self) -> NDArray[np.void]:
+        """Those of the move ordering. They may be set between searches."""
+        return self._weights
+
+    @weights.setter
+    def weights(self, weights: NDArray[np.void]) -> None:
+        self._weights = weights
+        self._weights_address = weights.ctypes.data
+
     def clear(self) -> None:
         """Forget all that the searches so far have found, and their count of nodes."""
         self.table[:] = 0
@@ -143,6 +181,14 @@ class Engine:
         is_done = context.nodes <= node_limit
         self._release([context])
         return is_done
+
+    def attempt_one(self, key: int, low: int, high: int) -> int:
+        """The result of a job for this position, in this thread; UNSOLVED if it is long enough to share out."""
+        context = self._take_context(_NODES_FOR_ONE, layout.NO_MARKS)
+        result = context.solve(self._run_jobs, key, low, high)
+        self.nodes += context.nodes
+        self._idle_contexts.append(context)
+        return result
 
     def run(self, jobs: Jobs, threads: int, go_on: Callable[[], bool]) -> None:
         """Fill in the result of each job.
@@ -179,7 +225,7 @@ class Engine:
             context = self._idle_contexts.pop()
         except IndexError:
             context = _Context(self.table, self._late_buckets)
-        context.prepare(self.weights, node_limit, marks_address)
+        context.prepare(self._weights_address, node_limit, marks_address)
         return context
 
     def _release(self, contexts: list[_Context]) -> None:

@@ -38,16 +38,20 @@ class Searcher:
 
     def prepare(self) -> "Engine":
         """Compile the search and make its table, unless that is done."""
-        from c4oracle.solver.search.engine import Engine
-
         engine = self._engine
         if engine is None:  # two threads may both make one; the spare is dropped after its search
+            from c4oracle.solver.search.engine import Engine
+
             engine = self._engine = Engine(self.board, self.table_bytes)
         return engine
 
     def release(self) -> None:
         """Free the table. A later search makes a new one."""
         self._engine = None
+
+    def search_briefly(self, key: int, low: int, high: int) -> int:
+        """The clamped score of one unfinished position, or NO_SCORE if it takes more than a few milliseconds."""
+        return self.prepare().attempt_one(key, low, high)
 
     def search(self, task: SearchTask, seconds: float = math.inf) -> Scores:
         """The clamped scores. Once it has run for `seconds` and solved a position, it leaves the rest as NO_SCORE."""

@@ -41,7 +41,7 @@ def kernel(function: Function, board: Board, what: str, *examples: Any) -> Funct
             message = f"Compiling the {what} for {board}. This happens once and takes some seconds."
             with event.install_listener("numba:compile", _Announcer(message)):
                 dispatcher = _compile(_named_copy(function, board), signature)
-            _loaded[function, board] = partial(dispatcher, geometry)
+            _loaded[function, board] = partial(dispatcher.get_overload(signature), geometry)
         return _loaded[function, board]
 
 
