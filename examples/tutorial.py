@@ -142,6 +142,7 @@ def take_step(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
 
 def main(effort: Effort, seed: int) -> None:
     torch.manual_seed(seed)
+    torch.set_num_threads(1)  # the results then do not depend on the number of cores
     oracle = Oracle()
     network = Network()
 

@@ -1,5 +1,6 @@
 """For Stable-Baselines3: a `VecEnv` of `Connect4-v1`, and a callback that grades. See docs/environments.md."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Unpack
@@ -18,6 +19,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 
 from c4oracle.rl_eval.agents.loading import truth_for
 from c4oracle.rl_eval.agents.sb3_models import LivePolicy
+from c4oracle.rl_eval.core.encodings import Encoding
 from c4oracle.rl_eval.envs.conventions import Info, read_options, single_infos
 from c4oracle.rl_eval.envs.settings import EnvSettingsV1, View
 from c4oracle.rl_eval.envs.vector import Connect4VectorEnvV1
@@ -25,7 +27,7 @@ from c4oracle.rl_eval.grading.calls import grade
 from c4oracle.rl_eval.grading.metrics import HEADLINE
 from c4oracle.rl_eval.grading.report import Report
 from c4oracle.rl_eval.suites.loading import SuiteLike, load_suite
-from c4oracle.solver import InputError, Truth
+from c4oracle.solver import Board, InputError, Truth
 from c4oracle.solver.common.arrays import Array
 from c4oracle.solver.common.outputs import PathLike
 
@@ -146,7 +148,7 @@ class GradeCallback(BaseCallback):
         save_to: A folder, which gets each report as `step-N.json`.
 
     Attributes:
-        reports: Each Report, by the steps that the model had taken.
+        reports: Each Report, by the steps that the model had taken, over all calls of `learn`.
 
     Raises:
         InputError: For a bad setting; or, as training starts, if the encoding is not known.
@@ -170,6 +172,8 @@ class GradeCallback(BaseCallback):
         self._oracle = oracle
         self._folder = None if save_to is None else Path(save_to).expanduser()
         self._last_step: int | None = None
+        self._earlier_steps = 0
+        self._graded_model: object = None
 
     def _init_callback(self) -> None:
         env = self.training_env
@@ -180,25 +184,51 @@ class GradeCallback(BaseCallback):
         if self._encoding is None:
             raise InputError("the environment is no Connect4-v1, so give GradeCallback its encoding")
         self._oracle = truth_for(self._oracle)
+        self._fit_the_policys_input(Encoding.parse(self._encoding), self._oracle.board)
+        self._count_on()
         if not (isinstance(self._suite, str) and self._suite == "own"):
             self._suite = load_suite(self._suite, self._oracle)
         if self._folder is not None:
             self._folder.mkdir(parents=True, exist_ok=True)
 
+    def _fit_the_policys_input(self, encoding: Encoding, board: Board) -> None:
+        """A wrapper may have flattened the observations. What else one did to them cannot be known."""
+        shape = encoding.shape(board)
+        policys_shape = self.model.observation_space.shape
+        if policys_shape in (None, shape):
+            return
+        if policys_shape != (math.prod(shape),):
+            raise InputError(
+                f"the policy takes observations of shape {policys_shape}, but those of '{encoding}' have {shape};"
+                " give GradeCallback the encoding that the policy sees"
+            )
+        self._encoding = f"{encoding}:flat"
+
+    def _count_on(self) -> None:
+        """Each `learn` sets the model's count of steps back to 0, unless it is told not to."""
+        if self._last_step is not None and self._steps < self._last_step:
+            if self.model is not self._graded_model:
+                raise InputError("this GradeCallback holds another model's grades; make one for each run")
+            self._earlier_steps = self._last_step - self.model.num_timesteps
+        self._graded_model = self.model
+
+    @property
+    def _steps(self) -> int:
+        return self._earlier_steps + self.model.num_timesteps
+
     def _on_rollout_start(self) -> None:
-        steps = self.model.num_timesteps
-        if self._last_step is None or not 0 <= steps - self._last_step < self.every:
+        if self._last_step is None or self._steps - self._last_step >= self.every:
             self._grade()
 
     def _on_step(self) -> bool:
         return True
 
     def _on_training_end(self) -> None:
-        if self.model.num_timesteps != self._last_step:
+        if self._steps != self._last_step:
             self._grade()
 
     def _grade(self) -> None:
-        steps = self.model.num_timesteps
+        steps = self._steps
         report = grade(
             self._outputs,
             self._suite,
@@ -211,8 +241,8 @@ class GradeCallback(BaseCallback):
         self._last_step = steps
         for name, number in report.to_dict().items():
             self.logger.record(f"grade/{name}", number, None if name in _PRINTED_METRICS else _OUTPUTS_FOR_PEOPLE)
-        self.logger.record("time/total_timesteps", steps, exclude="tensorboard")
-        self.logger.dump(steps)
+        self.logger.record("time/total_timesteps", self.model.num_timesteps, exclude="tensorboard")
+        self.logger.dump(self.model.num_timesteps)
         if self._folder is not None:
             report.save_json(self._folder / f"step-{steps}.json")
 

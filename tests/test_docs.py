@@ -59,5 +59,8 @@ def test_examples(page, tmp_path):
 def test_links_and_paths_exist(page):
     text = page.read_text()
     linked = [page.parent / target for target in re.findall(r"\]\((?!http)([^)#]+)", text)]
-    named = [ROOT / path for path in re.findall(r"`((?:solver|db|rl_eval|cli|tests|tools|benchmarks|examples)/[\w/.]*)`", text)]
+    named = [
+        ROOT / path
+        for path in re.findall(r"`((?:solver|db|rl_eval|cli|tests|tools|benchmarks|examples)/[\w/.]*)`", text)
+    ]
     assert [path for path in linked + named if not path.exists()] == []

@@ -12,4 +12,5 @@ _gymnasium.register(
     "c4oracle/Connect4-v1",
     entry_point="c4oracle.rl_eval.envs.single:Connect4EnvV1",
     vector_entry_point="c4oracle.rl_eval.envs.vector:Connect4VectorEnvV1",
+    disable_env_checker=True,  # once a first `reset` is refused, Gymnasium's checker fails on every `step`
 )

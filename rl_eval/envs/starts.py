@@ -54,7 +54,10 @@ def _games_of(given: StartsLike, reading: Reading, truth: Truth) -> Games:
             raise InputError(f"there is no file {quoted(str(given), 200)} of starts; move strings go in a list")
         return read_games(given, reading, MAX_STARTS)
     if not isinstance(given, Iterable) or isinstance(given, Mapping) or hasattr(given, "columns"):
-        raise InputError(f"starts takes a file, a Suite or a list of positions, not a {type(given).__name__}")
+        raise InputError(
+            f"starts takes a file, a Suite or a list of positions, not a {type(given).__name__};"
+            " of a table, give the column of moves"
+        )
     positions: Any = given if isinstance(given, np.ndarray) else list(given)
     _check_count(len(positions))
     states = truth.states_of(positions)

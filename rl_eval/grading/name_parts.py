@@ -32,6 +32,8 @@ _GAP = r"[-_=: ]?"
 _WORD_START = r"(?:(?<![a-z])|(?-i:(?<=[a-z])(?=[A-Z])))"
 _NUMBER_START = r"(?<![a-z0-9])(?<![0-9]\.)"
 _COUNT = r"(?:[0-9]{1,9}(?:\.[0-9]{1,3})?[km](?![a-z0-9])|[1-9]e\+?0?[0-9](?![0-9])|[0-9]{1,15}(?!\.?[0-9]|e-))"
+_GROUPED = r"[1-9][0-9]{0,2}(?:[_,][0-9]{3}){1,4}(?![0-9])"
+_SURELY_GROUPED = rf"(?=[0-9]+(?:,|(?:_[0-9]{{3}})*_0)){_GROUPED}"  # `ppo_1_500_steps` is the run `ppo_1`
 _DECIMAL = r"-?[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?[km]?"
 _UNIT = "(?:" + "|".join(UNITS.values()) + ")"
 _SETTING = (
@@ -45,8 +47,9 @@ _PARTS = re.compile(
             rf"{_WORD_START}(?:seed|(?P<short>s)){_GAP}(?P<seed>[0-9]{{1,15}})(?![0-9]|\.[0-9]|[km](?![a-z]))",
             rf"{_WORD_START}(?:{_SETTING}){_GAP}{_DECIMAL}",
             rf"{_WORD_START}(?P<score>{_SCORE}){_GAP}{_DECIMAL}",
+            rf"{_WORD_START}{UNITS[STEP]}s?{_GAP}(?P<grouped_steps>{_GROUPED})",
             rf"{_WORD_START}(?P<unit>{_UNIT})(?P<plural>s)?{_GAP}(?P<count>{_COUNT})(?![-_]?{_UNIT}s(?!{_GAP}\w))",
-            rf"{_NUMBER_START}(?P<amount>{_COUNT}|[0-9]{{1,9}}[km]){_GAP}(?P<of>{_UNIT})s(?![a-z])"
+            rf"{_NUMBER_START}(?P<amount>{_SURELY_GROUPED}|{_COUNT}|[0-9]{{1,9}}[km]){_GAP}(?P<of>{_UNIT})s(?![a-z])"
             rf"(?!{_GAP}{_COUNT}(?!{_GAP}{_UNIT}s))",
             rf"(?:{_NUMBER_START}|(?<=model)|(?<=net)|(?<=agent)|(?<=policy))(?P<bare>{_COUNT})(?![a-z])",
         ]
@@ -54,7 +57,7 @@ _PARTS = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _FIELDS = {
-    "{step}": rf"(?<![0-9])(?P<step>{_COUNT})",
+    "{step}": rf"(?<![0-9])(?P<step>{_SURELY_GROUPED}|{_COUNT})",
     "{seed}": r"(?<![0-9])(?P<seed>[0-9]{1,15})(?![0-9])",
     "{run}": "([^/]+)",
     "*": "([^/]*)",
@@ -146,6 +149,8 @@ def _add_part(parts: NameParts, match: re.Match[str]) -> None:
         seeds.append(_number(span, match["seed"]))
     elif match["score"]:
         parts.ignored.append(span)
+    elif match["grouped_steps"]:
+        parts.counters.append(_number(span, match["grouped_steps"]))
     elif match["count"]:
         parts.counters.append(_number(span, match["count"], _unit_spelt(match["unit"]), bool(match["plural"])))
     elif match["amount"]:
@@ -165,7 +170,7 @@ def _add_field(parts: NameParts, field: str, span: Span, text: str) -> None:
 
 def _number(span: Span, digits: str, unit: str = STEP, is_plural: bool = False) -> Number:
     multiplier = _MULTIPLIERS.get(digits[-1].lower())
-    value = Decimal(digits[:-1]) * multiplier if multiplier else Decimal(digits)
+    value = Decimal(digits[:-1]) * multiplier if multiplier else Decimal(digits.replace(",", ""))
     return Number(span, int(value), digits, unit, is_plural)
 
 

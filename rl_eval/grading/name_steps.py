@@ -90,6 +90,26 @@ def find_steps(names: Sequence[Name]) -> None:
         else:
             _choose_unlabelled(family)
     _mark_unclear([name for name in names if name.step is None and _unlabelled(name)])
+    _join_chosen_models([name for name in names if name.step])
+
+
+def _join_chosen_models(names: list[Name]) -> None:
+    """`step_400_final` is part of the run of `step_300`, unless that has a step 400 of its own."""
+    steps_by_run = defaultdict(set)
+    for name in names:
+        assert name.step
+        steps_by_run[name.run].add(name.step.value)
+    for name in names:
+        assert name.step
+        tag = _CHOSEN_MODEL.search(name.stem, name.stem.rfind("/") + 1)
+        if not tag:
+            continue
+        name.parts.ignored.append(Span(*tag.span()))
+        steps = steps_by_run.get(name.run)
+        if steps and name.step.value not in steps:
+            steps.add(name.step.value)
+        else:
+            name.parts.ignored.pop()
 
 
 def _mark_unclear(names: list[Name]) -> None:

@@ -74,7 +74,7 @@ def output_format(path: PathLike, format: str | None = None) -> str:
     if not format:
         format = "jsonl" if name == STDOUT or extension == "ndjson" else extension
     if format not in FORMATS or (is_compressed and format in _BINARY_FORMATS):
-        raise InputError(f"cannot write {quoted(path)}: name it .{', .'.join(FORMATS)}, or give --format")
+        raise InputError(f"cannot write {quoted(path)}: name it .{', .'.join(FORMATS)}")
     if format == "parquet":
         parquet()
     return format

@@ -44,7 +44,7 @@ def test_a_given_format_overrules_the_name():
 
 @pytest.mark.parametrize("name", ["a", "a.txt", "a.npz.gz", "a.parquet.zst"])
 def test_other_names_are_refused(name):
-    with pytest.raises(InputError, match="give --format"):
+    with pytest.raises(InputError, match=r"name it \.csv"):
         output_format(name)
 
 

@@ -224,3 +224,12 @@ def test_an_image_shows_each_players_stones_in_one_colour():
 def test_importing_it_leaves_pytorch_and_sb3_alone():
     code = "import sys, c4oracle.rl_eval.envs.vector; sys.exit(bool({'torch', 'stable_baselines3'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_refused_first_reset_leaves_it_usable():
+    env = gymnasium.make(ID)
+    with pytest.raises(InputError):
+        env.reset(options={"move": "4"})
+    env.reset(options={"moves": ""})
+    *_, info = env.step(3)
+    assert info["moves"].startswith("4")

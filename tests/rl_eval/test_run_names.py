@@ -211,3 +211,25 @@ def test_a_folder_with_models_stands_for_those_alone(tmp_path):
     (tmp_path / "old" / "a.pt").touch()
     (tmp_path / "b.pt").touch()
     assert expand_folders([tmp_path]) == [str(tmp_path / "b.pt")]
+
+
+@pytest.mark.parametrize("template", ["ppo/step_{:_}.pt", "ppo_{:_}_steps.zip", "ppo/step={:,}.pt"])
+def test_steps_with_their_digits_in_groups(template):
+    steps = [50_000, 100_000, 1_024_000]
+    runs = read([template.format(step) for step in steps])
+    assert [place.step for place in runs.places] == steps
+    assert set(groups_of(runs)) == {"ppo"}
+
+
+def test_a_numbered_run_is_not_joined_to_its_step():
+    assert [place.step for place in read("ppo_1_500_steps.zip ppo_1_1000_steps.zip").places] == [500, 1000]
+
+
+def test_a_tagged_checkpoint_stays_on_its_curve():
+    runs = read("ppo/step_100.pt ppo/step_200_best.pt ppo/step_300.pt ppo/final_step_400.pt")
+    assert [(place.run, place.step) for place in runs.places] == [("ppo", step) for step in (100, 200, 300, 400)]
+
+
+def test_a_tagged_copy_does_not_spoil_the_curve():
+    runs = read("ppo/step_100.pt ppo/step_200.pt ppo/step_200_best.pt")
+    assert [(place.run, place.step) for place in runs.places[:2]] == [("ppo", 100), ("ppo", 200)]

@@ -106,6 +106,32 @@ def test_the_callback_follows_the_board_of_single_environments():
     assert callback.reports[0].suite.board == "5x4"
 
 
+@pytest.mark.slow
+def test_the_callback_counts_on_over_calls_of_learn_and_refuses_another_run():
+    model = small_model(Connect4VecEnv(GAMES))
+    callback = GradeCallback(suite=SUITE)
+    model.learn(ROLLOUT_STEPS, callback)
+    model.learn(ROLLOUT_STEPS, callback)
+    assert list(callback.reports) == [0, 16, 32]
+    with pytest.raises(InputError, match="one for each run"):
+        small_model(Connect4VecEnv(GAMES)).learn(ROLLOUT_STEPS, callback)
+
+
+@pytest.mark.slow
+def test_the_callback_follows_a_wrapper_that_flattens():
+    model = small_model(DummyVecEnv([lambda: gymnasium.wrappers.FlattenObservation(gymnasium.make(ID))]))
+    callback = GradeCallback(suite=SUITE)
+    model.learn(ROLLOUT_STEPS, callback)
+    expected = grade(model, SUITE, encoding="planes:flat", check_wiring=False)
+    assert callback.reports[ROLLOUT_STEPS].metrics == expected.metrics
+
+
+def test_the_callback_does_not_guess_at_another_wrapper():
+    envs = DummyVecEnv([lambda: gymnasium.wrappers.ReshapeObservation(gymnasium.make(ID), (12, 7))])
+    with pytest.raises(InputError, match="the encoding that the policy sees"):
+        small_model(envs).learn(ROLLOUT_STEPS, GradeCallback(suite=SUITE))
+
+
 @pytest.mark.filterwarnings("ignore:.*out of date")
 def test_in_another_environment_the_callback_needs_the_encoding():
     model = small_model(DummyVecEnv([lambda: gymnasium.make(ID.replace("v1", "v0"))]))

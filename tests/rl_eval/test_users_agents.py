@@ -184,7 +184,7 @@ def test_a_module_is_left_in_its_mode(network):
 @pytest.mark.filterwarnings("ignore")
 def test_a_module_its_state_dict_and_its_onnx_export_agree(torch, network, tmp_path):
     torch.save({"state_dict": network.state_dict()}, tmp_path / "net-9.pt")
-    torch.onnx.export(network, (torch.zeros(7, 2, 6, 7),), tmp_path / "net-10.onnx", dynamo=False)
+    torch.onnx.export(network, (torch.zeros(7, 2, 6, 7),), tmp_path / "net-10.onnx", verbose=False)
     expected = grade(network, "tactics", encoding="planes").to_dict()
     reports = compare(tmp_path, "tactics", encoding="planes", model=network).reports
     assert [report.agent.rpartition("/")[2] for report in reports] == ["net-9.pt", "net-10.onnx"]
