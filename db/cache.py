@@ -4,26 +4,28 @@ import logging
 import os
 import threading
 import time
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from c4oracle.db.format import storage
-from c4oracle.db.format.blocks import BARE_WIN, EMPTY, Block, is_exact, most_exact
+from c4oracle.db.format.blocks import BARE_WIN, Block, is_exact, more_exact
+from c4oracle.db.format.journal_table import JournalTable
 from c4oracle.db.format.manifest import CACHE, Manifest
-from c4oracle.db.format.table import Table
 from c4oracle.solver import Board, InputError, SearchTask
 from c4oracle.solver.common.arrays import Scores
 from c4oracle.solver.common.outputs import PathLike
-from c4oracle.solver.games import bitboards
 from c4oracle.solver.games.bitboards import Keys
-from c4oracle.solver.scores import NO_SCORE
+from c4oracle.solver.scores import MAX_SCORE, NO_SCORE
 
 MAX_POSITIONS = 200_000_000
-_KEPT_BLOCKS = 32
-_MOST_UNSAVED_BATCHES = 1000
-_WORK_PER_SAVE = 10  # saving takes at most about a tenth of the time
+MOST_UNSAVED = 1 << 16
+_KEPT_BLOCKS = 336  # 11 million positions, in 99 MB
+_FEW = 64  # up to this many keys are quicker to look up one by one
+_WORK_PER_SAVE = 40  # saving takes at most a fortieth of the time
+_WORK_PER_LOOK = 100  # and a single call's look for what others have saved, a hundredth
 
 _log = logging.getLogger("c4oracle")
 
@@ -43,11 +45,12 @@ class Cache:
         path = Path(path).expanduser().resolve()
         if not path.exists():
             storage.create(path, Manifest(CACHE, board))
-        self.table = Table(path, CACHE, _KEPT_BLOCKS)
+        self.table = JournalTable(path, CACHE, _KEPT_BLOCKS)
         if self.table.board != board:
             raise InputError(f"{path} is a cache for {self.table.board}, not {board}")
-        self._unsaved: list[Block] = []
+        self._unsaved: dict[int, int] = {}
         self._next_save = 0.0
+        self._next_look = 0.0
         self._make_lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -65,24 +68,56 @@ class Cache:
         is_answered = is_exact(scores) | win_is_enough | loss_is_enough
         return np.where(is_answered, np.clip(scores, task.low, task.high), NO_SCORE).astype(np.int8)
 
+    def lookup_one(self, key: int, low: int, high: int) -> int:
+        """`lookup` for one folded key. What another process has only just saved may be missed."""
+        now = time.monotonic()
+        if now >= self._next_look:
+            self.table.refresh()
+            self._next_look = now + _WORK_PER_LOOK * (time.monotonic() - now)
+        score = self._known_score(key)
+        if score == NO_SCORE or (score == BARE_WIN and high > 1) or (score == -BARE_WIN and low < -1):
+            return NO_SCORE
+        return min(max(score, low), high)
+
     def _known_scores(self, keys: Keys) -> Scores:
-        """From the file, or from what waits to be saved."""
-        scores = self.table.lookup(keys)
-        unsaved = most_exact([EMPTY, *self._unsaved])
-        if not len(unsaved.keys):
-            return scores
-        recent = unsaved.scores_of(keys)
-        is_news = (recent != NO_SCORE) & ~is_exact(scores)
-        return np.where(is_news, recent, scores)
+        """From what waits to be saved, or from the file. In that order, none is missed during a save."""
+        if len(keys) <= _FEW:
+            self.table.refresh()
+            return np.array([self._known_score(key) for key in keys.tolist()], np.int8)
+        unsaved = np.fromiter(map(self._unsaved.get, keys.data, repeat(NO_SCORE)), np.int8, len(keys))
+        return more_exact(unsaved, self.table.lookup(keys))
+
+    def _known_score(self, key: int) -> int:
+        unsaved = self._unsaved.get(key, NO_SCORE)
+        if -MAX_SCORE < unsaved < MAX_SCORE:
+            return unsaved
+        saved = self.table.score_of_folded(key)
+        return unsaved if saved == NO_SCORE else saved
 
     def add(self, task: SearchTask, scores: Scores) -> None:
         """Keep what a task's clamped scores prove: an exact score, or at least who wins."""
         exact = (task.low < scores) & (scores < task.high) & is_exact(scores)
         won = (scores == task.high) & (task.high > 0)
         lost = (scores == task.low) & (task.low < 0)
-        stored = np.where(exact, scores, np.sign(scores) * BARE_WIN)
-        self._unsaved.append(Block(task.states, stored).part(exact | won | lost))
-        if time.monotonic() >= self._next_save or len(self._unsaved) >= _MOST_UNSAVED_BATCHES:
+        self._unsaved.update(zip(task.states[exact].tolist(), scores[exact].tolist(), strict=True))
+        for key in task.states[won].tolist():
+            self._unsaved.setdefault(key, BARE_WIN)
+        for key in task.states[lost].tolist():
+            self._unsaved.setdefault(key, -BARE_WIN)
+        self._save_if_due()
+
+    def add_one(self, key: int, low: int, high: int, score: int) -> None:
+        """`add` for one folded key."""
+        if low < score < high:
+            self._unsaved[key] = score
+        elif score == high > 0:
+            self._unsaved.setdefault(key, BARE_WIN)
+        elif score == low < 0:
+            self._unsaved.setdefault(key, -BARE_WIN)
+        self._save_if_due()
+
+    def _save_if_due(self) -> None:
+        if time.monotonic() >= self._next_save or len(self._unsaved) >= MOST_UNSAVED:
             self.save()
 
     def save(self) -> None:
@@ -91,17 +126,25 @@ class Cache:
             self._make_lock()
         with self._saving:
             began = time.monotonic()
-            batches = self._unsaved.copy()  # other threads may add more meanwhile
-            if any(len(batch.keys) for batch in batches):
-                self._write(most_exact(batches))
-            del self._unsaved[: len(batches)]
+            results = self._unsaved.copy()  # other threads may add more meanwhile
+            if not results:
+                return
+            self._write(results)
+            self._stop_waiting(results)
             self._next_save = began + _WORK_PER_SAVE * (time.monotonic() - began)
+            self.table.empty_full_journal()  # rare and long, so it does not put off the next save
 
-    def _write(self, found: Block) -> None:
+    def _write(self, results: dict[int, int]) -> None:
         if self.table.manifest.positions >= MAX_POSITIONS:
             _log.warning("%s holds its limit of %d positions; new results are not kept", self.table.path, MAX_POSITIONS)
             return
-        plies = bitboards.plies(self.table.board, found.keys)
-        with self.table.editing(len(found.keys)) as edit:
-            for ply in np.unique(plies).tolist():
-                edit.merge(ply, found.part(plies == ply))
+        keys = np.fromiter(results, np.int64, len(results))
+        scores = np.fromiter(results.values(), np.int8, len(results))
+        self.table.append(Block(keys, scores).part(np.argsort(keys)))
+
+    def _stop_waiting(self, saved: dict[int, int]) -> None:
+        """A bare result that another thread has made exact during the save goes on waiting."""
+        for key, saved_score in saved.items():
+            score = self._unsaved.pop(key)
+            if score != saved_score:
+                self._unsaved[key] = score

@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 
 from c4oracle.db.format.blocks import Block, is_exact
-from c4oracle.db.format.layers import count_solved
 from c4oracle.db.format.table import KEPT_FOR_A_SCAN, Table
 from c4oracle.db.locate import database_path
 from c4oracle.solver import Game, InputError, game_for
@@ -54,7 +53,7 @@ def export(
     plies = _stored_plies(table, min_ply, max_ply)
     game = game_for(table.board)
     columns_of = _array_columns if format == "npz" else _text_columns
-    stage = Stage(progress, "exporting", sum(count_solved(table.manifest.layers[ply]) for ply in plies))
+    stage = Stage(progress, "exporting", sum(map(table.count_solved, plies)))
     with open_writer(output, format, line_end="\n", compress=False) as write:
         for ply in plies:
             for block in table.scan(ply):
@@ -75,7 +74,7 @@ def _export_format(output: PathLike, format: str | None) -> str:
 
 def _stored_plies(table: Table, min_ply: int, max_ply: int | None) -> list[int]:
     last = table.board.cells if max_ply is None else max_ply
-    plies = [ply for ply in sorted(table.manifest.layers) if min_ply <= ply <= last]
+    plies = [ply for ply in table.plies if min_ply <= ply <= last]
     if not plies:
         raise InputError(f"{table.path} holds no position in the plies asked for")
     return plies

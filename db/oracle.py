@@ -8,7 +8,7 @@ from c4oracle.db.cache import Cache
 from c4oracle.db.format.manifest import DATABASE
 from c4oracle.db.format.table import Table
 from c4oracle.db.locate import PACKAGED, chosen_path
-from c4oracle.db.searching import search_and_record
+from c4oracle.db.searching import search_and_record, search_briefly_and_record
 from c4oracle.solver import Board, InputError, SearchTask, Solver
 from c4oracle.solver.board import STANDARD
 from c4oracle.solver.common.arrays import Scores, States
@@ -82,6 +82,7 @@ class Oracle(Solver):
             self.database.forget()
         if self.cache:
             self.cache.save()
+            self.cache.table.forget()
 
     def stored_scores(self, states: States) -> Scores:
         return self.database.lookup(states) if self.database else super().stored_scores(states)
@@ -90,7 +91,9 @@ class Oracle(Solver):
         return self.database.score_of(key, occupied) if self.database else NO_SCORE
 
     def search_briefly(self, key: int, low: int, high: int) -> int:
-        return NO_SCORE if self.cache else self.searcher.search_briefly(key, low, high)
+        if self.cache:
+            return search_briefly_and_record(key, low, high, self.searcher, self.cache)
+        return self.searcher.search_briefly(key, low, high)
 
     def search(self, task: SearchTask) -> Scores:
         return search_and_record(task, self.searcher, self.cache, self.scheduler)

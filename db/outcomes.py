@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from c4oracle.db.format.blocks import Block
-from c4oracle.db.format.manifest import Manifest
 from c4oracle.db.format.table import Table
 from c4oracle.solver import Board, Position
 from c4oracle.solver.common.arrays import Integers, Scores, distinct
@@ -46,7 +45,7 @@ class Outcomes:
 def count_outcomes(table: Table, stage: Stage) -> list[Outcomes]:
     """Those that the manifest records are not counted again."""
     recorded = table.manifest.outcomes
-    counter = OutcomeCounter(table.manifest)
+    counter = OutcomeCounter(table)
     for ply in counter.plies:
         is_needed = ply not in recorded or (ply + 1 in counter.plies and ply + 1 not in recorded)
         for block in table.scan(ply) if is_needed else ():
@@ -65,8 +64,9 @@ def count_outcomes(table: Table, stage: Stage) -> list[Outcomes]:
 class OutcomeCounter:
     """Takes a file's blocks, ply after ply. Finished games are not stored, so they are made from the ply before."""
 
-    def __init__(self, manifest: Manifest) -> None:
-        self.plies = _listed_plies(manifest)
+    def __init__(self, table: Table) -> None:
+        manifest = table.manifest
+        self.plies = _listed_plies(table)
         self._board = manifest.board
         self._is_database = bool(manifest.regions)
         self._tallies = {ply: _Tally(manifest.board) for ply in self.plies}
@@ -91,9 +91,10 @@ class OutcomeCounter:
             self._tallies[ply].add_finished(distinct(np.concatenate(self._finished.pop(ply))))
 
 
-def _listed_plies(manifest: Manifest) -> range:
+def _listed_plies(table: Table) -> range:
+    manifest = table.manifest
     if not manifest.regions:
-        return range(max(manifest.layers, default=-1) + 1)
+        return range(max(table.plies, default=-1) + 1)
     first = min(Position.from_moves(region.root, manifest.board).ply for region in manifest.regions)
     last = max(region.listed for region in manifest.regions)
     return range(first, last + 1)

@@ -8,32 +8,82 @@ from c4oracle.db.cache import Cache
 from c4oracle.solver import SearchTask
 from c4oracle.solver.common.arrays import Scores
 from c4oracle.solver.common.progress import poll
+from c4oracle.solver.games import bitboards
 from c4oracle.solver.scores import NO_SCORE
 from c4oracle.solver.search.searcher import Searcher
 
-_FEW = 64  # up to this many searches are not worth cutting into tasks
+_FEW = 64  # up to this many searches are not worth sending to a cluster
+
+
+def search_briefly_and_record(key: int, low: int, high: int, searcher: Searcher, cache: Cache) -> int:
+    """`Searcher.search_briefly`, through a cache."""
+    folded = min(key, bitboards.mirrored(searcher.board, key))
+    score = cache.lookup_one(folded, low, high)
+    if score == NO_SCORE:
+        score = searcher.search_briefly(key, low, high)
+        if score != NO_SCORE:
+            cache.add_one(folded, low, high, score)
+    return score
 
 
 def search_and_record(task: SearchTask, searcher: Searcher, cache: Cache | None, scheduler: str | None) -> Scores:
-    """The task's scores. What the cache lacks is searched in pieces, and each is recorded as it ends."""
+    """The task's scores. What the cache lacks is searched, and recorded as the results come in."""
     if cache is None and scheduler is None:
         return searcher.search(task)
+    answers = _Answers(task, cache)
+    unknown = task.part(answers.scores == NO_SCORE)
+    if scheduler is not None and len(unknown.states) > _FEW:
+        _search_on_cluster(unknown, searcher, scheduler, answers)
+    elif len(unknown.states):
+        _search_here(unknown, searcher, answers)
+    return answers.scores
+
+
+class _Answers:
+    """A task's scores so far, starting with those in the cache."""
+
+    def __init__(self, task: SearchTask, cache: Cache | None) -> None:
+        self.scores = cache.lookup(task) if cache else np.full(len(task.states), NO_SCORE, np.int8)
+        self._states = task.states
+        self._cache = cache
+
+    def record(self, piece: SearchTask, found: Scores) -> None:
+        self.scores[self._states.searchsorted(piece.states)] = found
+        if self._cache:
+            self._cache.add(piece, found)
+
+    def report(self) -> None:
+        poll(np.count_nonzero(self.scores != NO_SCORE) / len(self.scores))
+
+
+def _search_here(task: SearchTask, searcher: Searcher, answers: _Answers) -> None:
+    """One unbroken search, as with no cache. The thread that waits for it records what the others have solved."""
+    from c4oracle.solver.search.engine import make_jobs
+
+    jobs = make_jobs(*task)
+    is_recorded = np.zeros(len(jobs), np.bool_)
+
+    def record_news() -> None:
+        is_news = (jobs["result"] != NO_SCORE) & ~is_recorded
+        answers.record(task.part(is_news), jobs["result"][is_news].astype(np.int8))
+        is_recorded[is_news] = True
+
+    def go_on() -> bool:
+        record_news()
+        answers.report()
+        return True
+
+    try:
+        searcher.prepare().run(jobs, searcher.threads, go_on)
+    finally:
+        record_news()
+
+
+def _search_on_cluster(task: SearchTask, searcher: Searcher, scheduler: str, answers: _Answers) -> None:
     from c4oracle.db.workers import Workers
 
-    scores = cache.lookup(task) if cache else np.full(len(task.states), NO_SCORE, np.int8)
-    unknown = task.part(scores == NO_SCORE)
-
-    def record(piece: SearchTask, found: Scores) -> None:
-        scores[task.states.searchsorted(piece.states)] = found
-        if cache:
-            cache.add(piece, found)
-
-    if len(unknown.states) > _FEW:
-        with closing(Workers(searcher, scheduler).run([unknown])) as results:
-            for result in results:
-                if result:
-                    record(*result)
-                poll(np.count_nonzero(scores != NO_SCORE) / len(scores))
-    elif len(unknown.states):
-        record(unknown, searcher.search(unknown))
-    return scores
+    with closing(Workers(searcher, scheduler).run([task])) as results:
+        for result in results:
+            if result:
+                answers.record(*result)
+            answers.report()

@@ -105,7 +105,7 @@ def describe(table: Table, outcomes: bool) -> Info:
         depth=widest.depth if widest else None,
         regions=[RegionInfo(root=region.root, depth=region.depth) for region in manifest.regions],
         complete=manifest.complete,
-        positions=manifest.solved,
+        positions=sum(map(table.count_solved, table.plies)),
         unsolved=manifest.positions - manifest.solved,
         bytes=table.path.stat().st_size,
         cpu_seconds=round(manifest.cpu_seconds, 1),

@@ -141,11 +141,11 @@ class _Scan:
         self.digest = hashlib.sha256(str(table.board).encode())
         self.solved = 0
         self.negamax_checked = 0
-        self.counter = OutcomeCounter(table.manifest) if self.uses_negamax and table.manifest.outcomes else None
+        self.counter = OutcomeCounter(table) if self.uses_negamax and table.manifest.outcomes else None
 
     def run(self, progress: Progress | None) -> None:
         stage = Stage(progress, "checking")
-        for ply in sorted(self.table.manifest.layers):
+        for ply in self.table.plies:
             for block in self.table.scan(ply):
                 _check_keys(self.table, ply, block.keys)
                 self._check_scores(ply, block.solved())

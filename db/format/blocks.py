@@ -27,6 +27,8 @@ _GAP_BYTES = 8
 _INDEX_BYTES = 2
 _MOST_KEY_BYTES = (_GAP_BYTES + _INDEX_BYTES) * BLOCK_SIZE
 _COMPRESSION_LEVEL = 12  # higher levels take three times as long to save 1%
+_PLAIN_LEVEL = 1
+_PLAIN = 0  # as the count of distinct gaps, it marks a plain block
 _KEYS_AT_ONCE = 4096  # pieces that stay in the cache and the allocator's heap take half the time
 
 
@@ -80,6 +82,28 @@ def vagueness(scores: Scores) -> NDArray[np.int16]:
     return np.maximum(np.abs(scores.astype(np.int16)), MAX_SCORE)
 
 
+def more_exact(first: Scores, second: Scores) -> Scores:
+    """For each position, the more exact of two stored scores."""
+    return np.where(vagueness(second) < vagueness(first), second, first)
+
+
+def merged(old: Block, new: Block) -> Block:
+    """`most_exact` of two blocks that are sorted and distinct, without a sort."""
+    if not len(old.keys) or not len(new.keys):
+        return old if len(old.keys) else new
+    is_added = old.keys[old.places(new.keys)] != new.keys
+    added_before = np.cumsum(is_added) - is_added
+    rows = old.keys.searchsorted(new.keys) + added_before
+    is_old = np.ones(len(old.keys) + np.count_nonzero(is_added), np.bool_)
+    is_old[rows[is_added]] = False
+    whole = Block(np.empty(len(is_old), np.int64), np.full(len(is_old), NO_SCORE, np.int8))
+    whole.keys[is_old] = old.keys
+    whole.scores[is_old] = old.scores
+    whole.keys[rows] = new.keys
+    whole.scores[rows] = more_exact(whole.scores[rows], new.scores)
+    return whole
+
+
 def most_exact(parts: Sequence[Block]) -> Block:
     """Join and sort by key, keeping the most exact score of each."""
     whole = joined(parts)
@@ -126,8 +150,11 @@ def encode(board: Board, block: Block, same_keys: bytes | None = None) -> Encode
 
 
 def decode(board: Board, ply: int, data: bytes) -> Block:
-    """The inverse of `encode`. Raises DamageError for bytes that are no block."""
+    """The inverse of `encode` and of `encode_plain`. Raises DamageError for bytes that are no block."""
     try:
+        _, gap_count, _ = _HEADER.unpack_from(data)
+        if gap_count == _PLAIN:
+            return decode_plain(data)
         keys = _decode_keys(data)
         stored = decompress(data[_start_of_scores(data) :], BLOCK_SIZE)
         win_in_one = (board.cells - ply + 1) // 2
@@ -136,6 +163,31 @@ def decode(board: Board, ply: int, data: bytes) -> Block:
     except (struct.error, ValueError, IndexError):
         raise DamageError("a block is malformed") from None
     return Block(keys, scores)
+
+
+def encode_plain(block: Block) -> Encoded:
+    """Encode sorted keys of any plies, for speed and not for size. A cache's keys have few gaps in common."""
+    gaps = np.diff(block.keys, prepend=0).astype("<i8", copy=False)
+    byte_planes = gaps.view(np.uint8).reshape(-1, _GAP_BYTES).T
+    key_frame = compress(byte_planes.tobytes(), _PLAIN_LEVEL)
+    score_frame = compress(block.scores.tobytes(), _PLAIN_LEVEL)
+    header = _HEADER.pack(len(gaps), _PLAIN, len(key_frame))
+    return Encoded(header + key_frame + score_frame, solved=int(np.count_nonzero(block.scores != NO_SCORE)))
+
+
+def decode_plain(data: bytes) -> Block:
+    """The inverse of `encode_plain`. Raises DamageError for bytes that are no plain block."""
+    try:
+        key_count, gap_count, _ = _HEADER.unpack_from(data)
+        content = decompress(data[_HEADER.size : _start_of_scores(data)], _GAP_BYTES * BLOCK_SIZE)
+        byte_planes = np.frombuffer(content, np.uint8).reshape(_GAP_BYTES, key_count)
+        scores = np.frombuffer(decompress(data[_start_of_scores(data) :], BLOCK_SIZE), np.int8)
+    except (struct.error, ValueError):
+        raise DamageError("a block is malformed") from None
+    gaps = np.stack(list(byte_planes), axis=1).view("<i8").ravel()
+    if gap_count != _PLAIN or not 0 < key_count == len(scores) or gaps.min() <= 0:
+        raise DamageError("a block is malformed")
+    return Block(gaps.cumsum(out=gaps), scores)
 
 
 def _has_stored_score(board: Board, keys: Keys) -> Mask:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from c4oracle.db.format import blocks, dense
-from c4oracle.db.format.blocks import BLOCK_SIZE, Block, most_exact, vagueness
+from c4oracle.db.format import blocks, dense, journal
+from c4oracle.db.format.blocks import BLOCK_SIZE, Block, merged, vagueness
 from c4oracle.db.format.layers import Entry, Layer, share_out
-from c4oracle.db.format.manifest import FORMAT, Manifest
+from c4oracle.db.format.manifest import CACHE, FORMAT, Manifest
 from c4oracle.db.format.storage import Transaction
 
 
@@ -28,7 +28,7 @@ class Edit:
         self._transaction.replace_manifest(self._stored_blocks, self.manifest)
 
     def store(self, new: Block) -> Layer:
-        """Write sorted keys of one ply as new blocks of even size. The caller puts them in the manifest."""
+        """Write sorted keys as new blocks of even size. The caller puts them in the manifest."""
         block_count = math.ceil(len(new.keys) / BLOCK_SIZE)
         key_parts = np.array_split(new.keys, block_count)
         score_parts = np.array_split(new.scores, block_count)
@@ -46,6 +46,17 @@ class Edit:
         for index, rows in reversed(list(share_out(layer, new.keys))):
             layer[index : index + 1] = self._merged(ply, layer[index], new.part(rows))
 
+    def append_to_journal(self, new: Block) -> None:
+        """Add sorted, distinct keys of any plies to a cache, with no look at what it holds."""
+        self.manifest.journal += self.store(new)
+
+    def coalesce_journal(self, most_small_blocks: int) -> None:
+        """If the journal has more than so many blocks that are under half full, join them."""
+        small = [entry for entry in self.manifest.journal if entry.positions < BLOCK_SIZE // 2]
+        if len(small) > most_small_blocks:
+            self.manifest.journal = [entry for entry in self.manifest.journal if entry not in small]
+            self.append_to_journal(journal.read_merged(small, self._transaction.block))
+
     def replace_keyed(self, ply: int, form: str, encoded: Sequence[dense.Encoded]) -> None:
         """Put the blocks of a whole ply, in a form with no keys, in the place of those that it has."""
         layer = []
@@ -61,7 +72,7 @@ class Edit:
         places = old.places(new.keys)
         has_new_keys = (old.keys[places] != new.keys).any()
         if has_new_keys:
-            return self.store(most_exact([old, new]))
+            return self.store(merged(old, new))
         is_better = vagueness(new.scores) < vagueness(old.scores[places])
         if not is_better.any():
             return [entry]
@@ -70,7 +81,8 @@ class Edit:
         return [self._add(Block(old.keys, scores), same_keys=self._transaction.block(entry.checksum))]
 
     def _add(self, block: Block, same_keys: bytes | None = None) -> Entry:
-        encoded = blocks.encode(self.manifest.board, block, same_keys)
+        is_cache = self.manifest.kind == CACHE
+        encoded = blocks.encode_plain(block) if is_cache else blocks.encode(self.manifest.board, block, same_keys)
         name = self._transaction.add(encoded.data)
         self._stored_blocks.add(name)
         return Entry(first=int(block.keys[0]), positions=len(block.keys), solved=encoded.solved, checksum=name)

@@ -2,7 +2,7 @@
 
 import json
 import struct
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from c4oracle.db.errors import DamageError, NewerFormatError
@@ -51,18 +51,20 @@ class Manifest:
     """DENSE or DERIVED, for each ply that is whole and has no keys. See `dense`."""
     outcomes: dict[int, list[int]] = field(default_factory=dict)
     """For each whole ply, if they were counted: its positions won, drawn, lost and finished."""
+    journal: list[Entry] = field(default_factory=list)
+    """A cache's latest blocks, of mixed plies. A key may be in several of them, and in a layer too."""
     format: int = FORMAT
     """That of the file which it was read from. It is always written in the newest."""
 
     @property
     def positions(self) -> int:
-        """The stored keys, solved or not."""
-        return sum(map(count_positions, self.layers.values()))
+        """The stored keys, solved or not. One that a journal repeats counts each time."""
+        return sum(map(count_positions, [*self.layers.values(), self.journal]))
 
     @property
     def solved(self) -> int:
         """The stored keys that have a score."""
-        return sum(map(count_solved, self.layers.values()))
+        return sum(map(count_solved, [*self.layers.values(), self.journal]))
 
     @property
     def complete(self) -> bool:
@@ -72,14 +74,14 @@ class Manifest:
 
     def checksums(self) -> set[str]:
         """Those of all the blocks that it needs."""
-        layers = list(self.layers.values())
+        layers = [*self.layers.values(), self.journal]
         for region in self.regions:
             layers += [region.frontier, region.successors]
         return {entry.checksum for layer in layers for entry in layer}
 
     def encode(self) -> bytes:
         """A checksum of the rest, the format's number, and the fields as compressed JSON."""
-        fields = asdict(self) | {"board": str(self.board)}
+        fields = vars(self) | {"board": str(self.board), "regions": list(map(vars, self.regions))}
         del fields["format"]
         body = _FORMAT_NUMBER.pack(FORMAT) + compress(json.dumps(fields, sort_keys=True).encode())
         return checksum(body) + body
@@ -103,6 +105,7 @@ class Manifest:
                 cpu_seconds=float(fields["cpu_seconds"]),
                 forms={int(ply): _read_form(form) for ply, form in fields.get("forms", {}).items()},
                 outcomes={int(ply): _read_counts(row) for ply, row in fields.get("outcomes", {}).items()},
+                journal=_read_layer(fields.get("journal", [])),
                 format=format_number,
             )
         except (struct.error, InputError, ValueError, KeyError, TypeError, AttributeError):

@@ -13,10 +13,12 @@ import numpy as np
 
 from c4oracle.db.errors import DamageError
 from c4oracle.db.format import blocks, storage
-from c4oracle.db.format.blocks import Block
+from c4oracle.db.format.blocks import BLOCK_SIZE, Block, more_exact
 from c4oracle.db.format.candidates import candidate_keys
 from c4oracle.db.format.editing import Edit
-from c4oracle.db.format.layers import Entry, block_index, share_out
+from c4oracle.db.format.journal import Journal
+from c4oracle.db.format.layers import Entry, block_index, count_solved, share_out
+from c4oracle.db.format.locking import ONE_AT_A_TIME
 from c4oracle.db.format.manifest import DERIVED, Manifest
 from c4oracle.db.format.storage import Transaction
 from c4oracle.db.format.whole_plies import WholePly
@@ -49,7 +51,7 @@ class Table:
     Args:
         path: The file.
         kind: DATABASE or CACHE, if only one of them will do.
-        kept_blocks: How many decoded blocks of keys to keep in memory. It may be set later.
+        kept_blocks: How many full blocks' worth of decoded keys to keep in memory. It may be set later.
             What is decoded of a dense ply is all kept, at a byte for each slot.
 
     Raises:
@@ -58,11 +60,13 @@ class Table:
     """
 
     manifest: Manifest
+    journal: Journal
 
     def __init__(self, path: PathLike, kind: str | None = None, kept_blocks: int = KEPT_BLOCKS) -> None:
         self.path = Path(path).expanduser().resolve()
         self.kept_blocks = kept_blocks
         self._blocks: OrderedDict[str, Block] = OrderedDict()
+        self._kept_positions = 0
         self._whole_plies: dict[int, WholePly] = {}
         self._manifest_bytes: bytes | None = None
         self._stamp: tuple[int, ...] = ()
@@ -77,7 +81,22 @@ class Table:
     def forget(self) -> None:
         """Free the decoded blocks."""
         self._blocks = OrderedDict()
+        self._kept_positions = 0
         self._whole_plies = {}
+
+    @property
+    def plies(self) -> list[int]:
+        """Those of which it holds a position, in order."""
+        return sorted({*self.journal.plies, *self.manifest.layers})
+
+    def count_solved(self, ply: int) -> int:
+        """The distinct positions of a ply that have a score."""
+        recent_keys = self.journal.of_ply(ply).keys
+        if not len(recent_keys):
+            return count_solved(self.manifest.layers.get(ply, []))
+        with self._transaction() as transaction:
+            is_new = self._lookup_in_layers(transaction, recent_keys) == NO_SCORE
+            return count_solved(self.manifest.layers.get(ply, [])) + int(is_new.sum())
 
     def lookup(self, keys: Keys) -> Scores:
         """The stored score for each folded key, and NO_SCORE where there is none."""
@@ -88,7 +107,7 @@ class Table:
             return self._lookup(transaction, keys)
 
     def score_of(self, key: int, occupied: int) -> int:
-        """`lookup` for one key, folded or not, whose filled cells are `occupied`.
+        """`lookup` in a database for one key, folded or not, whose filled cells are `occupied`.
 
         A score never changes, so it looks for a change in the file only after a miss in one that is being built.
         """
@@ -103,6 +122,9 @@ class Table:
 
     def scan(self, ply: int) -> Iterator[Block]:
         """A ply's positions in key order, a block at a time. The file is not locked between blocks."""
+        return self.journal.woven_into(ply, self._scan_layer(ply)) if self.journal.entries else self._scan_layer(ply)
+
+    def _scan_layer(self, ply: int) -> Iterator[Block]:
         last_key = 0
         while (block := self._next_above(ply, last_key)) is not None:
             yield block
@@ -123,13 +145,19 @@ class Table:
     @contextmanager
     def editing(self, positions: int = 0) -> Iterator[Edit]:
         """A change that adds up to about this many positions, saved whole or not at all."""
-        with self._transaction(write=True, positions=positions + self.manifest.positions) as transaction:
-            edit = Edit(transaction, partial(self._load, transaction))
-            yield edit
-            edit.finish()
-        self._adopt(edit.manifest, edit.manifest.encode())
+        with ONE_AT_A_TIME:  # until the new manifest is adopted, no other thread's transaction may begin
+            with self._transaction(write=True, positions=positions + self.manifest.positions) as transaction:
+                edit = Edit(transaction, partial(self._load, transaction))
+                yield edit
+                edit.finish()
+            self._adopt(edit.manifest, edit.manifest.encode())
 
     def _lookup(self, transaction: Transaction | None, keys: Keys) -> Scores:
+        recent = self.journal.results  # before the layers, to which another thread may be moving them
+        scores = self._lookup_in_layers(transaction, keys)
+        return more_exact(scores, recent.scores_of(keys)) if len(recent.keys) else scores
+
+    def _lookup_in_layers(self, transaction: Transaction | None, keys: Keys) -> Scores:
         manifest = self.manifest
         plies = bitboards.plies(self.board, keys)
         scores = np.full(len(keys), NO_SCORE, np.int8)
@@ -195,16 +223,19 @@ class Table:
         if len(block.keys) != entry.positions or block.keys[0] != entry.first:
             raise DamageError(f"block {entry.checksum} does not match the manifest")
         kept[entry.checksum] = block
-        while len(kept) > self.kept_blocks:
-            kept.popitem(last=False)
+        self._kept_positions += len(block.keys)
+        while kept and self._kept_positions > self.kept_blocks * BLOCK_SIZE:
+            _, oldest = kept.popitem(last=False)
+            self._kept_positions -= len(oldest.keys)
         return block
 
     @contextmanager
     def _transaction(self, write: bool = False, positions: int = 0) -> Iterator[Transaction]:
-        """A transaction, with `manifest` brought up to date."""
+        """A transaction, with `manifest` and `journal` brought up to date."""
         with storage.transaction(self.path, write, positions) as transaction:
             if transaction.manifest_bytes != self._manifest_bytes:
                 self._take_manifest(transaction.manifest_bytes)
+            self.journal = self.journal.updated(self.manifest.journal, transaction.block)
             self._stamp = self._current_stamp()
             yield transaction
 
@@ -213,6 +244,8 @@ class Table:
         is_in_use = self._manifest_bytes is not None
         if is_in_use and (manifest.board, manifest.kind) != (self.board, self.manifest.kind):
             raise InputError(f"{self.path} was replaced by a {manifest.board} {manifest.kind} while in use")
+        if not is_in_use:
+            self.journal = Journal(manifest.board)
         self._adopt(manifest, data)
 
     def _adopt(self, manifest: Manifest, data: bytes) -> None:
