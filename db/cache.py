@@ -24,10 +24,17 @@ MAX_POSITIONS = 200_000_000
 MOST_UNSAVED = 1 << 16
 _KEPT_BLOCKS = 336  # 11 million positions, in 99 MB
 _FEW = 64  # up to this many keys are quicker to look up one by one
-_WORK_PER_SAVE = 40  # saving takes at most a fortieth of the time
-_WORK_PER_LOOK = 100  # and a single call's look for what others have saved, a hundredth
+_WORK_PER_SAVE = 50  # saving takes about 2% of the time
+_WORK_PER_LOOK = 300  # and single calls' looks for what others have saved, about 0.3%
+_LONGEST_PAUSE = 10.0  # seconds between two of either, however long the last one waited for a lock
 
 _log = logging.getLogger("c4oracle")
+
+
+def _next_turn(began: float, work_per_turn: int) -> float:
+    """When to repeat a chore that has just ended."""
+    now = time.monotonic()
+    return now + min(work_per_turn * (now - began), _LONGEST_PAUSE)
 
 
 class Cache:
@@ -73,7 +80,7 @@ class Cache:
         now = time.monotonic()
         if now >= self._next_look:
             self.table.refresh()
-            self._next_look = now + _WORK_PER_LOOK * (time.monotonic() - now)
+            self._next_look = _next_turn(now, _WORK_PER_LOOK)
         score = self._known_score(key)
         if score == NO_SCORE or (score == BARE_WIN and high > 1) or (score == -BARE_WIN and low < -1):
             return NO_SCORE
@@ -131,7 +138,7 @@ class Cache:
                 return
             self._write(results)
             self._stop_waiting(results)
-            self._next_save = began + _WORK_PER_SAVE * (time.monotonic() - began)
+            self._next_save = _next_turn(began, _WORK_PER_SAVE)
             self.table.empty_full_journal()  # rare and long, so it does not put off the next save
 
     def _write(self, results: dict[int, int]) -> None:

@@ -8,7 +8,6 @@ from c4oracle.db.cache import Cache
 from c4oracle.solver import SearchTask
 from c4oracle.solver.common.arrays import Scores
 from c4oracle.solver.common.progress import poll
-from c4oracle.solver.games import bitboards
 from c4oracle.solver.scores import NO_SCORE
 from c4oracle.solver.search.searcher import Searcher
 
@@ -17,7 +16,7 @@ _FEW = 64  # up to this many searches are not worth sending to a cluster
 
 def search_briefly_and_record(key: int, low: int, high: int, searcher: Searcher, cache: Cache) -> int:
     """`Searcher.search_briefly`, through a cache."""
-    folded = min(key, bitboards.mirrored(searcher.board, key))
+    folded = cache.table.folded(key)
     score = cache.lookup_one(folded, low, high)
     if score == NO_SCORE:
         score = searcher.search_briefly(key, low, high)

@@ -3,7 +3,11 @@
 import math
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice
+from operator import getitem
+
+import numpy as np
 
 from c4oracle.db.format.blocks import BLOCK_SIZE, Block
 from c4oracle.db.format.layers import Entry, Layer, count_positions, share_out
@@ -14,6 +18,7 @@ from c4oracle.solver.scores import MAX_SCORE, NO_SCORE
 
 JOURNAL_POSITIONS = 1 << 20  # emptying a journal may rewrite every block, and so many results share the cost
 MOST_SMALL_BLOCKS = 48
+_KEY_BYTES = 8
 _BLOCKS_PER_TRANSACTION = 32  # LMDB holds a transaction's pages in memory
 
 
@@ -24,6 +29,16 @@ class JournalTable(Table):
         """Take in what has been saved since the file was last read."""
         if self._stamp != self._current_stamp():
             self._read_again()
+
+    def folded(self, key: int) -> int:
+        """`bitboards.folded` for one key, in a third of the time."""
+        image: int = sum(map(getitem, self._images_of_bytes, key.to_bytes(_KEY_BYTES, "little")))
+        return min(key, image)
+
+    @cached_property
+    def _images_of_bytes(self) -> list[list[int]]:
+        """For each byte of a key, the mirror image of each of its values."""
+        return [bitboards.mirrored(self.board, np.arange(256) << (8 * place)).tolist() for place in range(_KEY_BYTES)]
 
     def score_of_folded(self, key: int) -> int:
         """`lookup` for one key, with no look for a change in the file."""

@@ -101,6 +101,6 @@ def test_an_interrupted_run_resumes_without_searching_again(tmp_path, monkeypatc
         label_file(source, output, progress=interrupt)
     assert not output.exists()
 
-    monkeypatch.setattr(Searcher, "search", lambda *_: pytest.fail("searched again"))
+    monkeypatch.setattr(Searcher, "prepare", lambda *_: pytest.fail("searched again"))
     assert label_file(source, output).rows == len(GAMES)
     assert names_in(tmp_path) == {"in.txt", "out.csv"}
