@@ -19,13 +19,13 @@ from c4oracle.solver.board import STANDARD
 from c4oracle.solver.common.arrays import Floats, Integers, States
 from c4oracle.solver.common.outputs import write_text
 from c4oracle.solver.search.engine import Engine, make_jobs
-from c4oracle.solver.search.kernel.features import Features
+from c4oracle.solver.search.kernel.features import FEATURES
 from c4oracle.solver.search.kernel.layout import SITUATIONS
 from c4oracle.solver.search.weights import TERMS, WEIGHTS_FILE, format_weights, lay_out, parse_weights
 
 TRIALS = 100  # for each estimate of the gradient
-FEWEST_PLIES = 10
-MOST_PLIES = 18
+FEWEST_PLIES = 15  # the database has the plies before
+MOST_PLIES = 22
 FEWEST_NODES = 1_000  # a shorter solve says little about the ordering
 MOST_NODES = 150_000
 TABLE_BYTES = 1 << 19
@@ -35,7 +35,7 @@ ROLES = 4  # two players, each attacking or defending; the situations repeat the
 
 def step_size(term: str) -> float:
     """How far a trial moves a term's weights. Counts of windows are large, so their steps are small."""
-    if term not in Features._fields:
+    if term not in FEATURES:
         return 110.0
     return 45.0 if "windows" in term else 170.0
 

@@ -27,11 +27,13 @@ _NODES_FOR_ONE = 20_000  # about 3 ms, in which Ctrl-C goes unheard and other co
 _POLL_SECONDS = 0.05
 _KEYS_PER_BUCKET = 64  # few numbers are keys, so a small board has no use for more buckets than this gives
 
-# Positions with few empty cells are many, cheap and soon of no use. Each thread keeps them in 2 MB
-# of its own, after its context. That stays in the core's cache, and the costly ones stay in the table.
-_LATE_EMPTY = 16
-_CONTEXT_BYTES = 4096
-_MOST_LATE_BUCKETS = (_HUGE_PAGE - _CONTEXT_BYTES) // layout.BUCKET.itemsize
+# Nodes near their deadline are many, cheap and soon of no use. Each thread keeps them in a small table of its
+# own, which stays in the core's cache. A read of the shared table costs about as much as two whole nodes.
+_CONTEXT_BYTES = 8192  # the small table comes after the context, on the same huge page
+_NEAR_BUCKETS = 1 << 15
+_NEAR_HORIZON = 16
+_NEAR_HORIZON_IN_LONG_RUNS = 12  # in a database build, neighbours reuse more of each other's work
+_BUCKETS_FOR_LONG_RUNS = 1 << 26
 
 _ANY_SCORE = 64  # a range of this much either way clamps nothing
 _NO_NODE_LIMIT = 1 << 62
@@ -89,15 +91,17 @@ def _table_record(table: Integers) -> tuple[int, int]:
 
 
 class _Context:
-    """One thread's `layout.CONTEXT`, and its own table of late positions."""
+    """One thread's `layout.CONTEXT`, and its own table for nodes near their deadline."""
 
-    def __init__(self, shared_table: Integers, late_buckets: int) -> None:
-        memory = _allocate(_CONTEXT_BYTES + late_buckets * layout.BUCKET.itemsize)
-        late_table = memory[_CONTEXT_BYTES // memory.itemsize :]
+    def __init__(self, shared_table: Integers, near_buckets: int) -> None:
+        memory = _allocate(_CONTEXT_BYTES + near_buckets * layout.BUCKET.itemsize)
+        near_table = memory[_CONTEXT_BYTES // memory.itemsize :]
+        is_long_run = _table_record(shared_table)[1] >= _BUCKETS_FOR_LONG_RUNS
+        near_horizon = _NEAR_HORIZON_IN_LONG_RUNS if is_long_run else _NEAR_HORIZON
         self.address = memory.ctypes.data
-        self._record: NDArray[np.void] = np.ndarray((), layout.CONTEXT, buffer=memory.data)
-        self._record["tables"] = _table_record(shared_table)
-        self._record["tables"][: _LATE_EMPTY + 1] = _table_record(late_table)
+        record: NDArray[np.void] = np.ndarray((), layout.CONTEXT, buffer=memory.data)
+        record["tables"] = _table_record(shared_table)
+        record["tables"][: near_horizon + 1] = _table_record(near_table)
         self._words = memory.data  # Python writes a memoryview ten times as fast as a record's field
 
         self._own_job = np.zeros(_CURSOR + 1, np.int64).data  # and a cursor after it
@@ -153,8 +157,9 @@ class Engine:
 
         useful_buckets = (1 << board.bits) // _KEYS_PER_BUCKET
         buckets = min(table_bytes // layout.BUCKET.itemsize, useful_buckets)
-        self._late_buckets = min(buckets, _MOST_LATE_BUCKETS)
-        if not _is_exact(board, self._late_buckets):
+        enough_for_long_keys = ((1 << board.bits) >> layout.TAG_BITS) * 3 // 2
+        self._near_buckets = min(buckets, max(_NEAR_BUCKETS, enough_for_long_keys))
+        if not _is_exact(board, self._near_buckets):
             raise InputError(f"a table of {table_bytes:,} bytes is too small to be exact on {board}")
         self.table = _allocate(buckets * layout.BUCKET.itemsize)
 
@@ -224,7 +229,7 @@ class Engine:
         try:
             context = self._idle_contexts.pop()
         except IndexError:
-            context = _Context(self.table, self._late_buckets)
+            context = _Context(self.table, self._near_buckets)
         context.prepare(self._weights_address, node_limit, marks_address)
         return context
 

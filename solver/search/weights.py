@@ -15,14 +15,14 @@ from c4oracle.solver.board import STANDARD, Board
 from c4oracle.solver.common.arrays import Integers
 from c4oracle.solver.common.text import text_table
 from c4oracle.solver.search.kernel import layout
-from c4oracle.solver.search.kernel.features import Features
+from c4oracle.solver.search.kernel.features import FEATURES, Counts
 
 WEIGHTS_FILE = Path(__file__).with_name("ordering.txt")
 
 _FITTED_COLUMNS = "abcd"  # the left half of 7x6 and its centre; the other columns mirror them
 _FITTED_CELLS = [f"{column}{row + 1}" for column in _FITTED_COLUMNS for row in range(STANDARD.height)]
 TERMS = (
-    *Features._fields,
+    *FEATURES,
     *(f"played_{cell}" for cell in _FITTED_CELLS),
     *(f"threatened_{cell}" for cell in _FITTED_CELLS),
 )
@@ -65,9 +65,8 @@ def lay_out(board: Board, fitted: Integers) -> NDArray[np.void]:
     weights["windows_through"] = window_masks(board)
     situations = weights["situations"]
 
-    feature_count = len(Features._fields)
-    situations["features"] = fitted[:, :feature_count]
-    played, threatened = np.hsplit(fitted[:, feature_count:], 2)
+    situations["counts"], situations["flags"], by_cell = np.hsplit(fitted, [len(Counts._fields), len(FEATURES)])
+    played, threatened = np.hsplit(by_cell, 2)
     for action, row in product(range(board.width), range(board.height)):
         cell = action * board.stride + row
         like_cell = _like_fitted_cell(board, action, row)
@@ -88,7 +87,7 @@ def _like_fitted_cell(board: Board, action: int, row: int) -> int:
 
 def window_masks(board: Board) -> Integers:
     """For each bit, the set of the flat and diagonal windows through its cell (see `layout.DIAGONAL_SHIFT`)."""
-    masks = np.zeros(layout.WORD_BITS, np.uint64)
+    masks = np.zeros(layout.WORD_BITS + 1, np.uint64)
     first_columns = range(board.width - _WINDOW_LENGTH + 1)
     for action, row, slope in product(first_columns, range(board.height), (-1, 0, 1)):
         last_row = row + (_WINDOW_LENGTH - 1) * slope

@@ -14,6 +14,7 @@ from tests import naive
 pytestmark = pytest.mark.slow
 
 FIRST_LANE = 0b1
+ANY_GOAL = 0
 
 
 def bound_each(board, followers, occupied, bounds):
@@ -24,7 +25,7 @@ def bound_each(board, followers, occupied, bounds):
         occupied_lanes = zeros | occupied[row]
         own_threats = threats(board, stones, occupied_lanes)
         empty = board.cells - popcount(occupied[row])
-        bounds[row] = follow_up_score(board, stones, occupied_lanes, own_threats, FIRST_LANE, empty)
+        bounds[row] = follow_up_score(board, stones, occupied_lanes, own_threats, FIRST_LANE, empty, ANY_GOAL)
 
 
 def secured(board, keys):

@@ -14,9 +14,3 @@ def only_lowest(bits: Bits) -> Bits:
 def without_lowest(bits: Bits) -> Bits:
     """All the set bits but the lowest. It is zero unless there are two or more."""
     return bits & (bits - 1)
-
-
-@inline
-def bit_at(bits: int, index: int) -> int:
-    """One bit, as 0 or 1."""
-    return (bits >> index) & 1

@@ -48,16 +48,21 @@ def _two_anchors_or_none(odd_threats: Lanes) -> Lanes:
 
 @inline
 def follow_up_score(
-    board: Geometry, stones: Lanes, occupied: Lanes, own_threats: Lanes, children: LaneSet, empty: int
+    board: Geometry, stones: Lanes, occupied: Lanes, own_threats: Lanes, children: LaneSet, empty: int, goal: int
 ) -> int:
     """The best score secured in one of the lanes in `children`, or NO_BOUND.
 
     A lane is a position with `empty` empty cells, where the follower has `stones` and `own_threats`.
+    It may give NO_BOUND in place of a score below the `goal`.
     """
     # Step 1. Choose the anchors. Only a column's lowest threat that is not yet playable can be one.
     playable = occupied + board.bottom
     distant = board.area & ~(occupied | playable)
     waiting_threats = own_threats & distant
+    if goal > 1:  # only a stop gives more than 1
+        children &= ~zero_lanes(waiting_threats)
+        if children == 0:
+            return NO_BOUND
     odd_threats = waiting_threats & up_to(board, waiting_threats) & ~board.upper
     if empty & 1:
         children &= ~zero_lanes(odd_threats)

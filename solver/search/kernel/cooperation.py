@@ -39,11 +39,12 @@ def unmark(marks_address: int, code: int) -> None:
 
 
 @inline
-def is_needless(board: Geometry, context: Context, empty: int, goal: int) -> bool:
+def is_needless(board: Geometry, context: Context, empty: int, goal: int, horizon: int) -> bool:
     """Whether the search is over, or another thread has settled a node on `context.path` above this one."""
     needless = context.nodes > context.node_limit or job_at(context.job_address).result != UNSOLVED
     for ancestor_empty in range(empty + 1, context.root_empty + 1):
         goal = 1 - goal
-        known = recall(board, table_for(context, ancestor_empty), context.path[ancestor_empty])
+        horizon += 1
+        known = recall(board, table_for(context, horizon), context.path[ancestor_empty])
         needless |= known.low >= goal or known.high < goal
     return needless

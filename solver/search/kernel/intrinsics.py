@@ -96,7 +96,8 @@ def weighted_sum(_: Target, values: NumbaType, view: NumbaType) -> Definition:
         packed_values, weights = arguments
         total = I64(0)
         for index, value in enumerate(cgutils.unpack_tuple(builder, packed_values)):
-            weight = builder.load(builder.gep(weights, [I32(index)]))
+            # Plain loads would let LLVM put the values in a vector, where AVX2 is slow to count bits.
+            weight = builder.load_atomic(builder.gep(weights, [I32(index)]), "unordered", I64.width // 8)
             total = builder.add(total, builder.mul(value, weight))
         return total
 

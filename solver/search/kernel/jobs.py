@@ -6,6 +6,7 @@ from c4oracle.solver.search.kernel.geometry import Geometry
 from c4oracle.solver.search.kernel.intrinsics import inline, take_next
 from c4oracle.solver.search.kernel.layout import NO_MARKS, UNSOLVED
 from c4oracle.solver.search.kernel.lines import safe_moves, threats
+from c4oracle.solver.search.kernel.ordering import start_windows
 from c4oracle.solver.search.kernel.search import STOPPED, search
 from c4oracle.solver.search.kernel.table import code_of, folded, recall, table_for
 from c4oracle.solver.search.kernel.vectors import popcount
@@ -55,10 +56,11 @@ def _solve(board: Geometry, context: Context, key: int, floor: int, ceiling: int
         return _clamped(quickest_loss, floor, ceiling)
 
     # Narrow the range until it holds one score.
-    known = recall(board, table_for(context, empty), code)
+    known = recall(board, table_for(context, empty), code)  # the horizon of a search for a draw
     low = _clamped(max(known.low, quickest_loss), floor, ceiling)
     high = _clamped(min(known.high, quickest_win), floor, ceiling)
     context.root_empty = empty
+    start_windows(context, mover, mover ^ occupied, empty)
     no_last_move = int64(0)  # a literal 0 would compile a second copy of the search
     while low < high:
         goal = _next_goal(low, high)

@@ -5,7 +5,7 @@ Python reads a field as `job["result"]`, and a kernel as `job.result` (see `view
 
 import numpy as np
 
-from c4oracle.solver.search.kernel.features import Features
+from c4oracle.solver.search.kernel.features import Counts, Flags, Windows
 
 WORD = np.dtype(np.int64)
 WORD_BITS = 64
@@ -34,19 +34,22 @@ NO_MARKS = 0
 SITUATIONS = 12
 SITUATION_WEIGHTS = np.dtype(
     [
-        ("features", WORD, len(Features._fields)),
+        ("counts", WORD, len(Counts._fields)),
+        ("flags", WORD, len(Flags._fields)),
         ("played", WORD, WORD_BITS),  # by the cell played
         ("threatened", WORD, WORD_BITS),  # by the cell of the move's first new threat; the last is for none
     ]
 )
 WEIGHTS = np.dtype(
     [
-        ("windows_through", WORD, WORD_BITS),  # by cell: a set of windows
+        ("windows_through", WORD, WORD_BITS + 1),  # by cell: a set of windows; 64 is no cell
         ("situations", SITUATION_WEIGHTS, SITUATIONS),
     ]
 )
 DIAGONAL_SHIFT = 32
 """A set of windows has the flat ones in the low half of a word, and the diagonal ones this much higher."""
+
+WINDOWS = np.dtype([(name, WORD) for name in Windows._fields])
 
 # All that one thread's search keeps, apart from the tables themselves.
 CONTEXT = np.dtype(
@@ -57,9 +60,11 @@ CONTEXT = np.dtype(
         ("marks_address", WORD),  # of the marks that threads leave for each other, or NO_MARKS
         ("weights_address", WORD),  # of the WEIGHTS
         ("root_empty", WORD),  # empty cells at the root of the current search
-        ("padding", WORD, 2),  # puts `priorities` on one cache line
-        ("priorities", WORD, LANE_COUNT),  # scratch for the move ordering, by column
-        ("tables", TABLE, WORD_BITS),  # by empty cells: the table that holds such positions
+        ("padding", WORD, 2),  # puts each of the next two on one cache line
+        ("moves", WORD, LANE_COUNT),  # scratch for the move ordering, by column
+        ("new_threats", WORD, LANE_COUNT),  # likewise
+        ("windows", WINDOWS, WORD_BITS),  # by empty cells: those of the node being searched
+        ("tables", TABLE, WORD_BITS),  # by horizon: the table that holds such nodes
         ("killers", WORD, WORD_BITS),  # by empty cells: the last move that settled a node
         ("path", WORD, WORD_BITS),  # by empty cells: the code of the node being searched
         ("answers", WORD, (2, WORD_BITS + 1)),  # as `killers`, by player and the opponent's last cell (64 for none)

@@ -55,23 +55,6 @@ def windows_in(cells: Bits, step: int) -> Bits:
 
 
 @inline
-def windows_touching(cells: Bits, step: int) -> Bits:
-    """Windows that hold one of `cells`, with some that run off the board."""
-    pairs = cells | (cells >> step)
-    return pairs | (pairs >> (2 * step))
-
-
-@inline
-def windows_with_two(cells: Bits, step: int) -> Bits:
-    """Windows that hold two or more of `cells`, with some that run off the board."""
-    either_of_pair = cells | (cells >> step)
-    both_of_pair = cells & (cells >> step)
-    two_in_one_half = both_of_pair | (both_of_pair >> (2 * step))
-    one_in_each_half = either_of_pair & (either_of_pair >> (2 * step))
-    return two_in_one_half | one_in_each_half
-
-
-@inline
 def up_to(board: Geometry, cells: Bits) -> Bits:
     """Each column from the bottom to the lowest of `cells`; all of it, guard too, if it has none."""
     marked = cells | board.guard

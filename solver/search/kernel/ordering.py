@@ -2,13 +2,23 @@
 
 from typing import NamedTuple
 
-from c4oracle.solver.search.kernel.bits import bit_at, without_lowest
-from c4oracle.solver.search.kernel.features import Features
+from c4oracle.solver.search.kernel.bits import without_lowest
+from c4oracle.solver.search.kernel.features import Counts, Flags, Windows
 from c4oracle.solver.search.kernel.geometry import Geometry
 from c4oracle.solver.search.kernel.intrinsics import inline, lowest_index, weighted_sum
-from c4oracle.solver.search.kernel.layout import DIAGONAL_SHIFT, LANE_COUNT, WORD_BITS
-from c4oracle.solver.search.kernel.lines import threats, up_to, windows_in, windows_touching, windows_with_two
-from c4oracle.solver.search.kernel.vectors import Lanes, LaneSet, in_lanes, lane, largest, load_lanes, popcount
+from c4oracle.solver.search.kernel.layout import LANE_COUNT, WORD_BITS
+from c4oracle.solver.search.kernel.lines import threats, up_to
+from c4oracle.solver.search.kernel.vectors import (
+    Lanes,
+    LaneSet,
+    in_lanes,
+    lane,
+    largest,
+    popcount,
+    store_lanes,
+    sum_where_set,
+    where_zero,
+)
 from c4oracle.solver.search.kernel.views import Context, weights_at
 
 _NEAR_HORIZON = 9
@@ -23,39 +33,48 @@ _LAST_LANE = LANE_COUNT - 1
 _LAST_BIT = -1 << (WORD_BITS - 1)
 
 
-class _OpenWindows(NamedTuple):
-    """One player's windows that are free of the other's stones, as `Features` describes them."""
+class Node(NamedTuple):
+    """The position whose moves are ordered, as `search` has it."""
 
-    open: int
-    begun: int
-    half_full: int
+    mover: int
+    occupied: int
+    their_threats: int
+    last_move: int
+    empty: int
 
 
 @inline
-def _open_windows(board: Geometry, stones: int, rival_stones: int) -> _OpenWindows:
-    """Sets of windows as in `weights.window_masks`. Some share a bit on boards over 7x6, which only blurs a count."""
-    flat_step = board.stride
-    falling_step = board.stride - 1
-    rising_step = board.stride + 1
+def _windows_of(context: Context, stones: int) -> tuple[int, int]:
+    """Those that hold one of the stones, and those that hold two or more."""
+    touched = 0
+    doubled = 0
+    while stones:
+        through = weights_at(context.weights_address).windows_through[lowest_index(stones)]
+        doubled |= touched & through
+        touched |= through
+        stones = without_lowest(stones)
+    return touched, doubled
 
-    free = board.area & ~rival_stones
-    flat = windows_in(free, flat_step)
-    falling = windows_in(free, falling_step)
-    rising = windows_in(free, rising_step)
 
-    begun_flat = flat & windows_touching(stones, flat_step)
-    begun_falling = falling & windows_touching(stones, falling_step)
-    begun_rising = rising & windows_touching(stones, rising_step)
+@inline
+def start_windows(context: Context, mover: int, opponent: int, empty: int) -> None:
+    """Set up `context.windows` for a root, as if it came after a pass."""
+    before = context.windows[empty + 1]
+    before.own_touched, before.own_doubled = _windows_of(context, opponent)
+    before.their_touched, before.their_doubled = _windows_of(context, mover)
 
-    half_full_flat = flat & windows_with_two(stones, flat_step)
-    half_full_falling = falling & windows_with_two(stones, falling_step)
-    half_full_rising = rising & windows_with_two(stones, rising_step)
 
-    return _OpenWindows(
-        open=flat | ((falling | rising) << DIAGONAL_SHIFT),
-        begun=begun_flat | ((begun_falling | begun_rising) << DIAGONAL_SHIFT),
-        half_full=half_full_flat | ((half_full_falling | half_full_rising) << DIAGONAL_SHIFT),
-    )
+@inline
+def update_windows(context: Context, empty: int, last_move: int) -> None:
+    """A node's `context.windows` are its parent's, with one more stone and the players swapped."""
+    through = weights_at(context.weights_address).windows_through[lowest_index(last_move)]
+    before = context.windows[empty + 1]
+    touched_by_last_player = before.own_touched
+    windows = context.windows[empty]
+    windows.own_touched = before.their_touched
+    windows.own_doubled = before.their_doubled
+    windows.their_touched = touched_by_last_player | through
+    windows.their_doubled = before.own_doubled | (touched_by_last_player & through)
 
 
 @inline
@@ -75,75 +94,89 @@ def note_success(context: Context, empty: int, last_move: int, move: int) -> Non
 
 
 @inline
-def move_priorities(
+def _flags(
     board: Geometry,
     context: Context,
-    situation: int,
-    mover: int,
-    occupied: int,
-    their_threats: int,
-    last_move: int,
+    node: Node,
+    own_threats: int,
+    moves: Lanes,
     threats_after: Lanes,
-    children: LaneSet,
+    new_threats: Lanes,
+) -> Flags:
+    guards_above_own_threats = board.guard & ~up_to(board, own_threats)
+    return Flags(
+        forcing_threats=new_threats & ((moves | node.occupied) + board.bottom),
+        stacked_threats=new_threats & ((threats_after >> 1) | (threats_after << 1)),
+        undercutting_threats=new_threats & (node.their_threats >> 1),
+        new_threat_above=new_threats & (moves << 1),
+        spoils_threat=moves & (own_threats >> 1),
+        spoils_upper_threat=moves & ((own_threats & board.upper) >> 1),
+        own_threat_two_above=moves & (own_threats >> 2),
+        their_threat_two_above=moves & (node.their_threats >> 2),
+        on_own_stone=moves & (node.mover << 1),
+        climbs_to_own_threat=board.columns & (guards_above_own_threats >> 1),
+        is_killer=moves & context.killers[node.empty],
+        is_answer=moves & context.answers[node.empty & 1][lowest_index(node.last_move)],
+    )
+
+
+@inline
+def _counts(board: Geometry, windows: Windows, windows_here: int, windows_above: int, new_threats: int) -> Counts:
+    own_open = ~windows.their_touched
+    own_begun = own_open & windows.own_touched
+    own_half_full = own_open & windows.own_doubled
+    their_open = ~windows.own_touched
+    their_begun = their_open & windows.their_touched
+    their_half_full = their_open & windows.their_doubled
+    return Counts(
+        own_open_windows=popcount(own_open & windows_here),
+        own_begun_windows=popcount(own_begun & windows_here),
+        own_half_full_windows=popcount(own_half_full & windows_here),
+        their_open_windows=popcount(their_open & windows_here),
+        their_begun_windows=popcount(their_begun & windows_here),
+        their_half_full_windows=popcount(their_half_full & windows_here),
+        own_begun_windows_above=popcount(own_begun & windows_above),
+        their_begun_windows_above=popcount(their_begun & windows_above),
+        their_half_full_windows_above=popcount(their_half_full & windows_above),
+        new_threats=popcount(new_threats),
+        new_upper_threats=popcount(new_threats & board.upper),
+    )
+
+
+@inline
+def move_priorities(
+    board: Geometry, context: Context, situation: int, node: Node, moves: Lanes, threats_after: Lanes, children: LaneSet
 ) -> Lanes:
     """A priority for each of `children`, for `most_promising`. `threats_after` are the mover's, after each move."""
     all_weights = weights_at(context.weights_address)
     weights = all_weights.situations[situation]
 
-    # What all the moves share. On a board narrower than the lanes, the last lane has no move in it.
-    empty = board.cells - popcount(occupied)
-    opponent = mover ^ occupied
-    own = _open_windows(board, mover, opponent)
-    their = _open_windows(board, opponent, mover)
-    own_threats = lane(threats_after, _LAST_LANE) if board.width < LANE_COUNT else threats(board, mover, occupied)
-    worth_threatening = up_to(board, their_threats) & ~own_threats
-    above_own_threats = ~up_to(board, own_threats)
-    killer = context.killers[empty]
-    answer = context.answers[empty & 1][lowest_index(last_move)]
+    # The flags, of all moves at once. On a board narrower than the lanes, the last lane has no move in it.
+    has_spare_lane = board.width < LANE_COUNT
+    own_threats = lane(threats_after, _LAST_LANE) if has_spare_lane else threats(board, node.mover, node.occupied)
+    worth_threatening = up_to(board, node.their_threats) & ~own_threats
+    new_threats = threats_after & worth_threatening
+    flags = _flags(board, context, node, own_threats, moves, threats_after, new_threats)
+    totals = sum_where_set(flags, weights.flags)
 
+    # The counts, a move at a time, since AVX2 is slow to count bits.
+    stored = context.windows[node.empty]
+    windows = Windows(stored.own_touched, stored.own_doubled, stored.their_touched, stored.their_doubled)
+    store_lanes(context.moves, moves)
+    store_lanes(context.new_threats, new_threats)
     while children:
         child = lowest_index(children)
         children = without_lowest(children)
-        column_start = child * board.stride
-        cell = column_start + lowest_index((occupied + board.bottom) >> column_start)
-        move = 1 << cell
+        cell = lowest_index(context.moves[child])
+        threats_made = context.new_threats[child]
         windows_here = all_weights.windows_through[cell]
         windows_above = all_weights.windows_through[cell + 1]
-        all_threats = lane(threats_after, child)
-        new_threats = all_threats & worth_threatening
-        playable_after = (occupied | move) + board.bottom
-
-        features = Features(
-            own_open_windows=popcount(own.open & windows_here),
-            own_begun_windows=popcount(own.begun & windows_here),
-            own_half_full_windows=popcount(own.half_full & windows_here),
-            their_open_windows=popcount(their.open & windows_here),
-            their_begun_windows=popcount(their.begun & windows_here),
-            their_half_full_windows=popcount(their.half_full & windows_here),
-            own_begun_windows_above=popcount(own.begun & windows_above),
-            their_begun_windows_above=popcount(their.begun & windows_above),
-            their_half_full_windows_above=popcount(their.half_full & windows_above),
-            new_threats=popcount(new_threats),
-            new_upper_threats=popcount(new_threats & board.upper),
-            forcing_threats=popcount(new_threats & playable_after),
-            stacked_threats=popcount(new_threats & ((all_threats >> 1) | (all_threats << 1))),
-            undercutting_threats=popcount(new_threats & (their_threats >> 1)),
-            new_threat_above=popcount(new_threats & (move << 1)),
-            spoils_threat=bit_at(own_threats, cell + 1),
-            spoils_upper_threat=bit_at(own_threats & board.upper, cell + 1),
-            own_threat_two_above=bit_at(own_threats, cell + 2),
-            their_threat_two_above=bit_at(their_threats, cell + 2),
-            on_own_stone=bit_at(mover << 1, cell),
-            on_two_of_their_stones=bit_at((opponent << 1) & (opponent << 2), cell),
-            climbs_to_own_threat=bit_at(above_own_threats, column_start + board.height),
-            is_killer=bit_at(killer, cell),
-            is_answer=bit_at(answer, cell),
-        )
-        first_new_threat = lowest_index(new_threats | _LAST_BIT)
-        total = weights.played[cell] + weights.threatened[first_new_threat]
-        total += weighted_sum(features, weights.features)
-        context.priorities[child] = (total + _PRIORITY_BIAS) << _COLUMN_BITS
-    return load_lanes(context.priorities) | board.actions
+        counts = _counts(board, windows, windows_here, windows_above, threats_made)
+        first_new_threat = lowest_index(threats_made | _LAST_BIT)
+        total = weights.played[cell] + weights.threatened[first_new_threat] + weighted_sum(counts, weights.counts)
+        in_its_lane = where_zero(board.actions ^ child)
+        totals = totals + (in_its_lane & total)
+    return ((totals + _PRIORITY_BIAS) << _COLUMN_BITS) | board.actions
 
 
 @inline

@@ -16,7 +16,14 @@ from c4oracle.solver.search.kernel.geometry import Geometry
 from c4oracle.solver.search.kernel.intrinsics import compiled, inline, lowest_index, prefetch
 from c4oracle.solver.search.kernel.layout import NO_MARKS
 from c4oracle.solver.search.kernel.lines import safe_moves, threats
-from c4oracle.solver.search.kernel.ordering import most_promising, move_priorities, note_success, situation_of
+from c4oracle.solver.search.kernel.ordering import (
+    Node,
+    most_promising,
+    move_priorities,
+    note_success,
+    situation_of,
+    update_windows,
+)
 from c4oracle.solver.search.kernel.table import Bounds, Table, bucket_of, code_of, folded, recall, remember, table_for
 from c4oracle.solver.search.kernel.vectors import ALL_LANES, Lanes, LaneSet, lane, zero_lanes
 from c4oracle.solver.search.kernel.views import Context
@@ -26,7 +33,7 @@ STOPPED = -1000
 
 _LAST_CHANCE_HORIZON = 3  # the attacker's last chance is a move that leaves no safe reply
 _TACTICAL_HORIZON = 5  # this near the deadline, the table, bounds and weights cost more than they save
-_SHARED_HORIZON = 18  # farther than this, threads keep out of each other's subtrees
+_SHARED_HORIZON = 18  # farther than this, nodes are in the shared table, and threads keep out of each other's way
 
 
 @inline
@@ -147,7 +154,7 @@ def search(
     stones_after = moves | mover
     occupied_after = moves | occupied
     child_keys = folded(board, occupied_after + (opponent + board.bottom))
-    child_table = table_for(context, empty - 1)
+    child_table = table_for(context, horizon - 1)
     tabled_children = children if horizon - 1 > _TACTICAL_HORIZON else 0
     _prefetch_children(board, child_table, child_keys, tabled_children)
 
@@ -158,7 +165,7 @@ def search(
         return highest
 
     # Step 6. See what the mover secures by following up after some move.
-    secured = follow_up_score(board, stones_after, occupied_after, threats_after, children, empty - 1)
+    secured = follow_up_score(board, stones_after, occupied_after, threats_after, children, empty - 1, goal)
     if secured >= goal:
         return secured
 
@@ -170,13 +177,13 @@ def search(
     children ^= falling_short
 
     # Step 8. Order the rest.
+    update_windows(context, empty, last_move)
     priorities = board.actions
     has_choice = without_lowest(children) != 0
     if has_choice:
         situation = situation_of(empty, goal, horizon)
-        priorities = move_priorities(
-            board, context, situation, mover, occupied, their_threats, last_move, threats_after, children
-        )
+        node = Node(mover, occupied, their_threats, last_move, empty)
+        priorities = move_priorities(board, context, situation, node, moves, threats_after, children)
 
     # Step 9. Search them, the most promising first, until one reaches the goal.
     marks = context.marks_address if horizon > _SHARED_HORIZON else NO_MARKS
@@ -192,9 +199,9 @@ def search(
         if is_shared:
             # Step 9a. Leave if another thread has settled this node, or one above it.
             context.path[empty] = code
-            if is_needless(board, context, empty, goal):
+            if is_needless(board, context, empty, goal, horizon):
                 return STOPPED
-            known = recall(board, table_for(context, empty), code)
+            known = recall(board, table_for(context, horizon), code)
             if known.low >= goal:
                 return known.low
             if known.high < goal:
@@ -230,5 +237,5 @@ def search(
 
     # Step 10. Store what was proved.
     proved = Bounds(best, highest) if best >= goal else Bounds(lowest, best)
-    remember(board, table_for(context, empty), code, proved, context.nodes - nodes_before)
+    remember(board, table_for(context, horizon), code, proved, context.nodes - nodes_before)
     return best

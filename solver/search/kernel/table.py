@@ -74,9 +74,9 @@ def code_of(board: Geometry, folded_key: int) -> int:
 
 
 @inline
-def table_for(context: Context, empty: int) -> Table:
-    """The table that holds positions with this many empty cells."""
-    table = context.tables[empty]
+def table_for(context: Context, horizon: int) -> Table:
+    """The table for nodes this far from their deadline. One position may be in both, and each entry is true of it."""
+    table = context.tables[horizon]
     return Table(table.address, table.buckets)
 
 

@@ -10,7 +10,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba import int64, types
+from numba import int64, types, void
+from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
@@ -206,11 +207,27 @@ def lane(_: Target, lanes: NumbaType, index: NumbaType) -> Definition:
 
 
 @intrinsic
-def load_lanes(_: Target, view: NumbaType) -> Definition:
-    """The first eight words of a view."""
+def store_lanes(_: Target, view: NumbaType, lanes: NumbaType) -> Definition:
+    """Write the first eight words of a view."""
 
     def emit(target: Target, builder: Builder, signature: Signature, arguments: Sequence[Value]) -> Value:
-        pointer = builder.bitcast(arguments[0], VECTOR.as_pointer())
-        return builder.load(pointer, align=WORD.itemsize)
+        pointer, vector = arguments
+        builder.store(vector, builder.bitcast(pointer, VECTOR.as_pointer()), align=WORD.itemsize)
+        return target.get_dummy_value()
 
-    return LANES(view), emit
+    return void(view, LANES), emit
+
+
+@intrinsic
+def sum_where_set(_: Target, flags: NumbaType, view: NumbaType) -> Definition:
+    """For a tuple of Lanes and a word for each: in each lane, the sum of the words of those that are not zero there."""
+
+    def emit(target: Target, builder: Builder, signature: Signature, arguments: Sequence[Value]) -> Value:
+        packed_flags, weights = arguments
+        total = ir.Constant(VECTOR, None)
+        for index, flag in enumerate(cgutils.unpack_tuple(builder, packed_flags)):
+            weight = _in_every_lane(builder, builder.load(builder.gep(weights, [I32(index)])))
+            total = builder.add(total, builder.select(_is_zero(builder, flag), ir.Constant(VECTOR, None), weight))
+        return total
+
+    return LANES(flags, view), emit
