@@ -13,7 +13,7 @@ from c4oracle.solver import Board
 from c4oracle.solver.common.arrays import Array
 from c4oracle.solver.common.outputs import atomic_output
 
-FORMAT = 1
+FORMAT = 2
 SUFFIX = ".c4ckpt"
 MAX_BYTES = 2 << 30
 MISFITS = (KeyError, IndexError, TypeError, ValueError, RuntimeError)
@@ -61,6 +61,8 @@ def _check_facts(path: Path, facts: dict[str, Any]) -> None:
     for name, kind in _FACT_TYPES.items():
         if not isinstance(facts[name], kind):
             raise TypeError(f"its {name} has the wrong type")
+    if not isinstance(facts.get("settings", {}), dict):
+        raise TypeError("its settings have the wrong type")
 
 
 def board_in(path: Path) -> Board:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from c4oracle.rl_eval.grading.findings import findings
 from c4oracle.rl_eval.grading.metrics import Measures, Metrics, Targets, finite_q, measure, return_cases
 from c4oracle.rl_eval.grading.misreading import move_warnings
 from c4oracle.rl_eval.grading.miswiring import value_warnings, wiring_suite, wiring_warnings
+from c4oracle.rl_eval.grading.name_parts import NamePattern
 from c4oracle.rl_eval.grading.ranking import Graded, comparison_findings, ranking
 from c4oracle.rl_eval.grading.remedies import Unadjusted, find_remedies
 from c4oracle.rl_eval.grading.report import (
@@ -32,6 +33,9 @@ from c4oracle.rl_eval.grading.report import (
     SuiteSummary,
     WiringWarning,
 )
+from c4oracle.rl_eval.grading.runs import find_runs
+from c4oracle.rl_eval.grading.setbacks import setback_findings
+from c4oracle.rl_eval.suites.answers import answers_on, encoding_of
 from c4oracle.rl_eval.suites.parts import balanced_rows, fair_order
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver import Symmetry
@@ -103,21 +107,29 @@ class Grader:
         reply = unadjusted.reply_with(self.suite, Adjustments())
         measures = measure(self.suite, reply, self.discount)
         evidence = Evidence(self.suite, self.discount, self._baselines, reply, {}, measures, None, is_built_in=False)
-        report = replace(self._figures(name, reply, measures), settings=self._settings(wiring))
+        report = replace(self._figures(name, reply, measures, None), settings=self._settings(wiring))
         warnings = []
         if self.check_wiring:
             warnings = value_warnings(self.suite, unadjusted.reply.value, wiring) + move_warnings(evidence)
         return self._judged(report, evidence, warnings, unadjusted, {})
 
-    def comparison(self, graded: list[Graded]) -> Comparison:
-        """Each agent is paired with the first, and with the one before it."""
+    def comparison(self, graded: list[Graded], pattern: NamePattern | None = None) -> Comparison:
+        """Each agent is paired with the first, with the one before it, and with the step before it in its run."""
         pairs = sorted({(later, earlier) for later in range(1, len(graded)) for earlier in (0, later - 1)})
+        runs = find_runs([each.report.agent for each in graded], [each.report.training for each in graded], pattern)
+
+        @cache
+        def difference(a: int, b: int) -> Difference:
+            return Difference(a, b, graded[a].measures.minus(graded[b].measures))
+
         return Comparison(
             suite=graded[0].report.suite,
-            findings=comparison_findings(graded),
+            findings=[*comparison_findings(graded), *setback_findings(graded, runs)],
             ranking=ranking(graded),
             reports=[each.report for each in graded],
-            differences=[Difference(a, b, graded[a].measures.minus(graded[b].measures)) for a, b in pairs],
+            differences=[difference(a, b) for a, b in pairs],
+            runs=runs,
+            step_differences=[difference(a, b) for a, b in runs.successive_pairs()],
         )
 
     @cached_property
@@ -165,7 +177,8 @@ class Grader:
         return Evidence(self.suite, self.discount, self._baselines, reply, images, measures, None, is_built_in)
 
     def _agents_figures(self, agent: Agent, evidence: Evidence) -> Report:
-        report = replace(self._figures(agent.name, evidence.reply, evidence.measures), training=agent.training)
+        report = self._figures(agent.name, evidence.reply, evidence.measures, encoding_of(agent))
+        report = replace(report, training=agent.training)
         if not self.mirror_pass:
             report = replace(report, notes=[*report.notes, _NO_MIRROR_PASS])
         core = agent.core
@@ -243,7 +256,7 @@ class Grader:
             notes.append(f"The positions come from {counted(games, 'game')}, and the intervals allow for that.")
         return notes
 
-    def _figures(self, name: str, reply: Reply, measures: Measures) -> Report:
+    def _figures(self, name: str, reply: Reply, measures: Measures, encoding: str | None) -> Report:
         """A report with its numbers, and as yet no words."""
         suite = self.suite
         legal = suite.labels.legal
@@ -274,6 +287,7 @@ class Grader:
             value=None if reply.value is None else tables(reply.value, targets.value, every_row),
             q=None if reply.q is None else tables(finite_q(reply.q)[legal], targets.q[legal], np.nonzero(legal)[0]),
             worst=breakdowns.worst_positions(suite, reply, measures),
+            answers=answers_on(suite, name, reply, encoding, self.seed),
         )
 
     @cached_property
