@@ -19,14 +19,18 @@ import numpy as np
 
 from c4oracle.db import Oracle
 from c4oracle.rl_eval import match
-from c4oracle.solver import game_for
-from c4oracle.solver.common.arrays import NO_ACTION, Cells, States
+from c4oracle.rl_eval.core.games import Games
+from c4oracle.solver import Position, game_for
+from c4oracle.solver.common.arrays import NO_ACTION, Cells, States, first_occurrences
 from c4oracle.solver.scores import NO_SCORE
 
 GAME = game_for("7x6")
 BOOK_PLY = 12
 THREAD_COUNTS = (1, 2)
-NAMES = ("lookup", "start", "moves", "games")
+NAMES = ("lookup", "start", "single", "selfplay", "moves", "games", "deepest")
+SELF_PLAYER = "alphazero:4+temperature=0.7"
+LATE_PLY = 30
+DEEPEST_SAMPLE = 20_000
 
 
 class Timing(NamedTuple):
@@ -115,6 +119,76 @@ def measure_start() -> None:
     print_times("whole process: analyze 4453; BitBully's one score", ours.seconds, theirs.seconds)
 
 
+def print_call_times(work: str, ours: float, theirs: float) -> None:
+    print(f"{work:52}{1e6 * ours:14,.1f}{1e6 * theirs:12,.1f} {'us':8}{theirs / ours:7.2f}", flush=True)
+
+
+def self_play_positions(games: int) -> Games:
+    """Distinct and unfinished."""
+    played = match(SELF_PLAYER, SELF_PLAYER, games, analyse=False)
+    positions, _ = Games.of(GAME, [record.moves for record in played.records]).steps()
+    return positions[first_occurrences(positions.states)]
+
+
+def measure_single_calls() -> None:
+    """Both solvers have met the positions before, so the median round is the cost of a call. The first is shown too."""
+    met = self_play_positions(1000)
+    for work, games in (("ply 12", met[met.plies == BOOK_PLY]), ("ply 30 or later", met[met.plies >= LATE_PLY])):
+        oracle = warm_oracle(threads=1)
+        peer = bitbully.BitBully()
+        moves = games.moves()
+        calls = {
+            "Position": partial(each, oracle.score, [Position.from_moves(game) for game in moves]),
+            "move string": partial(each, oracle.score, moves),
+        }
+        their_call = partial(each, peer.mtdf, peer_boards(games.states))
+        first_rounds = timed_in_turn([calls["Position"], their_call], rounds=1)
+        print_call_times(f"one score, {work}, first time", *(run.seconds / len(games) for run in first_rounds))
+        *ours, theirs = timed_in_turn([*calls.values(), their_call], rounds=9)
+        for form, timing in zip(calls, ours, strict=True):
+            require_agreement(timing.result, theirs.result)
+            print_call_times(
+                f"one score, {work}, of a {form}", timing.seconds / len(games), theirs.seconds / len(games)
+            )
+
+
+def each(function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
+    return [function(item) for item in items]
+
+
+def measure_self_play() -> None:
+    """Each run has a new Oracle, with an empty search table and nothing of the database decoded."""
+    games = self_play_positions(100)
+    boards = games.cells()
+    theirs = timed(partial(each, bitbully.BitBully().score_all_moves, peer_boards(games.states)))
+    for weak in (False, True):
+        runs = [timed(partial(warm_oracle(threads=1).label, boards, weak=weak)) for _ in range(3)]
+        expected = [
+            {action: np.sign(score) if weak else score for action, score in row.items()} for row in theirs.result
+        ]
+        require_agreement([legal_move_scores(row) for row in runs[0].result.move_scores.tolist()], expected)
+        seconds = statistics.median(run.seconds for run in runs)
+        work = f"all move {'values' if weak else 'scores'} of {len(games):,} self-play positions"
+        print_rates(work, len(games) / seconds, len(games) / theirs.seconds, "/s")
+    calls = timed(partial(each, warm_oracle(threads=1).move_scores, games.moves()))
+    print_rates(
+        "the same by a `move_scores` call for each", len(games) / calls.seconds, len(games) / theirs.seconds, "/s"
+    )
+
+
+def measure_deepest() -> None:
+    """A check more than a timing: a seeded sample of the database's deepest ply, which BitBully has to search."""
+    oracle = Oracle()
+    assert oracle.database
+    ply = max(oracle.database.plies)
+    rng = np.random.default_rng(ply)
+    states = GAME.uniform_states(ply, 2 * DEEPEST_SAMPLE, rng)[:DEEPEST_SAMPLE]
+    ours = timed(partial(oracle.stored_scores, GAME.canonical(states)))
+    theirs = timed(partial(each, bitbully.BitBully().mtdf, peer_boards(states)))
+    require_agreement(ours.result.tolist(), theirs.result)
+    print_times(f"equal scores for {len(states):,} positions of ply {ply}", ours.seconds, theirs.seconds)
+
+
 def read_kaggle_boards(path: Path) -> Cells:
     rows = [json.loads(line) for line in path.read_text().splitlines()]
     marks = np.array([row["board"] for row in rows]).reshape(-1, 6, 7)
@@ -171,8 +245,11 @@ def main(names: tuple[str, ...], refmoves: Path | None) -> None:
     measurements: dict[str, Callable[[], None]] = {
         "lookup": measure_lookup,
         "start": measure_start,
+        "single": measure_single_calls,
+        "selfplay": measure_self_play,
         "moves": partial(measure_moves, refmoves),
         "games": measure_games,
+        "deepest": measure_deepest,
     }
     print(f"{'work':52}{'c4oracle':>14}{'BitBully':>12} {'':8}{'ratio':>7}")
     for name in names or NAMES:

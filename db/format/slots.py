@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 
 from c4oracle.solver.board import Board
-from c4oracle.solver.common.arrays import Integers
+from c4oracle.solver.common.arrays import Array, Integers
 from c4oracle.solver.games import bitboards
 from c4oracle.solver.games.bitboards import Bitboards, Keys
 
@@ -89,7 +89,8 @@ class Slots:
         for first_bit in self._first_bits_view[place * board.width : (place + 1) * board.width]:
             colouring |= (mover & column_mask) << first_bit
             mover >>= stride
-        return self._first_slots_view[place] + self._ranks_view[colouring]
+        slot: int = self._first_slots_view[place] + self._ranks_view[colouring]
+        return slot
 
     def keys_of(self, shapes: Integers) -> Keys:
         """A row for each of these shape numbers: the key of each colouring."""
@@ -129,10 +130,10 @@ def _shapes(board: Board, ply: int) -> Bitboards:
 
 def _heights(board: Board, shapes: Bitboards) -> Integers:
     columns = np.array([board.column(action) for action in range(board.width)])
-    return np.bitwise_count(shapes[:, None] & columns).astype(np.int64)
+    return np.asarray(np.bitwise_count(shapes[:, None] & columns), np.int64)
 
 
-def _in_order_of_height(board: Board, heights: Integers) -> tuple[Integers, Integers]:
+def _in_order_of_height(board: Board, heights: Integers) -> tuple[Integers, Array]:
     """Each shape's family, and for each column the stones in the columns that come before it. Of equals, left does."""
     families = ((board.width + 1) ** np.arange(board.height + 1))[heights].sum(axis=1)
     by_column = heights.T.astype(np.int8)

@@ -75,6 +75,7 @@ def test_a_build_reports_each_stage_up_to_its_total(tmp_path):
         ("solving ply 2", (8, 8)),
         ("solving ply 1", (2, 2)),
         ("solving ply 0", (1, 1)),
+        ("counting outcomes", (11, None)),
     ]
 
 

@@ -16,7 +16,7 @@ from c4oracle.db.format.table import Table
 from c4oracle.solver import C4OracleError, InputError
 from c4oracle.solver.scores import NO_SCORE
 from tests.db.support import stored
-from tests.support import ROOT, run_python
+from tests.support import FIXTURES, ROOT, run_python
 
 PAGE = 4096
 COPIES = 500
@@ -82,9 +82,10 @@ def leave_free_pages(path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("write", [False, True])
-def test_seeded_damage_is_refused_or_harmless(tmp_path, db_4x4, write):
-    source = shutil.copy(db_4x4, tmp_path / "source")
+@pytest.mark.parametrize(("name", "write"), [("database-format-2.c4db", False), (None, False), (None, True)])
+def test_seeded_damage_is_refused_or_harmless(tmp_path, db_4x4, name, write):
+    """Both have plies with keys and dense ones, and the fixture has a derived one."""
+    source = shutil.copy(FIXTURES / name if name else db_4x4, tmp_path / "source")
     if write:
         leave_free_pages(source)
     call = f"try_damaged_copies({str(source)!r}, {str(tmp_path / 'target')!r}, {write})"
@@ -109,9 +110,9 @@ def test_a_foreign_file_is_no_database(tmp_path, make):
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(manifest, "FORMAT", 2)
+        patch.setattr(manifest, "FORMAT", 3)
         db.build(tmp_path / "db", 16, root="123412341", board="4x4")
-    with pytest.raises(InputError, match=r"has format 2.*upgrade"):
+    with pytest.raises(InputError, match=r"has format 3.*upgrade"):
         db.Oracle(tmp_path / "db")
 
 

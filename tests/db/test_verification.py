@@ -52,6 +52,10 @@ def test_wrong_scores_that_agree_with_each_other_fail_only_the_search(path):
     for ply in range(5):
         keys, scores = read_ply(path, ply)
         replace_ply(path, ply, Block(keys, np.full_like(scores, (-1) ** ply)))
+    with pytest.raises(db.DatabaseError, match="the outcomes that are recorded"):
+        db.verify(path, level="negamax")
+    with Table(path).editing() as edit:
+        edit.manifest.outcomes = {}
     db.verify(path, level="negamax")
     with pytest.raises(db.DatabaseError, match="a fresh search gives"):
         db.verify(path)

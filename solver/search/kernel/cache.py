@@ -41,7 +41,8 @@ def kernel(function: Function, board: Board, what: str, *examples: Any) -> Funct
             message = f"Compiling the {what} for {board}. This happens once and takes some seconds."
             with event.install_listener("numba:compile", _Announcer(message)):
                 dispatcher = _compile(_named_copy(function, board), signature)
-            _loaded[function, board] = partial(dispatcher.get_overload(signature), geometry)
+            entry_point = dispatcher.get_overload(signature)  # a call of it skips the choice by type
+            _loaded[function, board] = partial(entry_point, geometry)
         return _loaded[function, board]
 
 
@@ -84,7 +85,7 @@ def _source_digest() -> str:
     return digest.hexdigest()[:_DIGEST_LENGTH]
 
 
-def _compile(function: Function, signature: tuple[NumbaType, ...]) -> Function:
+def _compile(function: Function, signature: tuple[NumbaType, ...]) -> Any:
     """Through the cache if that works. A fault in the function itself is raised by the last attempt."""
     try:
         return njit(signature, cache=True, **OPTIONS)(function)
