@@ -124,12 +124,17 @@ def compress(data: bytes, level: int = _COMPRESSION_LEVEL) -> bytes:
 
 def decompress(frame: bytes, limit: int) -> bytes:
     """The content of a zstd frame. Raises DamageError if it is unreadable, or longer than `limit` bytes."""
+    return decompress_each([frame], limit)[0]
+
+
+def decompress_each(frames: Sequence[bytes], limit: int) -> list[bytes]:
+    """`decompress` for several frames."""
+    decompressor = zstandard.ZstdDecompressor()  # one for each call, because one that threads share can crash
     try:
         # zstd ignores its own limit for a frame that states its size.
-        if not 0 <= zstandard.frame_content_size(frame) <= limit:
+        if not all(0 <= zstandard.frame_content_size(frame) <= limit for frame in frames):
             raise DamageError("a compressed frame has the wrong size")
-        # A decompressor is made for each call, because one that threads share can crash.
-        return zstandard.ZstdDecompressor().decompress(frame)
+        return [decompressor.decompress(frame) for frame in frames]
     except zstandard.ZstdError as error:
         raise DamageError(f"a compressed frame is unreadable ({error})") from None
 

@@ -6,15 +6,19 @@ to the tallest, each from the bottom up. A board's *slot* is its shape's number,
 """
 
 import math
-from bisect import bisect_left
 from functools import cache
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from c4oracle.solver.board import Board
 from c4oracle.solver.common.arrays import Array, Integers
 from c4oracle.solver.games import bitboards
 from c4oracle.solver.games.bitboards import Bitboards, Keys
+
+Heights: TypeAlias = NDArray[np.uint8]
+"""(width, N): the stones in each column of some shapes."""
 
 
 class Slots:
@@ -34,33 +38,32 @@ class Slots:
         self._ranks = is_colouring.cumsum() - 1
 
         every_shape = _shapes(board, ply)
-        images = every_shape.searchsorted(bitboards.mirrored(board, every_shape))
-        numbered = np.flatnonzero(images >= np.arange(len(images)))
-        heights = _heights(board, every_shape[numbered])
-        families, first_bits = _in_order_of_height(board, heights)
+        occupied = every_shape[every_shape <= bitboards.mirrored(board, every_shape)]
+        heights = _heights(board, occupied)
+        families = ((board.width + 1) ** np.arange(board.height + 1)).take(heights).sum(axis=0)
         order = families.argsort(kind="stable")
-        numbered = numbered[order]
+        heights = heights.take(order, axis=1)
 
-        self.occupied = every_shape[numbered]
+        self.occupied = occupied[order]
         """By shape number: its cells."""
         self.families = families[order]
         """By shape number: equal for shapes that have the same heights in another order."""
-        self.first_bits = first_bits[order]
+        self.first_bits = _first_bits(heights)
         """By shape number and column: the bit of a colouring that stands for the column's lowest stone."""
 
-        # The same by a shape's place in `_every_shape`, which has both twins.
-        self._every_shape = every_shape
-        self._first_slots = np.empty(len(every_shape), np.int64)
-        self._first_bits = np.empty((len(every_shape), board.width), np.int8)
-        for places, by_column in ((images[numbered], self.first_bits[:, ::-1]), (numbered, self.first_bits)):
-            self._first_slots[places] = np.arange(self.shape_count) * len(self.colourings)
-            self._first_bits[places] = by_column
+        # A look-up goes from the heights to a shape's *place*: its number, or that and `shape_count` for its image.
+        self._places = np.zeros((board.height + 1) ** (board.width - 1), np.int32)
+        self._places[self._index(heights[::-1])] = np.arange(self.shape_count) + self.shape_count
+        self._places[self._index(heights)] = np.arange(self.shape_count)
+        self._first_slots = np.tile(np.arange(self.shape_count) * len(self.colourings), 2)
+        self._first_bits = np.vstack([self.first_bits, self.first_bits[:, ::-1]])
 
         # Python reads a memoryview several times as fast as an array.
-        self._shapes_view = every_shape.data
+        self._places_view = self._places.data
         self._first_slots_view = self._first_slots.data
         self._first_bits_view = self._first_bits.tobytes()
         self._ranks_view = self._ranks.data
+        self._indexed_columns = [board.column(action) for action in range(board.width - 1)]
 
     @property
     def shape_count(self) -> int:
@@ -69,7 +72,7 @@ class Slots:
     def of_keys(self, keys: Keys, occupied: Bitboards) -> Integers:
         """The slot of each key, which need not be folded. `occupied` is their filled cells."""
         board = self.board
-        places = self._every_shape.searchsorted(occupied)
+        places = self._places.take(self._index(_heights(board, occupied)))
         first_bits = self._first_bits.take(places, axis=0)
         mover = keys & occupied
         colourings = np.zeros_like(keys)
@@ -83,7 +86,10 @@ class Slots:
         board = self.board
         stride = board.stride
         column_mask = (1 << stride) - 1
-        place = bisect_left(self._shapes_view, occupied)
+        index = 0
+        for column in self._indexed_columns:
+            index = index * stride + (occupied & column).bit_count()
+        place = self._places_view[index]
         mover = key & occupied
         colouring = 0
         for first_bit in self._first_bits_view[place * board.width : (place + 1) * board.width]:
@@ -91,6 +97,13 @@ class Slots:
             mover >>= stride
         slot: int = self._first_slots_view[place] + self._ranks_view[colouring]
         return slot
+
+    def _index(self, heights: Heights) -> Array:
+        """The heights as the digits of one number. The last column's follows from the others."""
+        index = np.zeros(heights.shape[1], np.int32)
+        for digit in heights[:-1]:
+            index = index * self.board.stride + digit
+        return index
 
     def keys_of(self, shapes: Integers) -> Keys:
         """A row for each of these shape numbers: the key of each colouring."""
@@ -128,17 +141,14 @@ def _shapes(board: Board, ply: int) -> Bitboards:
     return shapes
 
 
-def _heights(board: Board, shapes: Bitboards) -> Integers:
-    columns = np.array([board.column(action) for action in range(board.width)])
-    return np.asarray(np.bitwise_count(shapes[:, None] & columns), np.int64)
+def _heights(board: Board, shapes: Bitboards) -> Heights:
+    return np.stack([np.bitwise_count(shapes & board.column(action)) for action in range(board.width)])
 
 
-def _in_order_of_height(board: Board, heights: Integers) -> tuple[Integers, Array]:
-    """Each shape's family, and for each column the stones in the columns that come before it. Of equals, left does."""
-    families = ((board.width + 1) ** np.arange(board.height + 1))[heights].sum(axis=1)
-    by_column = heights.T.astype(np.int8)
-    first_bits = np.zeros_like(by_column)
-    for action, own_heights in enumerate(by_column):
-        first_bits[:action] += own_heights * (own_heights < by_column[:action])
-        first_bits[action + 1 :] += own_heights * (own_heights <= by_column[action + 1 :])
-    return families, first_bits.T
+def _first_bits(heights: Heights) -> Array:
+    """(N, width): the stones in the columns that come before each in a colouring."""
+    first_bits = np.zeros_like(heights)
+    for action, own_heights in enumerate(heights):
+        first_bits[:action] += own_heights * (own_heights < heights[:action])
+        first_bits[action + 1 :] += own_heights * (own_heights <= heights[action + 1 :])
+    return first_bits.T

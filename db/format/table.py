@@ -159,7 +159,8 @@ class Table:
 
     def _lookup_in_layers(self, transaction: Transaction | None, keys: Keys) -> Scores:
         manifest = self.manifest
-        plies = bitboards.plies(self.board, keys)
+        occupied = bitboards.filled(self.board, keys)
+        plies = np.bitwise_count(occupied)
         scores = np.full(len(keys), NO_SCORE, np.int8)
         for ply in np.flatnonzero(np.bincount(plies)).tolist():
             layer = manifest.layers.get(ply)
@@ -168,7 +169,7 @@ class Table:
             rows = np.flatnonzero(plies == ply)
             if ply in manifest.forms:
                 read = transaction.block if transaction else _without_the_file
-                scores[rows] = self._whole_ply(transaction, ply).scores_of(keys[rows], read)
+                scores[rows] = self._whole_ply(transaction, ply).scores_of(keys[rows], occupied[rows], read)
                 continue
             rows = rows[np.argsort(keys[rows])]
             wanted = keys[rows]

@@ -1,13 +1,15 @@
-"""A dense or derived ply in memory: a score for each slot, decoded a block at a time as look-ups need them."""
+"""A dense or derived ply in memory: a score for each slot, decoded a run at a time as look-ups need them."""
 
+import math
 from collections.abc import Callable
+from itertools import groupby
 from typing import TypeAlias
 
 import numpy as np
 
 from c4oracle.db.errors import DamageError
 from c4oracle.db.format import dense
-from c4oracle.db.format.dense import TO_DERIVE
+from c4oracle.db.format.dense import RUNS_PER_BLOCK, TO_DERIVE
 from c4oracle.db.format.layers import Layer
 from c4oracle.db.format.slots import slots_of
 from c4oracle.solver.board import Board
@@ -23,7 +25,7 @@ _KEYS_AT_ONCE = 1 << 14  # the arrays of so many stay in the CPU's cache
 
 
 class WholePly:
-    """Threads may share it: a block is marked as decoded only once it is, and a slot only ever gets its one score.
+    """Threads may share it: a run is marked as decoded only once it is, and a slot only ever gets its one score.
 
     Args:
         board: The board size.
@@ -39,65 +41,67 @@ class WholePly:
         self._shapes_by_block = dense.shapes_by_block(self.slots)
         if [entry.first for entry in layer] != [shapes.start for shapes in self._shapes_by_block]:
             raise DamageError(f"the blocks of ply {ply} do not match the manifest")
-        self._slots_per_block = self._shapes_by_block[0].stop * len(self.slots.colourings)
-        self._is_decoded = bytearray(len(layer))
-        self._scores = np.empty(self.slots.shape_count * len(self.slots.colourings), np.int8)  # takes memory as used
+        colourings = len(self.slots.colourings)
+        self._slots_per_run = dense.shapes_per_run(self.slots) * colourings
+        self._scores = np.empty(self.slots.shape_count * colourings, np.int8)  # it takes memory only as it is filled
+        self._is_decoded = np.zeros(math.ceil(len(self._scores) / self._slots_per_run), np.bool_)
         self._scores_view = self._scores.data
+        self._is_decoded_view = self._is_decoded.data
 
-    def scores_of(self, keys: Keys, read: Reader) -> Scores:
+    def scores_of(self, keys: Keys, occupied: Bitboards, read: Reader) -> Scores:
         """The score of each key, folded or not, and NO_SCORE for one that is no unfinished position."""
-        scores = np.empty(len(keys), np.int8)
-        for rows in slices(len(keys), _KEYS_AT_ONCE):
-            scores[rows] = self._scores_of(keys[rows], bitboards.filled(self.slots.board, keys[rows]), read)
+        slots = np.empty(len(keys), np.int64)
+        for part in slices(len(keys), _KEYS_AT_ONCE):
+            slots[part] = self.slots.of_keys(keys[part], occupied[part])
+        if not self._is_decoded.all():
+            is_wanted = np.zeros_like(self._is_decoded)
+            is_wanted[slots // self._slots_per_run] = True
+            self._decode(np.flatnonzero(is_wanted & ~self._is_decoded), read)
+        scores = self._scores.take(slots)
+        if self._next_ply is not None:
+            rows = np.flatnonzero(scores == TO_DERIVE)
+            for part in slices(len(rows), _KEYS_AT_ONCE):
+                scores[rows[part]] = self._derived_scores(keys[rows[part]], occupied[rows[part]], read)
+            self._scores[slots[rows]] = scores[rows]
         return scores
 
     def score_of(self, key: int, occupied: int, read: Reader) -> int:
         """`scores_of` for one key, whose filled cells are `occupied`."""
         slot = self.slots.of_key(key, occupied)
-        block = slot // self._slots_per_block
-        if not self._is_decoded[block]:
-            self._decode(block, read)
+        run = slot // self._slots_per_run
+        if not self._is_decoded_view[run]:
+            # A whole block takes little longer than one run, and spares later calls.
+            first_run = run - run % RUNS_PER_BLOCK
+            self._decode(first_run + np.flatnonzero(~self._is_decoded[first_run : first_run + RUNS_PER_BLOCK]), read)
         score = self._scores_view[slot]
         if score == TO_DERIVE:
             score = self._scores_view[slot] = self._derived_score(key, occupied, read)
         return score
 
-    def _scores_of(self, keys: Keys, occupied: Bitboards, read: Reader) -> Scores:
-        slots = self.slots.of_keys(keys, occupied)
-        self._decode_all(slots, read)
-        scores = self._scores.take(slots)
-        if self._next_ply is not None:
-            rows = np.flatnonzero(scores == TO_DERIVE)
-            scores[rows] = self._scores[slots[rows]] = self._derived_scores(keys[rows], occupied[rows], read)
-        return scores
-
-    def _decode_all(self, slots: Integers, read: Reader) -> None:
-        if all(self._is_decoded):
-            return
-        for block in np.flatnonzero(np.bincount(slots // self._slots_per_block)).tolist():
-            if not self._is_decoded[block]:
-                self._decode(block, read)
-
-    def _decode(self, block: int, read: Reader) -> None:
-        data = read(self.layer[block].checksum)
-        scores = dense.decode(self.slots, self._shapes_by_block[block], data, self._next_ply is not None)
-        start = block * self._slots_per_block
-        self._scores[start : start + scores.size] = scores.ravel()
-        self._is_decoded[block] = True
+    def _decode(self, runs: Integers, read: Reader) -> None:
+        """The runs are sorted. They are decoded about a block's worth at a time, from however many blocks."""
+        is_derived = self._next_ply is not None
+        rows_by_shape = self._scores.reshape(self.slots.shape_count, -1)
+        for part in slices(len(runs), RUNS_PER_BLOCK):
+            unzipped = []
+            for block, its_runs in groupby(runs[part].tolist(), lambda run: run // RUNS_PER_BLOCK):
+                data = read(self.layer[block].checksum)
+                places = [run % RUNS_PER_BLOCK for run in its_runs]
+                unzipped.append(dense.unzip(self.slots, self._shapes_by_block[block], data, places, is_derived))
+            shapes, scores = dense.decode(self.slots, unzipped, is_derived)
+            rows_by_shape[shapes] = scores
+            self._is_decoded[runs[part]] = True
 
     # One step of negamax. The mover cannot win at once, so every child is an unfinished position of the next ply.
 
     def _derived_scores(self, keys: Keys, occupied: Bitboards, read: Reader) -> Scores:
         assert self._next_ply is not None
         board = self.slots.board
-        lowest = np.full(len(keys), MAX_SCORE, np.int8)
-        for action in range(board.width):
-            stones = (occupied + board.bottom) & board.column(action)
-            rows = np.flatnonzero(stones)
-            children = bitboards.with_stone(board, keys[rows], occupied[rows], stones[rows])
-            child_scores = self._next_ply._scores_of(children, occupied[rows] | stones[rows], read)
-            lowest[rows] = np.minimum(lowest[rows], child_scores)
-        return -lowest  # NO_SCORE is its own negative in eight bits
+        stones = bitboards.landing_cells(board, occupied, np.arange(board.width)[:, None])
+        stones = np.where(stones, stones, stones.max(axis=0))  # in place of a full column, another move twice
+        children = bitboards.with_stone(board, keys, occupied, stones)
+        child_scores = self._next_ply.scores_of(children.ravel(), (occupied | stones).ravel(), read)
+        return np.asarray(-child_scores.reshape(board.width, -1).min(axis=0))  # NO_SCORE is its own negative
 
     def _derived_score(self, key: int, occupied: int, read: Reader) -> int:
         assert self._next_ply is not None

@@ -36,7 +36,7 @@ def keyed(tmp_path_factory):
 def packed(keyed, tmp_path, monkeypatch):
     """The same with derived plies, several blocks to a ply, and memory for only one at a time."""
     monkeypatch.setattr(compacting, "FEWEST_DERIVED", 1)
-    monkeypatch.setattr(dense, "_SLOTS_PER_BLOCK", 1000)
+    monkeypatch.setattr(dense, "_SLOTS_PER_RUN", 1)
     monkeypatch.setattr(budget, "_BYTES_PER_FILLED_SLOT", 10**9)
     path = shutil.copy(keyed, tmp_path / "db")
     db.build(path, DEPTH)
