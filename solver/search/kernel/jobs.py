@@ -97,7 +97,8 @@ def run_jobs(board: Geometry, context_address: int, jobs_address: int, job_count
             is_helping = True
             index = -1
             continue
-        job = jobs[index]
+        # From the last: sorted by key, a game's later positions then come first, and help with its earlier ones.
+        job = jobs[job_count - 1 - index]
         if job.result == UNSOLVED:
             context.job_address = address_of(job)
             score = _solve(board, context, job.key, job.low, job.high)
