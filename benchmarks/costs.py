@@ -96,7 +96,7 @@ def depths(_: Path) -> None:
     """Uniform samples, each searched on one thread with no help from neighbours."""
     rng = np.random.default_rng(0)
     root = Position.from_moves("")
-    for ply in range(12, 17):
+    for ply in range(14, 17):
         states = GAME.uniform_states(ply, 1000, rng)
         solver = Solver(threads=1)
         solver.searcher.prepare().clear()

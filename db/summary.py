@@ -86,7 +86,7 @@ def info(path: PathLike | None = None, *, outcomes: bool = True) -> Info:
 
     >>> packaged = info(outcomes=False)
     >>> packaged.depth, packaged.positions
-    (12, 9188816)
+    (14, 58339652)
     """
     return describe(Table(database_path(path), kept_blocks=KEPT_FOR_A_SCAN), outcomes)
 

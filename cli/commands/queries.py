@@ -17,6 +17,7 @@ from c4oracle.solver.scores import describe
 
 _FIRST_BATCH_PER_THREAD = 8
 _LARGEST_BATCH = 4096
+_SHORTEST_STORED_LINE = 3
 _TO_ZERO_BASED = str.maketrans("12345678", "01234567")
 
 
@@ -112,8 +113,10 @@ def analyze(moves: str, as_json: bool, full_line: bool, zero_based: bool, oracle
 
 def _analyse_with_line(oracle: Solver, position: Position, moves: str, full_line: bool) -> AnalysisWithLine:
     analysis = analyse(oracle, position)
-    # A position that needed no search gets its line without one, so that the answer comes at once.
-    line = oracle.line(position, search=full_line or oracle.needs_search(position.to_states()))
+    # A position that needed no search gets its line without one, at once, unless that would be next to nothing.
+    line = oracle.line(position, search=False)
+    if full_line or len(line) < _SHORTEST_STORED_LINE or oracle.needs_search(position.to_states()):
+        line = oracle.line(position)
     return {
         "moves": moves,
         **analysis,

@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import hashlib
 import json
 import re
 
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 
 from c4oracle import db
-from c4oracle.solver import Position
+from c4oracle.solver import Position, Solver
 from tests.support import ROOT, run_python, shared
 
 UCI_MARKS = {"x": 1, "b": 0, "o": -1}
@@ -19,10 +20,10 @@ KAGGLE_ILLEGAL = -99
 
 def test_it_is_whole_and_small():
     info = db.info(outcomes=False)
-    assert info.depth == 12
+    assert info.depth == 14
     assert info.complete
-    assert info.positions == 9_188_816
-    assert info.bytes <= 6_000_000
+    assert info.positions == 58_339_652
+    assert info.bytes <= 18_000_000
 
 
 @pytest.mark.slow
@@ -32,12 +33,28 @@ def test_it_has_the_published_digest():
 
 
 @pytest.mark.slow
+def test_its_first_twelve_plies_are_those_of_the_release():
+    """Those were searched at ply 12, and these follow by negamax from ply 14."""
+    table = db.Oracle().database
+    digest = hashlib.sha256(b"7x6")
+    for block in (block for ply in range(13) for block in table.scan(ply)):
+        digest.update(np.rec.fromarrays(block, formats="<i8,i1").tobytes())
+    assert digest.hexdigest() == "107bcd15c2e373bdd55a6d121ea4beec79f70fbec9a17213aa1177ee81a3696b"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ply", [13, 14])
+def test_a_sample_of_its_last_plies_equals_a_search(oracle, ply):
+    states = oracle.game.uniform_states(ply, 150, np.random.default_rng(ply))
+    assert oracle.stored_scores(oracle.game.canonical(states)).tolist() == Solver().score_states(states).tolist()
+
+
 def test_its_counts_by_ply_are_the_published_ones():
     names = ("ply", "won", "drawn", "lost", "finished")
     with shared("outcomes-by-ply.csv").open() as file:
         published = [{name: int(row[name]) for name in names} for row in csv.DictReader(file)]
     counted = [{name: getattr(row, name) for name in names} for row in db.info().outcomes]
-    assert counted == published[:13]
+    assert counted == published[:15]
 
 
 @pytest.mark.slow
@@ -81,7 +98,7 @@ def test_a_stored_position_is_solved_without_slow_imports():
 
 def test_a_stored_position_is_analysed_without_slow_imports_as_far_as_the_database_goes():
     analysis = json.loads(run_as_a_look_up("analyze", "4453", "--json"))
-    assert len(analysis["line"]) == 8
+    assert len(analysis["line"]) == 10
     assert not analysis["line_complete"]
 
 

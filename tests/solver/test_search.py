@@ -139,4 +139,4 @@ def test_node_count_signature():
     keys = np.array([naive.random_position(solver.board, 12, rng).key for _ in range(30)])
     scores = solver.score_states(bitboards.folded(solver.board, keys))
     assert scores.sum() == 121
-    assert solver.nodes == 1_398_005
+    assert solver.nodes == 1_429_386
