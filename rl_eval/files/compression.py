@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from typing import IO, Any
@@ -16,10 +17,14 @@ MAX_BYTES = 64 * GIGABYTE
 MAX_EXPANSION = 2000
 """Ordinary position files compress 3 to 30 times."""
 ALWAYS_ALLOWED = 256 * MEGABYTE
+MAX_ZSTD_WINDOW = 2 * GIGABYTE
+"""That of `zstd --long=31`, the longest there is. Memory is used only as far as the file fills it."""
 SUFFIXES = (".gz", ".zst", ".zstd")
 
 _GZIP_MAGIC = b"\x1f\x8b"
-_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_ZSTD_MAGIC = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")
+"""That of a frame, or of a skippable one, with which pzstd starts."""
+_MAGIC_BYTES = 4
 _GZIP_READ = 1 << 16
 _ZSTD_READ = 256
 """So few packed bytes come to at most 8 MB."""
@@ -39,10 +44,10 @@ def damaged(name: str, error: Exception) -> InputError:
 
 def unpacked(name: str, file: io.BufferedReader, size: int) -> io.BufferedReader:
     """The contents of a file of `size` bytes. Its first bytes say whether it is compressed, and how."""
-    start = file.peek(len(_ZSTD_MAGIC))
+    start = file.peek(_MAGIC_BYTES)
     if start.startswith(_GZIP_MAGIC):
         chunks = _gzip_chunks(file)
-    elif start.startswith(_ZSTD_MAGIC):
+    elif _ZSTD_MAGIC.match(start):
         chunks = _zstd_chunks(file)
     else:
         return file
@@ -61,7 +66,7 @@ def _zstd_chunks(file: IO[bytes]) -> Iterator[bytes]:
     while packed := file.read(_ZSTD_READ):
         while packed:
             if frame is None:
-                frame = zstandard.ZstdDecompressor().decompressobj()
+                frame = zstandard.ZstdDecompressor(max_window_size=MAX_ZSTD_WINDOW).decompressobj()
             yield frame.decompress(packed)
             if not frame.eof:
                 break
