@@ -41,7 +41,7 @@ class Position:
         """The position after a move string.
 
         Args:
-            moves: The columns played, in order, such as `"4453"`.
+            moves: The columns played, in order, such as `"4453"`, `"4,4,5,3"` or `"dde"`, or a link with `?pos=`.
             board: The board size.
             zero_based: Whether the columns are numbered from 0 rather than 1.
 

@@ -5,7 +5,15 @@ import json
 import click
 
 from c4oracle import db as database
-from c4oracle.cli.options import Duration, board_option, db_option, json_flag, scheduler_option, threads_option
+from c4oracle.cli.options import (
+    Duration,
+    board_option,
+    db_option,
+    json_flag,
+    scheduler_option,
+    threads_option,
+    zero_based_option,
+)
 from c4oracle.cli.progress import showing_progress
 from c4oracle.db.building.builder import DEFAULT_MEMORY
 from c4oracle.db.summary import RegionInfo
@@ -24,6 +32,7 @@ def db() -> None:
 @click.argument("path")
 @click.option("--depth", type=int, required=True, help="The last ply to store, counted from the empty board.")
 @click.option("--root", default="", metavar="MOVES", help="Store only the positions that follow these moves.")
+@zero_based_option
 @board_option
 @threads_option
 @click.option(
@@ -39,6 +48,7 @@ def build(
     path: str,
     depth: int,
     root: str,
+    zero_based: bool,
     board: str | None,
     threads: int | None,
     memory: str,
@@ -54,6 +64,7 @@ def build(
             path,
             depth,
             root=root,
+            zero_based=zero_based,
             board=board,
             threads=threads,
             memory=memory,

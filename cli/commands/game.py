@@ -8,7 +8,7 @@ import numpy as np
 from c4oracle.cli import drawing
 from c4oracle.cli.agent_options import agent_options, oracle_for
 from c4oracle.cli.analysis import move_string, parse_position
-from c4oracle.cli.options import OracleChoice, oracle_options
+from c4oracle.cli.options import OracleChoice, oracle_options, zero_based_option
 from c4oracle.rl_eval import Agent, load_agent
 from c4oracle.rl_eval.agents.wiring import AgentSettings
 from c4oracle.solver import Position, Solver
@@ -24,6 +24,7 @@ _LONGEST_LINE = 1000
 @click.option("--first/--second", default=True, help="Your side. [default: first]")
 @click.option("--opponent", default="perfect", show_default=True, metavar="AGENT", help="Any agent that grade takes.")
 @click.option("--moves", default="", metavar="MOVES", help="Start from this position.")
+@zero_based_option
 @click.option("--hints", is_flag=True, help="Always show the result of each column.")
 @click.option("--seed", type=click.IntRange(min=0), help="Fixes the opponent's choices.")
 @agent_options
@@ -32,6 +33,7 @@ def play(
     first: bool,
     opponent: str,
     moves: str,
+    zero_based: bool,
     hints: bool,
     seed: int | None,
     settings: AgentSettings,
@@ -39,11 +41,11 @@ def play(
 ) -> None:
     """Play a game in the terminal. Type a column, h for a hint, u to undo or q to quit."""
     with oracle_for([opponent], oracle_choice) as oracle:
-        parse_position(moves, oracle.board)  # bad moves are refused before the agent is loaded
+        parse_position(moves, oracle.board, zero_based)  # bad moves are refused before the agent is loaded
         game = TerminalGame(
             oracle,
             load_agent(opponent, oracle, **settings),
-            opening=oracle.game.parse_moves(moves),
+            opening=oracle.game.parse_moves(moves, zero_based),
             person=1 if first else 2,
             always_hint=hints,
             seed=seed,

@@ -50,7 +50,22 @@ class _Questions(NamedTuple):
 
 def _from_arguments(moves: Sequence[str], truth: Truth, zero_based: bool) -> _Questions:
     positions = [parse_position(text, truth.board, zero_based) for text in moves]
-    return _Questions([text.strip() for text in moves], truth.states_of(positions))
+    return _Questions([_first_word(text, truth.game, zero_based) for text in moves], truth.states_of(positions))
+
+
+def _first_word(text: str, game: Game, zero_based: bool) -> str:
+    """What is printed before a score. `[]` becomes a file's way to write the empty board, and a blank stays one."""
+    if not text.strip():
+        return ""
+    return _in_digits(text, game, zero_based) or '""'
+
+
+def _in_digits(text: str, game: Game, zero_based: bool) -> str:
+    """An argument as a plain move string, which is one word, however it was written."""
+    if text.isdecimal():
+        return text
+    moves = move_string(game, game.parse_moves(text, zero_based))
+    return moves.translate(_TO_ZERO_BASED) if zero_based else moves
 
 
 def _from_file(path: str, game: Game, zero_based: bool) -> Iterator[_Questions]:
@@ -101,7 +116,7 @@ def analyze(moves: str, as_json: bool, full_line: bool, zero_based: bool, oracle
     """Show the result of every move in a position, and a line of perfect play."""
     with oracle_choice.open() as oracle:
         position = parse_position(moves, oracle.board, zero_based)
-        analysis = _analyse_with_line(oracle, position, moves.strip(), full_line)
+        analysis = _analyse_with_line(oracle, position, _in_digits(moves, oracle.game, zero_based), full_line)
     if as_json:
         click.echo(json.dumps(analysis))
     elif position.is_over:

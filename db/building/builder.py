@@ -13,7 +13,7 @@ from pathlib import Path
 from c4oracle.db.building.budget import BLOCKS_IN_HAND, MemoryBudget, check_disk_room
 from c4oracle.db.building.compacting import compact, needs_compacting
 from c4oracle.db.building.listing import list_region
-from c4oracle.db.building.regions import add_region, checked_root, new_region
+from c4oracle.db.building.regions import add_region, checked_root, new_region, plain_root
 from c4oracle.db.building.solving import PlySolver
 from c4oracle.db.format import storage
 from c4oracle.db.format.manifest import DATABASE, Manifest
@@ -38,6 +38,7 @@ def build(
     depth: int,
     *,
     root: str = "",
+    zero_based: bool = False,
     board: Board | str | None = None,
     threads: int | None = None,
     memory: int | str = DEFAULT_MEMORY,
@@ -54,6 +55,7 @@ def build(
         path: The database. It is made if it is missing.
         depth: The last ply to store, counted from the empty board.
         root: A move string. Only the positions that follow it are stored.
+        zero_based: The root numbers the columns from 0.
         board: The board size. The default is the file's, or 7x6.
         threads: The threads to search with. The default is the usable cores.
         memory: A bound on the whole process, or on each worker process of a cluster. A bare number counts megabytes.
@@ -75,6 +77,7 @@ def build(
     if board is None:
         board = Table(path, DATABASE).board if path.exists() else STANDARD
     board = Board.parse(board)
+    root = plain_root(root, board, zero_based)
     start = checked_root(root, board, depth)
     region = new_region(root, start, depth)
     budget = MemoryBudget(memory, threads)

@@ -7,16 +7,23 @@ from c4oracle.db.format.table import Table
 from c4oracle.solver import Board, InputError, Position
 from c4oracle.solver.common.arrays import Mask, distinct
 from c4oracle.solver.common.text import quoted
-from c4oracle.solver.games import bitboards
+from c4oracle.solver.games import bitboards, game_for
 from c4oracle.solver.games.bitboards import Keys
 
 
-def checked_root(moves: str, board: Board, depth: int) -> Position:
-    """The position after a root's moves. Raises InputError unless a region of this depth can start there."""
+def plain_root(written: str, board: Board, zero_based: bool) -> str:
+    """A root as it is stored: in digits from 1, however it was written. Raises InputError unless it is legal."""
     try:
-        root = Position.from_moves(moves, board)
+        Position.from_moves(written, board, zero_based=zero_based)
     except InputError as error:
-        raise type(error)(f"the root {quoted(moves)}: {error}") from None
+        raise type(error)(f"the root {quoted(written)}: {error}") from None
+    game = game_for(board)
+    return game.format_moves(game.pad([game.parse_moves(written, zero_based)]))[0]
+
+
+def checked_root(moves: str, board: Board, depth: int) -> Position:
+    """The position after a plain root. Raises InputError unless a region of this depth can start there."""
+    root = Position.from_moves(moves, board)
     if root.is_over:
         raise InputError(f"the root {quoted(moves)} is a finished game, so no position follows it")
     if not isinstance(depth, int) or depth < root.ply:
@@ -26,7 +33,7 @@ def checked_root(moves: str, board: Board, depth: int) -> Position:
 
 def new_region(moves: str, root: Position, depth: int) -> Region:
     """A region of which nothing is listed yet. `root` is the position after `moves`."""
-    return Region(root=moves.strip(), depth=min(depth, root.board.cells), listed=root.ply - 1)
+    return Region(root=moves, depth=min(depth, root.board.cells), listed=root.ply - 1)
 
 
 def add_region(table: Table, new: Region, root: Position) -> None:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from c4oracle.solver.board import Board
 from c4oracle.solver.common.arrays import NO_ACTION, Actions, Cells, Histories, Integers, Mask, States
 from c4oracle.solver.common.errors import PositionError
+from c4oracle.solver.common.move_text import linked_moves, split_moves
 from c4oracle.solver.common.text import quoted
 from c4oracle.solver.game import Faults, Game, Outcome, Symmetry, Threats
 from c4oracle.solver.games import bitboards, single
@@ -17,6 +18,10 @@ from c4oracle.solver.games.packing import pack_boards
 from c4oracle.solver.games.uniform import uniform_keys
 
 _SHORTEST_GAME = 7
+_DIGITS = "012345678"
+_LETTERS = "abcdefgh"
+_CELL_MARKS = {"0", "1", "2"}
+_MAX_CHARACTERS_PER_MOVE = 6
 
 
 def key_after(board: Board, key: int, actions: Iterable[int]) -> int:
@@ -94,16 +99,36 @@ class ConnectFour(Game):
         return uniform_keys(self.board, ply, count, rng)
 
     def parse_moves(self, text: str, zero_based: bool = False) -> list[int]:
-        if len(text) > 4 * self.max_plies:
+        """Digits or letters, together or apart, or in a link with `?pos=`."""
+        if "?" in text and (linked := linked_moves(text)) is not None:
+            text = linked
+        if len(text) > _MAX_CHARACTERS_PER_MOVE * self.max_plies:
             raise PositionError(f"{len(text):,} characters is too long: a game has at most {self.max_plies} moves")
-        digits = "012345678"[0 if zero_based else 1 :][: self.num_actions]
-        text = text.strip()
-        actions = [digits.find(digit) for digit in text]
-        if -1 in actions:
-            ply = actions.index(-1)
-            hint = "; for 0-based columns use --zero-based (zero_based=True)" if text[ply] == "0" else ""
-            raise PositionError(f"move {ply + 1} is {quoted(text[ply])}: columns are {digits[0]}-{digits[-1]}{hint}")
-        return actions
+        digits = _DIGITS[0 if zero_based else 1 :][: self.num_actions]
+        if not text.strip(digits):
+            return [digits.find(digit) for digit in text]
+
+        moves = split_moves(text)
+        letters = _LETTERS[: self.num_actions]
+        symbols = letters if moves and moves[0].lower() in letters else digits
+        actions = {symbol: action for action, symbol in enumerate(symbols)}
+        for number, move in enumerate(moves, 1):
+            if move.lower() not in actions:
+                fault = f"move {number} is {quoted(move)}: columns are {symbols[0]}-{symbols[-1]}"
+                raise PositionError(fault + self._advice(moves))
+        return [actions[move.lower()] for move in moves]
+
+    def _advice(self, moves: list[str]) -> str:
+        """What to add to the message about moves that cannot be read."""
+        if len(moves) == self.board.cells and set(moves) <= _CELL_MARKS:
+            return "; this looks like the cells of a board, which are read only from a file"
+        if any(len(move) > 1 for move in moves):
+            return "; write the moves all together, or all apart"
+        try:
+            self.check_moves(_DIGITS.find(move) for move in moves)
+        except PositionError:
+            return ""
+        return "; for 0-based columns use --zero-based (zero_based=True)"
 
     def check_moves(self, actions: Iterable[int]) -> None:
         key_after(self.board, self.board.bottom, actions)
