@@ -14,13 +14,15 @@ from c4oracle.rl_eval.core import intervals
 from c4oracle.rl_eval.core.documents import IllustratedDocument, merged
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.intervals import Estimate
-from c4oracle.rl_eval.files.episodes import SEAT_NAMES, Episode, read_episodes
+from c4oracle.rl_eval.files.episodes import read_episodes
 from c4oracle.rl_eval.files.notation import looks_like_moves
 from c4oracle.rl_eval.files.records import Reading, ReadingOptions
+from c4oracle.rl_eval.files.replays import SEAT_NAMES, Episode
 from c4oracle.rl_eval.files.source import open_source
 from c4oracle.solver import Game, InputError, PositionError, Truth
 from c4oracle.solver.common.arrays import slices
 from c4oracle.solver.common.checks import named_keywords
+from c4oracle.solver.common.move_text import linked_moves
 from c4oracle.solver.common.outputs import PathLike
 from c4oracle.solver.common.progress import Progress, Stage
 from c4oracle.solver.common.text import quoted
@@ -130,11 +132,16 @@ def review(
 
 def _episodes(sources: Sequence[PathLike], reading: Reading) -> Iterator[Episode]:
     for source in sources:
-        if isinstance(source, str) and looks_like_moves(source) and not os.path.exists(source):
+        if isinstance(source, str) and _is_typed_game(source):
             yield _episode_from_text(source, reading.game, reading.zero_based)
         else:
             with open_source(source) as opened:
                 yield from read_episodes(opened, reading)
+
+
+def _is_typed_game(text: str) -> bool:
+    has_moves = looks_like_moves(text) or linked_moves(text) is not None
+    return has_moves and not os.path.exists(text)
 
 
 def _episode_from_text(text: str, game: Game, zero_based: bool) -> Episode:
