@@ -1,40 +1,31 @@
 """The outputs of an agent in another language, brought back in a file."""
 
-import json
+import math
 import re
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from c4oracle.rl_eval.agents.outputs import OutputReader
-from c4oracle.rl_eval.agents.wiring import OUTPUTS, Wiring
+from c4oracle.rl_eval.agents.returned import PER_ACTION
+from c4oracle.rl_eval.agents.wiring import HEADS, OUTPUTS, Wiring
 from c4oracle.rl_eval.core.agent import AgentError, Reply
-from c4oracle.rl_eval.files.arrays import array_streams, is_numpy
-from c4oracle.rl_eval.files.columns import plain_name
-from c4oracle.rl_eval.files.delimited import TITLE_ROWS, Row, find_delimiter, rows_of
-from c4oracle.rl_eval.files.jsons import is_json, json_items
-from c4oracle.rl_eval.files.notation import bare
-from c4oracle.rl_eval.files.records import Fault
-from c4oracle.rl_eval.files.source import Source, open_source
+from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.files.notation import FileWideError, MoveReader
+from c4oracle.rl_eval.files.records import Reading
+from c4oracle.rl_eval.files.source import open_source
+from c4oracle.rl_eval.grading.prediction_files import MOVES, ONE_MOVE_COLUMN, OUTPUT_NAMES, UNNAMED, read_rows
 from c4oracle.rl_eval.suites.suite import Suite
-from c4oracle.solver.common.arrays import Floats
+from c4oracle.solver import PositionError
+from c4oracle.solver.common.arrays import NO_ACTION, Floats, Mask
 from c4oracle.solver.common.outputs import PathLike
 from c4oracle.solver.common.tables import Columns
-from c4oracle.solver.common.text import quoted
+from c4oracle.solver.common.text import counted, quoted
 
-_ONE_MOVE_COLUMN = re.compile(r"(?P<output>q|logits?|policy)_?(?P<move>[0-9])")
-"""Such as `q_1`: one move's part of an output."""
-_OUTPUT_NAMES = "value, q, logits, policy, action or wdl"
-_UNNAMED = ""
-"""The column of a file that holds one array, or bare JSON values."""
 _MINUS_SIGN = "\u2212"
-
-
-class _Table(NamedTuple):
-    places: list[str]
-    """Where each row is in the file, such as "line 3"."""
-    columns: Columns
+_BRACKETS = re.compile(r"[\[\]()]")
+_BETWEEN_NUMBERS = re.compile(r"\s*[,;]\s*|\s+")
+_NO_NUMBER = ("", "null", "none", "na", "n/a", "#n/a")
 
 
 def read_predictions(path: PathLike, suite: Suite, wiring: Wiring) -> Reply:
@@ -46,19 +37,34 @@ def read_predictions(path: PathLike, suite: Suite, wiring: Wiring) -> Reply:
         AgentError: If the rows are not the suite's, or their outputs cannot be read.
         InputError: If the file cannot be read.
     """
+    lone_output = wiring.output[0] if wiring.output and len(wiring.output) == 1 else None
     with open_source(path) as source:
-        table = _read_rows(source, most=_full_length(suite) + 1)
-    rows = _graded_rows(path, len(table.places), suite)
-    if "moves" in table.columns:
-        _check_moves(path, table, rows, suite)
-    if _UNNAMED in table.columns and wiring.output and len(wiring.output) == 1:
-        table = _Table(table.places, {wiring.output[0]: table.columns[_UNNAMED]})
+        table = read_rows(source, most=_full_length(suite) + 1, expects_lone_output=lone_output is not None)
+    columns = dict(table.columns)
+    if UNNAMED in columns and lone_output is not None:
+        columns[lone_output] = columns[UNNAMED]
+    parts = _output_columns(path, columns, suite.games.game.num_actions)
+    if table.places and not parts:
+        raise AgentError(f"{path} has no output: name its columns {OUTPUT_NAMES}, or a lone array with --output")
 
-    names = tuple(name for name in OUTPUTS if name in table.columns)
-    if not names:
-        raise AgentError(f"{path} has no output: name its columns {_OUTPUT_NAMES}, or a lone array with --output")
-    arrays = [_numbers(path, table, name, rows) for name in names]
-    return OutputReader(str(path), wiring, names=names).reply(suite.games, arrays)
+    rows = _graded_rows(path, len(table.places), suite)
+    places = [f"{path}, {table.places[row]}" for row in rows]
+    graded = {name: [cells[row] for row in rows] for name, cells in columns.items()}
+    if MOVES in graded:
+        _check_moves(graded[MOVES], places, suite.games)
+    arrays = [_output(output, {name: graded[name] for name in parts[output]}, places, suite.games) for output in parts]
+    return _RowReader(str(path), wiring, tuple(parts), places).reply(suite.games, arrays)
+
+
+class _RowReader(OutputReader):
+    """Blames a row of the file, and not an agent in a position."""
+
+    def __init__(self, name: str, wiring: Wiring, names: tuple[str, ...], places: list[str]) -> None:
+        super().__init__(name, wiring, names)
+        self._places = places
+
+    def error(self, games: Games, row: int, fault: str) -> AgentError:
+        return AgentError(f"{self._places[row]}: {fault}")
 
 
 def _full_length(suite: Suite) -> int:
@@ -79,108 +85,151 @@ def _graded_rows(path: PathLike, row_count: int, suite: Suite) -> list[int]:
     )
 
 
-def _check_moves(path: PathLike, table: _Table, rows: list[int], suite: Suite) -> None:
-    for row, moves in zip(rows, suite.games.moves(), strict=True):
-        written = table.columns["moves"][row]
-        if bare(str(written)) != moves:
-            where = f"{path}, {table.places[row]}"
-            raise AgentError(f"{where}: the moves are {quoted(written)}, but the suite has '{moves}' in that row")
+# The moves.
 
 
-def _numbers(path: PathLike, table: _Table, name: str, rows: list[int]) -> Floats:
-    """One output, for the rows that are graded."""
-    numbers = []
-    for row in rows:
-        cell = table.columns[name][row]
-        where = f"{path}, {table.places[row]}"
+class _Mismatch(NamedTuple):
+    row: int
+    reason: str
+
+
+def _check_moves(cells: list[Any], places: list[str], games: Games) -> None:
+    """The columns may be numbered from 1 or from 0, since the suite tells which; but alike in every row."""
+    mismatches = []
+    for zero_based in (False, True):
+        mismatch = _first_mismatch(cells, games, MoveReader(Reading(games.game), zero_based))
+        if mismatch is None:
+            return
+        mismatches.append(mismatch)
+    row, reason = max(mismatches, key=lambda mismatch: mismatch.row)
+    fault = f"the moves are {quoted(cells[row])}, but the suite has '{games.moves_at(row)}' in that row"
+    raise AgentError(f"{places[row]}: {fault}{reason}")
+
+
+def _first_mismatch(cells: list[Any], games: Games, reader: MoveReader) -> _Mismatch | None:
+    """Another order of moves that reaches the same position will do."""
+    game = games.game
+    move_lists = []
+    unreadable = None
+    for row, cell in enumerate(cells):
         try:
-            numbers.append(np.array(cell, np.float64))
-        except (ValueError, TypeError, OverflowError):
-            raise AgentError(f"{where}: {name} is {quoted(cell)}, which is not numbers") from None
-        if numbers[-1].shape != numbers[0].shape:
-            raise AgentError(f"{where}: {name} is missing, or has another length than in the first row")
-    return np.array(numbers)
+            move_lists.append(list(reader.read(_written_moves(cell))))
+        except FileWideError:  # its advice is about options that a predictions file does not have
+            unreadable = _Mismatch(row, "")
+            break
+        except PositionError as error:
+            unreadable = _Mismatch(row, f" ({error})")
+            break
+    if not move_lists:
+        return unreadable
+    states, is_legal = game.replay(game.pad(move_lists))
+    is_same = (states == games.states[: len(states)]).reshape(len(states), -1).all(axis=1)
+    other_rows = np.flatnonzero(~(is_legal & is_same))
+    return _Mismatch(int(other_rows[0]), "") if len(other_rows) else unreadable
 
 
-# The first `most` rows of a file, in each format.
+def _written_moves(cell: Any) -> Any:
+    """As MoveReader takes them. A table of numbers has a gap for the empty board, and an array pads its rows."""
+    if isinstance(cell, np.ndarray | np.generic):
+        cell = cell.tolist()
+    if isinstance(cell, bytes):
+        return cell.decode(errors="replace")
+    if isinstance(cell, list):
+        return [move for move in cell if move != NO_ACTION]
+    is_gap = cell is None or (isinstance(cell, float) and math.isnan(cell))
+    return "" if is_gap else cell
 
 
-def _read_rows(source: Source, most: int) -> _Table:
-    if is_numpy(source):
-        return _read_arrays(source, most)
-    if is_json(source):
-        return _read_json(source, most)
-    return _read_text(source, most)
+# The outputs.
 
 
-def _read_arrays(source: Source, most: int) -> _Table:
-    columns = {}
-    with array_streams(source) as streams:
-        for name, stream in streams.items():
-            if name in (_UNNAMED, "moves", *OUTPUTS):
-                columns[name] = stream.take(min(stream.row_count or 0, most))
-    lengths = {len(cells) for cells in columns.values()}
-    if len(lengths) != 1:
-        raise AgentError(f"{source.name} must hold arrays of one length named {_OUTPUT_NAMES}")
-    return _Table([f"row {row + 1}" for row in range(lengths.pop())], columns)
-
-
-def _read_json(source: Source, most: int) -> _Table:
-    places = []
-    rows = []
-    for item in islice(json_items(source), most):
-        if isinstance(item.value, Fault):
-            raise AgentError(f"{source.name}, line {item.number}: {item.value.reason}")
-        places.append(f"line {item.number}")
-        if isinstance(item.value, dict):
-            rows.append({plain_name(key): cell for key, cell in item.value.items()})
-        else:
-            rows.append({_UNNAMED: item.value})
-    names = list(rows[0]) if rows else []
-    return _Table(places, {name: [row.get(name) for row in rows] for name in names})
-
-
-def _read_text(source: Source, most: int) -> _Table:
-    sample = find_delimiter(source)
-    header = next((row for row in sample.rows[:TITLE_ROWS] if any(map(_names_an_output, row.cells))), None)
-    if header is None:
-        raise AgentError(f"{source.name} has no header that names its outputs: {_OUTPUT_NAMES}, or q_1, q_2, ...")
-    rows = list(islice(rows_of(source, sample.delimiter, header.line), most))
-    names = [plain_name(cell) for cell in header.cells]
-
-    columns: Columns = {}
-    for index, name in enumerate(names):
-        blank = "" if name == "moves" else None
-        columns[name] = [_cell_value(row, index) or blank for row in rows]
-    for output, indices in _spread_outputs(names).items():
-        columns[output] = [[_cell_value(row, index) for index in indices] for row in rows]
-    return _Table([f"line {row.line}" for row in rows], columns)
-
-
-def _names_an_output(cell: str) -> bool:
-    name = plain_name(cell)
-    return name in OUTPUTS or bool(_ONE_MOVE_COLUMN.fullmatch(name))
-
-
-def _spread_outputs(names: list[str]) -> dict[str, list[int]]:
-    """For each output that has a column for every move: the indices of those columns, in the order of the moves."""
-    parts: dict[str, list[tuple[int, int]]] = {}
-    for index, name in enumerate(names):
-        match = _ONE_MOVE_COLUMN.fullmatch(name)
-        if match:
+def _output_columns(path: PathLike, columns: Columns, num_actions: int) -> dict[str, list[str]]:
+    """For each output in the file: its column, or a column for each move, in order."""
+    spread: dict[str, list[tuple[int, str]]] = {}
+    for name in columns:
+        if match := ONE_MOVE_COLUMN.fullmatch(name):
             output = "logits" if match["output"] == "logit" else match["output"]
-            parts.setdefault(output, []).append((int(match["move"]), index))
-    return {output: [index for _, index in sorted(moves)] for output, moves in parts.items()}
+            spread.setdefault(output, []).append((int(match["move"]), name))
+
+    parts = {}
+    for output in OUTPUTS:
+        if output in spread:
+            moves, names = zip(*sorted(spread[output]), strict=True)
+            if moves not in (tuple(range(num_actions)), tuple(range(1, num_actions + 1))):
+                wanted = f"{output}_1 to {output}_{num_actions}"
+                raise AgentError(f"{path} has the columns {', '.join(names)}, but needs one for each move: {wanted}")
+            parts[output] = list(names)
+        elif output in columns:
+            parts[output] = [output]
+    return parts
 
 
-def _cell_value(row: Row, index: int) -> Any:
-    """A list if the cell is one in JSON; or its text, spelled as NumPy reads a number; or None if it is blank."""
-    if index >= len(row.cells):
-        return None
-    text = row.cells[index].strip().replace(_MINUS_SIGN, "-")
-    if not text.startswith("["):
-        return text.replace(",", ".") or None
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return text
+def _output(output: str, columns: Columns, places: list[str], games: Games) -> Floats:
+    """One output, with a row for each position. That of an illegal move may be missing."""
+    width = games.game.num_actions if output in PER_ACTION else len(output) if output in HEADS else 1
+    cell_width = width // len(columns)
+    numbers = np.hstack([_column_numbers(name, cells, places, cell_width) for name, cells in columns.items()])
+
+    def refuse(is_bad: Mask, fault: str) -> None:
+        if not is_bad.any():
+            return
+        row, index = np.argwhere(is_bad)[0]
+        name = list(columns)[index // cell_width]
+        cell = columns[name][row]
+        if _is_empty(cell):
+            raise AgentError(f"{places[row]} has an empty {name} cell")
+        if cell_width == 1:
+            raise AgentError(f"{places[row]}: the {name} cell is {quoted(cell)}, {fault}")
+        raise AgentError(f"{places[row]}: number {index + 1} of the {name} cell is {numbers[row, index]:g}, {fault}")
+
+    is_missing = ~np.isfinite(numbers)
+    if output in ("q", "logits"):
+        is_missing &= numbers != -np.inf  # it rules a move out
+    if output in PER_ACTION:
+        is_missing &= games.legal
+    refuse(is_missing, "which is not a finite number")
+    if output == "policy":
+        refuse(np.isfinite(numbers) & (numbers < 0), "which is negative. If these are logits, name them logits")
+    if output == "action":
+        refuse(numbers % 1 != 0, "which is not a whole number. If these are values, name them value")
+    return numbers
+
+
+def _column_numbers(name: str, cells: list[Any], places: list[str], width: int) -> Floats:
+    """(rows, width), with NaN for an empty cell."""
+    numbers = np.full((len(cells), width), np.nan)
+    for row, cell in enumerate(cells):
+        if _is_empty(cell):
+            continue
+        try:
+            found = np.array(_numbers_in(cell, width) if isinstance(cell, str) else cell, np.float64)
+        except (ValueError, TypeError, OverflowError):
+            wanted = "a number" if width == 1 else f"{width} numbers"
+            raise AgentError(f"{places[row]}: the {name} cell is {quoted(cell)}, which is not {wanted}") from None
+        if found.size != width:
+            raise AgentError(f"{places[row]}: the {name} cell has {counted(found.size, 'number')}, not {width}")
+        numbers[row] = found.ravel()
+    return numbers
+
+
+def _is_empty(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, str) and not cell.strip())
+
+
+def _numbers_in(cell: str, width: int) -> list[float]:
+    """A comma is a decimal one in a lone number, or among numbers that have semicolons between them."""
+    text = cell.replace(_MINUS_SIGN, "-").strip().strip("\"'")
+    is_lone_number = width == 1 and not text.startswith("[")  # "(0.25)" may be a spreadsheet's negative
+    if is_lone_number:
+        return [_number(text)]
+    text = _BRACKETS.sub(" ", text).strip()
+    return list(map(_number, text.split(";") if ";" in text else _BETWEEN_NUMBERS.split(text)))
+
+
+def _number(word: str) -> float:
+    word = word.strip().replace(",", ".")
+    if word.lower() in _NO_NUMBER:
+        return math.nan
+    if word.endswith("%"):
+        return float(word.removesuffix("%")) / 100
+    return float(word)

@@ -1,0 +1,189 @@
+"""The cells of a predictions file, by column, from any format."""
+
+import re
+from collections.abc import Iterable
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from c4oracle.rl_eval.agents.wiring import OUTPUTS
+from c4oracle.rl_eval.core.agent import AgentError
+from c4oracle.rl_eval.files.arrays import array_streams, is_numpy
+from c4oracle.rl_eval.files.columns import plain_name
+from c4oracle.rl_eval.files.delimited import TITLE_ROWS, Row, find_delimiter, rows_of
+from c4oracle.rl_eval.files.jsons import is_json, json_items
+from c4oracle.rl_eval.files.parquet import is_parquet, parquet_columns
+from c4oracle.rl_eval.files.records import Fault
+from c4oracle.rl_eval.files.source import Source
+from c4oracle.solver.common.tables import Column, Columns
+from c4oracle.solver.common.text import quoted
+
+ONE_MOVE_COLUMN = re.compile(r"(?P<output>q|logits?|policy)_?(?P<move>[0-9])")
+"""Such as `q_1`: one move's part of an output."""
+OUTPUT_NAMES = "value, q, logits, policy, action or wdl"
+UNNAMED = ""
+"""The column of a file that holds one array, bare JSON values, or text with no header."""
+MOVES = "moves"
+
+_MOVES_NAMES = (MOVES, "move_string", "movestring", "move_sequence")
+
+
+class Table(NamedTuple):
+    places: list[str]
+    """Where each row is in the file, such as "line 3"."""
+    columns: Columns
+    """The outputs, and MOVES, under their plain names."""
+
+
+def read_rows(source: Source, most: int, expects_lone_output: bool) -> Table:
+    """The first `most` rows of a file. Text needs a header, unless it is expected to hold one output alone."""
+    if is_numpy(source):
+        return _read_arrays(source, most)
+    if is_parquet(source):
+        return _of_columns(source, parquet_columns(source, _is_known, most))
+    if is_json(source):
+        return _read_json(source, most)
+    return _read_text(source, most, expects_lone_output)
+
+
+def _is_output(name: str) -> bool:
+    return plain_name(name) in OUTPUTS or bool(ONE_MOVE_COLUMN.fullmatch(plain_name(name)))
+
+
+def _is_known(name: str) -> bool:
+    return _is_output(name) or plain_name(name) in _MOVES_NAMES
+
+
+def _known_columns(source: Source, columns: Iterable[tuple[str, Column]]) -> Columns:
+    known: Columns = {}
+    for written, cells in columns:
+        if _is_known(written):
+            name = plain_name(written)
+            if name in known:
+                raise AgentError(f"{source.name} has two columns named {quoted(name)}; keep one")
+            known[name] = cells
+    moves_name = next((name for name in _MOVES_NAMES if name in known), None)
+    if moves_name is not None:
+        known[MOVES] = known.pop(moves_name)
+    return known
+
+
+def _of_columns(source: Source, columns: Columns) -> Table:
+    known = columns if list(columns) == [UNNAMED] else _known_columns(source, columns.items())
+    lengths = {len(cells) for cells in known.values()}
+    if len(lengths) != 1:
+        raise AgentError(f"{source.name} must hold columns of one length named {OUTPUT_NAMES}")
+    return Table(_row_places(lengths.pop()), known)
+
+
+def _row_places(count: int) -> list[str]:
+    return [f"row {number}" for number in range(1, count + 1)]
+
+
+def _read_arrays(source: Source, most: int) -> Table:
+    with array_streams(source) as streams:
+        wanted = {name: stream for name, stream in streams.items() if name == UNNAMED or _is_known(name)}
+        arrays = {name: stream.take(min(stream.row_count or 0, most)) for name, stream in wanted.items()}
+    return _of_columns(source, arrays)
+
+
+# JSON.
+
+
+def _read_json(source: Source, most: int) -> Table:
+    items = list(islice(json_items(source), most))
+    for item in items:
+        if isinstance(item.value, Fault):
+            raise AgentError(f"{source.name}, line {item.number}: {item.value.reason}")
+    if len(items) == 1 and isinstance(items[0].value, dict):
+        table = _table_inside(source, items[0].value, most)
+        if table is not None:
+            return table
+    lines = [f"line {item.number}" for item in items]
+    places = lines if len(set(lines)) == len(lines) else _row_places(len(items))
+    return _of_values(source, places, [item.value for item in items])
+
+
+def _table_inside(source: Source, wrapper: dict[str, Any], most: int) -> Table | None:
+    """The rows that an object holds, as columns or as one list. None if it is a row itself."""
+    if any(map(_is_output, wrapper)):
+        columns = {name: _listed(cells) for name, cells in wrapper.items() if _is_known(name)}
+        if not all(isinstance(cells, list) for cells in columns.values()):
+            return None
+        is_one_row_wanted = most == 2  # one more is read than is wanted
+        if is_one_row_wanted and any(len(cells) != 1 for cells in columns.values()):
+            return None
+        return _of_columns(source, {name: cells[:most] for name, cells in columns.items()})
+
+    lists = {key: value for key, value in wrapper.items() if isinstance(value, list) and value and not _is_known(key)}
+    lists_of_rows = {key: rows for key, rows in lists.items() if _has_output(rows[0])}
+    if len(lists_of_rows) > 1:
+        raise AgentError(f"{source.name} has predictions under {' and '.join(map(quoted, lists_of_rows))}; keep one")
+    candidates = list((lists_of_rows or lists).values())
+    if len(candidates) != 1:
+        return None
+    rows = candidates[0][:most]
+    table = _of_values(source, _row_places(len(rows)), rows)
+    if UNNAMED in table.columns and isinstance(wrapper.get(MOVES), list):
+        if len(wrapper[MOVES]) != len(candidates[0]):
+            raise AgentError(f"{source.name} has {len(candidates[0]):,} outputs for {len(wrapper[MOVES]):,} moves")
+        table.columns[MOVES] = wrapper[MOVES]
+    return table
+
+
+def _listed(cells: Any) -> Any:
+    """pandas writes a column as an object, with a key for each row."""
+    is_by_row = isinstance(cells, dict) and all(map(str.isdecimal, cells))
+    return list(cells.values()) if is_by_row else cells
+
+
+def _has_output(row: Any) -> bool:
+    return isinstance(row, dict) and any(map(_is_output, row))
+
+
+def _of_values(source: Source, places: list[str], values: list[Any]) -> Table:
+    rows = [_known_columns(source, value.items()) if isinstance(value, dict) else {UNNAMED: value} for value in values]
+    names = dict.fromkeys(chain.from_iterable(rows))
+    return Table(places, {name: [row.get(name) for row in rows] for name in names})
+
+
+# Text.
+
+
+def _read_text(source: Source, most: int, expects_lone_output: bool) -> Table:
+    delimiter, first_rows = find_delimiter(source)
+    headers = [row for row in first_rows[:TITLE_ROWS] if any(map(_is_output, _names_in(row)))]
+    if not headers and not expects_lone_output:
+        raise AgentError(
+            f"{source.name} has no header that names its outputs: {OUTPUT_NAMES}, or q_1, q_2, ..."
+            " Add one, or name a lone output with --output"
+        )
+    header = max(headers, key=_fit_as_header, default=Row(0, [UNNAMED]))
+    names = _names_in(header)
+    below = rows_of(source, delimiter, header.line)
+    rows = list(islice((row for row in below if not headers or row.cells != header.cells), most))
+    places = [f"line {row.line}" for row in rows]
+
+    if len(names) == 1:  # so a comma is a decimal one, or is between the numbers of one output
+        return Table(places, {plain_name(names[0]): [delimiter.join(row.cells) for row in rows]})
+    for row in rows:
+        if any(map(str.strip, row.cells[len(names) :])):
+            raise AgentError(
+                f"{source.name}, line {row.line}: it has {len(row.cells)} cells, and the header {len(names)};"
+                " is a list or a decimal comma missing its quotes?"
+            )
+    columns = ((name, [_cell_at(row, index) for row in rows]) for index, name in enumerate(names))
+    return Table(places, _known_columns(source, columns))
+
+
+def _names_in(header: Row) -> list[str]:
+    return [cell.strip().strip("\"'") for cell in header.cells]
+
+
+def _fit_as_header(row: Row) -> tuple[int, int]:
+    """A title may have the word "value" in it too, but has fewer known names, or more other words."""
+    names = list(filter(None, _names_in(row)))
+    return sum(map(_is_known, names)), -len(names)
+
+
+def _cell_at(row: Row, index: int) -> str:
+    return row.cells[index] if index < len(row.cells) else ""
