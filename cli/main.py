@@ -69,6 +69,9 @@ class _Commands(click.Group):
 class _ToStderr(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         print(record.getMessage(), file=sys.stderr)  # looked up each time: a progress bar redirects it
+        picture = getattr(record, "picture", None)
+        if picture and sys.stderr.isatty():
+            print(picture, file=sys.stderr)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -1,11 +1,14 @@
 """Options that say how to read a user's file of positions."""
 
 import functools
+from typing import TYPE_CHECKING
 
 import click
 
 from c4oracle.cli.options import Command, Decorator, together, zero_based_option
-from c4oracle.rl_eval.files.records import LAYOUTS, ReadingOptions
+
+if TYPE_CHECKING:  # `solve` takes these options, and must not wait for rl_eval
+    from c4oracle.rl_eval.files.options import ReadingOptions
 
 
 def reading_options(*, encoding_flag: str | None) -> Decorator:
@@ -13,13 +16,16 @@ def reading_options(*, encoding_flag: str | None) -> Decorator:
     options: list[Decorator] = [
         click.option("--column", metavar="NAME", help="The column, key or array of positions, or its number from 1."),
         zero_based_option,
-        click.option("--layout", type=click.Choice(LAYOUTS), help="For text that can be read more than one way."),
+        click.option("--layout", metavar="NAME", help="moves, table, json, grid or log, where it is in doubt."),
         click.option("--real-zeros", is_flag=True, help="Trailing zeros of long 0-based strings are moves."),
     ]
     if encoding_flag:
-        options.append(
-            click.option(encoding_flag, "file_encoding", metavar="NAME", help="How its boards are laid out.")
-        )
+        options += [
+            click.option("--cells", metavar="FIRST-LAST", help="The columns of a board's cells, by name or number."),
+            click.option(encoding_flag, "file_encoding", metavar="NAME", help="How its boards are laid out."),
+            click.option("--symbols", metavar=".XO", help="An empty cell, the first player's stone, the second's."),
+            click.option("--turn", metavar="COLUMN", help="The column that says who is to move; or either, or none."),
+        ]
     return together(*options, _gather_reading)
 
 
@@ -30,11 +36,21 @@ def _gather_reading(command: Command) -> Command:
         zero_based: bool,
         layout: str | None,
         real_zeros: bool,
+        cells: str | None = None,
         file_encoding: str | None = None,
+        symbols: str | None = None,
+        turn: str | None = None,
         **others: object,
     ) -> None:
-        reading = ReadingOptions(
-            column=column, zero_based=zero_based, layout=layout, real_zeros=real_zeros, encoding=file_encoding
+        reading: ReadingOptions = dict(  # noqa: C408
+            column=column,
+            zero_based=zero_based,
+            layout=layout,
+            real_zeros=real_zeros,
+            cells=cells,
+            encoding=file_encoding,
+            symbols=symbols,
+            turn=turn,
         )
         command(reading=reading, **others)
 

@@ -11,7 +11,7 @@ from c4oracle.cli.reading_options import reading_options
 from c4oracle.cli.results import check_outputs, refuse_shared_name, show
 from c4oracle.rl_eval.agents.names import expand_folders
 from c4oracle.rl_eval.agents.wiring import AgentSettings
-from c4oracle.rl_eval.files.records import ReadingOptions
+from c4oracle.rl_eval.files.options import ReadingOptions
 from c4oracle.rl_eval.grading.report import Comparison, GradeInterrupted, Report
 from c4oracle.rl_eval.grading.requirements import Requirement
 from c4oracle.rl_eval.suites.loading import DEFAULT as DEFAULT_SUITE

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
@@ -10,10 +11,14 @@ from c4oracle.cli import drawing
 from c4oracle.cli.analysis import AnalysisWithLine, analyse, move_string, parse_position
 from c4oracle.cli.options import OracleChoice, json_flag, oracle_options, zero_based_option
 from c4oracle.cli.progress import showing_progress
+from c4oracle.cli.reading_options import reading_options
 from c4oracle.solver import Game, Position, Solver, Truth
 from c4oracle.solver.common.arrays import States
 from c4oracle.solver.common.progress import Stage
 from c4oracle.solver.scores import describe
+
+if TYPE_CHECKING:
+    from c4oracle.rl_eval.files.options import ReadingOptions
 
 _FIRST_BATCH_PER_THREAD = 8
 _LARGEST_BATCH = 4096
@@ -23,11 +28,13 @@ _TO_ZERO_BASED = str.maketrans("12345678", "01234567")
 
 @click.command()
 @click.argument("moves", nargs=-1)
-@click.option("--file", metavar="FILE", help="A position on each line; text after it is ignored. - is stdin.")
+@click.option("--file", metavar="FILE", help="Any file that `label` reads. - is stdin.")
 @click.option("--weak", is_flag=True, help="Find only who wins: 1, 0 or -1.")
-@zero_based_option
+@reading_options(encoding_flag="--encoding")
 @oracle_options
-def solve(moves: tuple[str, ...], file: str | None, weak: bool, zero_based: bool, oracle_choice: OracleChoice) -> None:
+def solve(
+    moves: tuple[str, ...], file: str | None, weak: bool, reading: "ReadingOptions", oracle_choice: OracleChoice
+) -> None:
     """Print 'MOVES SCORE' for each position. "" is the empty board.
 
     The score is for the player to move: 0 is a draw, and a larger number is an earlier win.
@@ -36,9 +43,9 @@ def solve(moves: tuple[str, ...], file: str | None, weak: bool, zero_based: bool
         raise click.UsageError('give move strings such as 4453, or "" for the empty board, or --file')
     with oracle_choice.open() as oracle, showing_progress() as progress:
         printer = _ScorePrinter(oracle, weak, Stage(progress, "solving"))
-        printer.print_scores(_from_arguments(moves, oracle, zero_based))
+        printer.print_scores(_from_arguments(moves, oracle, bool(reading["zero_based"])))
         if file is not None:
-            for questions in _from_file(file, oracle.game, zero_based):
+            for questions in _from_file(file, oracle.game, reading):
                 printer.print_scores(questions)
 
 
@@ -69,18 +76,19 @@ def _in_digits(text: str, game: Game, zero_based: bool) -> str:
     return moves.translate(_TO_ZERO_BASED) if zero_based else moves
 
 
-def _from_file(path: str, game: Game, zero_based: bool) -> Iterator[_Questions]:
-    from c4oracle.rl_eval.files.reader import read_positions
-    from c4oracle.rl_eval.files.records import Reading
+def _from_file(path: str, game: Game, options: "ReadingOptions") -> Iterator[_Questions]:
+    from c4oracle.rl_eval.files.options import Reading
+    from c4oracle.rl_eval.files.reader import PositionFile
     from c4oracle.rl_eval.files.source import open_source
 
-    reading = Reading(game, zero_based=zero_based, first_word=True)
+    reading = replace(Reading.of(game, options), first_word=True)
     with open_source(path) as source:
-        for _ in read_positions(source, reading):  # a bad line is refused before any search
+        file = PositionFile(source, reading)
+        for _ in file.batches():  # a bad line is refused before any search
             pass
-        for batch in read_positions(source, reading, quiet=True):
+        for batch in file.batches():
             moves = batch.games.moves()
-            if zero_based:
+            if reading.zero_based:
                 moves = [text.translate(_TO_ZERO_BASED) for text in moves]
             yield _Questions(moves, batch.games.states)
 

@@ -1,8 +1,9 @@
 """Observation encodings: how a position is laid out for a network. See docs/encodings.md."""
 
+import math
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -199,9 +200,7 @@ class Encoding:
 
     def decode(self, observations: Array, board: Board) -> tuple[Cells, Mask]:
         """Boards (mover +1, opponent -1, top row first), and whether each observation fits this encoding."""
-        planes = self._planes_of(observations, board)
-        if self.scale != 1:
-            planes = np.round(planes / self.scale, _DECIMALS)
+        planes = self._unscaled_planes(observations, board)
         boards = np.zeros((len(planes), board.height, board.width), np.int8)
         fits = np.zeros(len(planes), np.bool_)
         for side in (1, -1):
@@ -211,6 +210,23 @@ class Encoding:
             boards[is_right] = cells[is_right]
             fits |= is_right
         return boards, fits
+
+    def colours(self, observations: Array, board: Board) -> tuple[Cells, Mask]:
+        """As `decode`, whoever is to move: +1 is a stone of the first player's, or of the mover's if it shows those."""
+        planes = self._unscaled_planes(observations, board)
+        cells, fits = self._cells_if(1, planes)
+        cells_if_second, fits_if_second = self._cells_if(-1, planes)  # a plane may say that the second is to move
+        return np.where(fits[:, None, None], cells, cells_if_second), fits | fits_if_second
+
+    def takes(self, shape: tuple[int, ...], board: Board) -> bool:
+        """Whether one observation may have this shape. It may be flat or not, with or without axes of length one."""
+        own_shape = replace(self, layout=self.layout - {"flat"}).shape(board)
+        long_axes = [length for length in shape if length != 1]
+        return long_axes in ([length for length in own_shape if length != 1], [math.prod(own_shape)])
+
+    def _unscaled_planes(self, observations: Array, board: Board) -> Array:
+        planes = self._planes_of(observations, board)
+        return planes if self.scale == 1 else np.round(planes / self.scale, _DECIMALS)
 
     def _lay_out(self, planes: Array) -> Array:
         """From (N, planes, height, width), top row first."""

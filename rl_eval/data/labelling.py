@@ -8,10 +8,11 @@ from c4oracle.db.resuming import resumable
 from c4oracle.rl_eval.agents.loading import truth_for
 from c4oracle.rl_eval.core.documents import Displayed
 from c4oracle.rl_eval.files.labels import label_columns
+from c4oracle.rl_eval.files.options import Reading, ReadingOptions
 from c4oracle.rl_eval.files.parquet import arrow_types
-from c4oracle.rl_eval.files.reader import Batch, read_positions
-from c4oracle.rl_eval.files.records import MAX_COLUMNS, Reading, ReadingOptions
-from c4oracle.rl_eval.files.source import Source, open_source
+from c4oracle.rl_eval.files.reader import Batch, PositionFile
+from c4oracle.rl_eval.files.records import MAX_COLUMNS
+from c4oracle.rl_eval.files.source import open_source
 from c4oracle.solver import InputError, Truth
 from c4oracle.solver.common.checks import named_keywords
 from c4oracle.solver.common.outputs import PathLike, check_output
@@ -57,12 +58,16 @@ def label_file(
         weak: Find only who wins, and not how soon.
         moves: Label each move too.
         format: csv, tsv, jsonl, npz or parquet. The default follows the output's name.
-        skip_invalid: Log each bad row and leave it out.
+        skip_invalid: Log each bad row and leave it out, unless another reading fits the file far better.
         progress: Is told of the stages "checking" and "labelling".
         column: The column, key or array that holds the positions: a name, or a number from 1.
+        cells: The columns that hold a board's cells, such as "2-43" or "a1-g6".
         encoding: How its boards are laid out, as in docs/encodings.md.
+        symbols: How an empty cell, the first player's stone and the second's are written: ".XO", or "0,2,1".
+        turn: Who is to move on a board: "COLUMN=VALUE" if the first colour is where that holds, "either" or "none".
         zero_based: Its moves number the columns from 0.
-        layout: For text: "moves" (each line is one game), "table" (it has columns) or "json".
+        layout: "moves" (each line is one game), "table" (it has columns), "json", "grid" (drawn boards)
+            or "log" (each row is one move).
         real_zeros: Trailing zeros of long 0-based move strings are moves, not a spreadsheet's rounding.
 
     Raises:
@@ -82,7 +87,8 @@ def label_file(
     how_to_read = Reading.of(truth.game, reading)
 
     with open_source(source) as opened:
-        survey = _survey(opened, how_to_read, skip_invalid, Stage(progress, "checking"))
+        file = PositionFile(opened, how_to_read)
+        survey = _survey(file, opened.name, skip_invalid, Stage(progress, "checking"))
         no_labels = truth.label_states(truth.game.start(0), weak=weak, moves=moves)
         output_names = _output_names(survey.kinds, label_columns(no_labels, moves, format))
         kinds = {output_names[name]: met for name, met in survey.kinds.items()}
@@ -90,7 +96,7 @@ def label_file(
 
         stage = Stage(progress, "labelling", survey.rows)
         with resumable(truth, output) as cached, open_writer(output, format, kinds, types) as write:
-            for batch in read_positions(opened, how_to_read, skip=lambda _: None, quiet=True):
+            for batch in file.batches(skip=lambda _: None):
                 with stage.batch(len(batch.games)):
                     labels = cached.label_states(batch.games.states, weak=weak, moves=moves)
                     write(_own_columns(batch, output_names, format) | label_columns(labels, moves, format))
@@ -118,16 +124,16 @@ class _Survey:
         _log.warning("Skipped %s", printable(message))
 
 
-def _survey(source: Source, reading: Reading, skip_invalid: bool, stage: Stage) -> _Survey:
+def _survey(file: PositionFile, name: str, skip_invalid: bool, stage: Stage) -> _Survey:
     survey = _Survey()
-    for batch in read_positions(source, reading, survey.skip if skip_invalid else None):
+    for batch in file.batches(survey.skip if skip_invalid else None):
         survey.add(batch)
         if len(survey.kinds) > MAX_COLUMNS:
-            raise InputError(f"{source.name} has more than the limit of {MAX_COLUMNS:,} columns")
+            raise InputError(f"{name} has more than the limit of {MAX_COLUMNS:,} columns")
         stage.reach(survey.rows)
     if not survey.rows:
         wanted = "valid position" if survey.skipped else "position"
-        raise InputError(f"{source.name} holds no {wanted}")
+        raise InputError(f"{name} holds no {wanted}")
     return survey
 
 

@@ -1,6 +1,5 @@
 """Labels for observations, as an environment or a network holds them."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -80,14 +79,6 @@ def _as_array(observations: Any) -> Array:
 def _as_batch(array: Array, layout: Encoding, board: Board) -> Array:
     """With one axis before an observation's own. Those may be flat, and an axis of length one may be there or not."""
     shape = layout.shape(board)
-    long_axes = _without_ones(array.shape)
-    own_axes = _without_ones(shape)
-    ends_in_observations = long_axes[-len(own_axes) :] == own_axes or long_axes[-1:] == (math.prod(shape),)
-    is_grid_of_flat_layout = shape == (board.cells,) and long_axes[-2:] == (board.height, board.width)
-    if array.shape == (0,) or ends_in_observations or (is_grid_of_flat_layout and "transposed" not in layout.layout):
+    if array.shape == (0,) or any(layout.takes(array.shape[axis:], board) for axis in range(array.ndim)):
         return array.reshape(-1, *shape)
     raise InputError(f"'{layout}' observations on {board} have shape {shape}, but the batch has shape {array.shape}")
-
-
-def _without_ones(shape: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(length for length in shape if length != 1)

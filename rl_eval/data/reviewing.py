@@ -16,7 +16,7 @@ from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.files.episodes import read_episodes
 from c4oracle.rl_eval.files.notation import looks_like_moves
-from c4oracle.rl_eval.files.records import Reading, ReadingOptions
+from c4oracle.rl_eval.files.options import Reading, ReadingOptions
 from c4oracle.rl_eval.files.replays import SEAT_NAMES, Episode
 from c4oracle.rl_eval.files.source import open_source
 from c4oracle.solver import Game, InputError, PositionError, Truth

@@ -12,7 +12,7 @@ from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.rl_eval.core.encodings import Encoding
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.envs.starts import StartsLike, read_starts
-from c4oracle.rl_eval.files.records import ReadingOptions
+from c4oracle.rl_eval.files.options import ReadingOptions
 from c4oracle.solver import Board, Game, InputError, Truth
 from c4oracle.solver.common.arrays import Floats, Integers
 from c4oracle.solver.common.checks import number, one_of, whole_number

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias, Unpack
 import numpy as np
 
 from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.files.options import Reading, ReadingOptions
 from c4oracle.rl_eval.files.reader import read_games
-from c4oracle.rl_eval.files.records import Reading, ReadingOptions
 from c4oracle.rl_eval.suites.answers import Answers
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver import Game, InputError, Position, Truth

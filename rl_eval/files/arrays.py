@@ -11,9 +11,10 @@ from typing import IO
 
 import numpy as np
 
-from c4oracle.rl_eval.files.columns import require_column
+from c4oracle.rl_eval.files.columns import find_column
 from c4oracle.rl_eval.files.compression import GIGABYTE, MEGABYTE, check_unpacked_size, damaged
-from c4oracle.rl_eval.files.records import BATCH_BYTES, BATCH_ROWS, Reading, Records
+from c4oracle.rl_eval.files.options import Reading
+from c4oracle.rl_eval.files.records import BATCH_BYTES, BATCH_ROWS, WHOLE_ROW, Records
 from c4oracle.rl_eval.files.source import Source
 from c4oracle.solver import InputError
 from c4oracle.solver.common.arrays import Array
@@ -98,7 +99,7 @@ def array_streams(source: Source) -> Iterator[dict[str, ArrayStream]]:
     try:
         with ExitStack() as stack:
             if source.starts_with(_NPY_MAGIC):
-                yield {"": ArrayStream(source.name, stack.enter_context(source.binary()))}
+                yield {WHOLE_ROW: ArrayStream(source.name, stack.enter_context(source.binary()))}
             else:
                 yield _archived_streams(source, stack)
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
@@ -122,7 +123,7 @@ def _archived_streams(source: Source, stack: ExitStack) -> dict[str, ArrayStream
 def read_arrays(source: Source, reading: Reading, quiet: bool) -> Iterator[Records]:
     """The arrays that are as long as that of the positions are the file's columns."""
     with array_streams(source) as streams:
-        position_name = require_column(list(streams), reading.column, source.name)
+        position_name = _likeliest_array(streams, reading, source.name)
         row_count = streams[position_name].row_count
         if row_count is None:
             raise InputError(f"{streams[position_name].name} is one value, not a batch of positions")
@@ -137,5 +138,12 @@ def read_arrays(source: Source, reading: Reading, quiet: bool) -> Iterator[Recor
             count = min(batch_rows, row_count - done)
             arrays = {name: stream.take(count) for name, stream in kept.items()}
             numbers = range(done + 1, done + count + 1)
-            columns = arrays if position_name else {}
-            yield Records(source.name, "row", numbers, arrays[position_name], position_name, columns)
+            yield Records(source.name, "row", numbers, arrays, unnamed=frozenset([WHOLE_ROW]))
+
+
+def _likeliest_array(streams: dict[str, ArrayStream], reading: Reading, where: str) -> str:
+    """The one that is named for positions, or else the largest."""
+    index = find_column(list(streams), reading.column, where)
+    if index is not None:
+        return list(streams)[index]
+    return max(streams, key=lambda name: streams[name].row_bytes * (streams[name].row_count or 0))

@@ -1,4 +1,4 @@
-"""From the positions of some rows, as they are written, to Games and the faults of the bad ones."""
+"""From some rows and a reading that leaves nothing open, to Games and the faults of the bad rows."""
 
 from typing import Any, NamedTuple
 
@@ -6,15 +6,23 @@ import numpy as np
 
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.files.arrays import NUMBER_KINDS
-from c4oracle.rl_eval.files.boards import as_board, read_boards
-from c4oracle.rl_eval.files.columns import MOVE_NAMES, plain_name
+from c4oracle.rl_eval.files.boards import Boards, read_boards, size_of
+from c4oracle.rl_eval.files.columns import BOARD_NAMES, MOVE_NAMES, cell_range, plain_name
+from c4oracle.rl_eval.files.logs import Log
 from c4oracle.rl_eval.files.notation import FileWideError, MoveReader
-from c4oracle.rl_eval.files.records import Fault, Reading, Records
-from c4oracle.solver import Game, InputError, PositionError
-from c4oracle.solver.common.arrays import NO_ACTION, Array, Histories, States
+from c4oracle.rl_eval.files.options import EITHER, NO_TURN, Reading
+from c4oracle.rl_eval.files.records import WHOLE_ROW, Fault, Records, listed
+from c4oracle.rl_eval.files.symbols import Written, as_written, plain_symbol, share_of_commonest
+from c4oracle.solver import Game, PositionError
+from c4oracle.solver.common.arrays import NO_ACTION, Histories, States
+from c4oracle.solver.common.tables import Column, Missing
+from c4oracle.solver.common.text import quoted
 from c4oracle.solver.game import Faults
 
 _NO_ACTION_BYTE = np.int8(NO_ACTION).tobytes()
+_NO_BOARD = Written((0,), [])
+_MOST_IN_A_GAME = 0.85
+"""The share of its three commonest symbols from which a long row is a board with a slip, and no game."""
 
 
 class Checked(NamedTuple):
@@ -23,70 +31,117 @@ class Checked(NamedTuple):
     faults: Faults
 
 
-class _Parsed(NamedTuple):
-    actions: list[bytes]
-    """For every row. Empty where it has a board or a fault."""
-    boards_by_shape: dict[tuple[int, ...], dict[int, Array]]
-    """For each shape: the rows with such a board, and their boards."""
-    faults: Faults
+class Checker:
+    """Takes the batches of one file in order."""
+
+    def __init__(self, reading: Reading) -> None:
+        self.reading = reading
+        self.move_reader = MoveReader(reading, reading.zero_based)
+        self._log: Log | None = None
+
+    def check(self, records: Records) -> Checked:
+        """Raises PositionError only for a fault that no row can be trusted after."""
+        reading = self.reading
+        if reading.encoding:
+            checked = self._check_boards(records)
+        elif reading.layout == "log":
+            self._log = self._log or Log(records, reading.column or WHOLE_ROW)
+            checked = self._check_moves(records, self._log.positions(records))
+        else:
+            checked = self._check_moves(records, written_moves(records, reading))
+        return Checked(checked.games, checked.faults | records.faults)
+
+    def _check_boards(self, records: Records) -> Checked:
+        """A column of boards may have rows of moves among them."""
+        reading = self.reading
+        boards = boards_in(records, reading)
+        has_column = reading.turn not in (None, EITHER, NO_TURN)
+        turns = records.cells(str(reading.turn).rpartition("=")[0]) if has_column else None
+        states, faults = read_boards(boards, turns, reading)
+        rows = [] if isinstance(boards, np.ndarray) else [row for row in faults if boards[row] is _NO_BOARD]
+        if not rows:
+            return Checked(Games(reading.game, states), faults)
+        others = records.part(rows)
+        written = [
+            Fault("it has no board") if plain_symbol(cell) == "" else cell for cell in written_moves(others, reading)
+        ]
+        played = self._check_moves(others, written)
+        histories, _ = reading.game.histories(states)
+        faults = {row: fault for row, fault in faults.items() if boards[row] is not _NO_BOARD}
+        faults |= {rows[place]: fault for place, fault in played.faults.items()}
+        if len(played.faults) == len(rows):
+            return Checked(Games(reading.game, states), faults)
+        return Checked(Games(reading.game, states, histories).replaced(np.array(rows), played.games), faults)
+
+    def _check_moves(self, records: Records, positions: list[Any]) -> Checked:
+        actions = [b""] * len(records)
+        faults = {}
+        for row, position in enumerate(positions):
+            if isinstance(position, Fault):
+                faults[row] = position.reason
+            elif row not in records.faults:
+                try:
+                    actions[row] = self.move_reader.read(position)
+                except FileWideError as error:
+                    raise PositionError(f"{records.place(row)}: {error}") from None
+                except PositionError as error:
+                    faults[row] = str(error)
+        states, histories, illegal = _replay(self.reading.game, actions)
+        return Checked(Games(self.reading.game, states, histories), faults | illegal)
 
 
-def check_positions(records: Records, reading: Reading, move_reader: MoveReader) -> Checked:
-    """Raises PositionError only for a fault that no row can be trusted after."""
-    game = reading.game
-    if _is_array_of_boards(records):
-        boards = np.asarray(records.positions)
-        states, faults = _board_states(boards, records, reading)
-        return Checked(Games(game, states), faults)
-
-    parsed = _parse(records, reading, move_reader)
-    states, histories, illegal = _replay(game, parsed.actions)
-    faults = parsed.faults | illegal
-    has_history = any(parsed.actions) or not parsed.boards_by_shape
-    for boards_by_row in parsed.boards_by_shape.values():
-        rows = list(boards_by_row)
-        states[rows], board_faults = _board_states(np.array(list(boards_by_row.values())), records, reading)
-        faults |= {rows[index]: fault for index, fault in board_faults.items()}
-        if has_history:
-            histories[rows], _ = game.histories(states[rows])
-    return Checked(Games(game, states, histories if has_history else None), faults)
+def _position_cells(records: Records, reading: Reading) -> Column:
+    """Among JSON objects, a row may be the position alone."""
+    name = reading.column or WHOLE_ROW
+    cells = records.cells(name)
+    if isinstance(cells, np.ndarray) or Missing not in cells:
+        return cells
+    absent = Fault(f"it has no {quoted(name)}")
+    bare_rows = [absent if cell is Missing else cell for cell in records.cells(WHOLE_ROW)]
+    return [bare if cell is Missing else cell for cell, bare in zip(cells, bare_rows, strict=True)]
 
 
-def _is_array_of_boards(records: Records) -> bool:
-    positions = records.positions
-    if not isinstance(positions, np.ndarray) or plain_name(records.position_column) in MOVE_NAMES:
-        return False
-    return positions.ndim > 1 and positions.dtype.kind in NUMBER_KINDS
-
-
-def _listed_positions(records: Records) -> list[Any]:
+def written_moves(records: Records, reading: Reading) -> list[Any]:
     """The rows of an array of moves are padded to one length, and lose their padding here."""
-    if not isinstance(records.positions, np.ndarray):
-        return list(records.positions)
-    rows: list[Any] = records.positions.tolist()
-    if records.positions.ndim == 1:
-        return rows
-    return [[move for move in row if move != NO_ACTION] for row in rows]
+    cells = _position_cells(records, reading)
+    if isinstance(cells, np.ndarray) and cells.ndim > 1:
+        return [[move for move in row if move != NO_ACTION] for row in cells.tolist()]
+    return listed(cells)
 
 
-def _parse(records: Records, reading: Reading, move_reader: MoveReader) -> _Parsed:
-    column = plain_name(records.position_column)
-    parsed = _Parsed(actions=[b""] * len(records.positions), boards_by_shape={}, faults={})
-    for row, position in enumerate(_listed_positions(records)):
-        if isinstance(position, Fault):
-            parsed.faults[row] = position.reason
-            continue
-        try:
-            board = as_board(position, column, reading)
-            if board is None:
-                parsed.actions[row] = move_reader.read(position)
-            else:
-                parsed.boards_by_shape.setdefault(board.shape, {})[row] = board
-        except FileWideError as error:
-            raise PositionError(f"{records.place(row)}: {error}") from None
-        except PositionError as error:
-            parsed.faults[row] = str(error)
-    return parsed
+def boards_in(records: Records, reading: Reading) -> Boards:
+    """Those in the column or the cells that the reading names. A row that holds no board gets one of no cells."""
+    if reading.cells:
+        names = cell_range(list(records.columns), reading.cells, records.source_name)
+        rows = zip(*(listed(records.columns[name]) for name in names), strict=True)
+        return [Written((len(names),), list(row)) for row in rows]
+    name = plain_name(reading.column or WHOLE_ROW)
+    cells = _position_cells(records, reading)
+    if isinstance(cells, np.ndarray) and cells.ndim > 1 and cells.dtype.kind in NUMBER_KINDS and name not in MOVE_NAMES:
+        return cells
+    return [_as_board(cell, name, reading) for cell in listed(cells)]
+
+
+def count_boards(boards: Boards) -> int:
+    return len(boards) if isinstance(boards, np.ndarray) else sum(board is not _NO_BOARD for board in boards)
+
+
+def _as_board(cell: Any, column: str, reading: Reading) -> Written:
+    """No game is longer than three columns are high, and yet keeps to three columns."""
+    board = reading.board
+    if isinstance(cell, list) and column in MOVE_NAMES:
+        return _NO_BOARD
+    size = size_of(reading.encoding, board)
+    written = as_written(cell, board, size)
+    if written is None:
+        return _NO_BOARD
+    is_named_so = column in BOARD_NAMES and isinstance(cell, list)
+    if is_named_so or len(written.shape) > 1:
+        return written
+    is_long = len(written.cells) > 3 * board.height or len(written.cells) == size
+    if is_long and len(set(written.cells)) <= 3:
+        return written
+    return written if len(written.cells) >= size and share_of_commonest(written.cells) > _MOST_IN_A_GAME else _NO_BOARD
 
 
 def _replay(game: Game, actions: list[bytes]) -> tuple[States, Histories, Faults]:
@@ -103,13 +158,3 @@ def _replay(game: Game, actions: list[bytes]) -> tuple[States, Histories, Faults
     states[illegal_rows] = game.start(len(illegal_rows))
     histories[illegal_rows] = NO_ACTION
     return states, histories, faults
-
-
-def _board_states(boards: Array, records: Records, reading: Reading) -> tuple[States, Faults]:
-    """A shape that cannot be read is a fault of the rows that have it, or of the file if they all do."""
-    try:
-        return read_boards(boards, reading)
-    except InputError as error:
-        if len(boards) == len(records.positions):
-            raise PositionError(f"{records.place(0)}: {error}") from None
-        return reading.game.start(len(boards)), dict.fromkeys(range(len(boards)), str(error))

@@ -9,9 +9,17 @@ from c4oracle.solver.common.text import quoted
 MOVE_NAMES = ("moves", "move_string", "movestring", "move_sequence", "sequence", "actions")
 BOARD_NAMES = ("board", "boards", "observation", "observations", "obs", "cells", "grid")
 VAGUE_NAMES = ("position", "positions", "pos", "state", "states", "history", "game", "move", "line")
-KNOWN_NAMES = frozenset((*MOVE_NAMES, *BOARD_NAMES, *VAGUE_NAMES))
+ONE_MOVE_NAMES = ("column", "col", "action", "move")
+KNOWN_NAMES = frozenset((*MOVE_NAMES, *BOARD_NAMES, *VAGUE_NAMES, *ONE_MOVE_NAMES))
+ZERO_BASED_NAMES = ("actions", "action")
+"""The project's own word for 0-based moves says so itself."""
+
+GAME_NAMES = ("game", "game_id", "gameid", "game_number", "game_no", "episode", "episode_id", "match", "match_id")
+COUNTER_NAMES = ("ply", "move_number", "move_num", "move_no", "move_index", "movenumber", "step", "turn", "move", "t")
+PLAYER_NAMES = ("player", "player_id", "mark", "side", "colour", "color", "turn")
 
 _NAMES_BY_PREFERENCE = (("moves",), MOVE_NAMES, ("board",), BOARD_NAMES, VAGUE_NAMES)
+_NUMBERED = re.compile(r"(?P<stem>[^0-9]*)(?P<number>[0-9]{1,4})")
 _NAMES_LISTED = 12
 _LISTED_NAME_LENGTH = 30
 
@@ -23,6 +31,35 @@ def plain_name(name: object) -> str:
     'move_string'
     """
     return re.sub(r"[\s_-]+", "_", str(name).strip().lower())
+
+
+def columns_named(names: Sequence[str], wanted: Sequence[str]) -> list[str]:
+    """Those whose plain names are wanted, in the order of the wanted."""
+    return [name for plain in wanted for name in names if plain_name(name) == plain]
+
+
+def cell_range(names: Sequence[str], wanted: str, where: str) -> list[str]:
+    """The columns from one to another, such as "2-43" or "a1-g6". Raises InputError unless there are such."""
+    first, _, last = wanted.partition("-")
+    if not first or not last:
+        raise InputError(f"the cells are a range of columns, such as 2-43 or a1-g6, not {quoted(wanted)}")
+    if first.isdecimal() and last.isdecimal():  # pandas names columns from 0, but these count from 1
+        start, stop = int(first) - 1, int(last)
+    else:
+        start, stop = find_column(names, first, where) or 0, (find_column(names, last, where) or 0) + 1
+    if not 0 <= start < stop <= len(names):
+        raise InputError(f"{where}: it has {len(names):,} columns, counted from 1, so none are {quoted(wanted)}")
+    return _in_numbered_order(list(names[start:stop]))
+
+
+def _in_numbered_order(names: list[str]) -> list[str]:
+    """Sorting by name, as JSON writers do, puts cell_10 before cell_2."""
+    matches = [_NUMBERED.fullmatch(name) for name in names]
+    stems = {match and match["stem"] for match in matches}
+    if len(stems) > 1 or None in stems:
+        return names
+    numbers = {name: int(match["number"]) for name, match in zip(names, matches, strict=True) if match}
+    return sorted(names, key=numbers.__getitem__)
 
 
 def find_column(names: Sequence[str], wanted: str | None, where: str) -> int | None:
@@ -40,16 +77,6 @@ def find_column(names: Sequence[str], wanted: str | None, where: str) -> int | N
     if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
         return int(wanted) - 1
     raise InputError(f"{where}: no column {quoted(wanted)}; there are {_listed(names)}")
-
-
-def require_column(names: Sequence[str], wanted: str | None, where: str) -> str:
-    """The name of the column of positions, which may be the only one. Raises InputError if that is not clear."""
-    if len(names) == 1 and wanted is None:
-        return names[0]
-    index = find_column(names, wanted, where)
-    if index is None:
-        raise unclear_column(names, where)
-    return names[index]
 
 
 def unclear_column(names: Sequence[str], where: str) -> InputError:

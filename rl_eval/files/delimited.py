@@ -18,10 +18,13 @@ SPACES = " "
 """As a delimiter: any run of white space, with no quoting."""
 TITLE_ROWS = 20
 """A header is looked for in this many rows."""
+COMMENT = re.compile(r"\s*(#(?![A-Z/0]+[!?]|N/A)|//)")  # but not a spreadsheet's #REF!
+LONG_LIST = re.compile(r"\[\[[^\[\]]*(?:\],? ?\[[^\[\]]*)+\]\]|\[[^\[\]]{30,}\]")
+"""A board as a program prints a list, which is one cell though it has no quotes."""
 
+_BESIDE_A_LIST = re.compile(r"[,;|:]| - ")
 _SNIFFED_LINES = 200
 _SAMPLE_ROWS = 2000
-_COMMENT = re.compile(r"\s*(#|//)")
 _TRAILING_COMMENT = re.compile(r"\s(#|//).*", re.DOTALL)
 
 
@@ -38,13 +41,15 @@ class Sample(NamedTuple):
     rows: list[Row]
 
 
-def rows_of(source: Source, delimiter: str, after_line: int = 0) -> Iterator[Row]:
+def rows_of(source: Source, delimiter: str, after_line: int = 0, comment: re.Pattern[str] = COMMENT) -> Iterator[Row]:
     """The rows below a line. Blank rows and comments are left out."""
     lines = islice(source.lines(), after_line, None)
     for number, line in lines:
-        if _COMMENT.match(line):
+        if comment.match(line):
             continue
-        if delimiter == SPACES:
+        if long_list := LONG_LIST.match(line):
+            cells = [long_list[0], *_BESIDE_A_LIST.sub(" ", line[long_list.end() :]).split()]
+        elif delimiter == SPACES:
             cells = _TRAILING_COMMENT.sub("", line).split()
         elif '"' in line:
             cells = _quoted_cells(line, lines, delimiter, f"{source.name}, line {number}")
@@ -76,7 +81,7 @@ def _quoted_cells(line: str, later_lines: Iterator[tuple[int, str]], delimiter: 
 def find_delimiter(source: Source) -> Sample:
     """The delimiter that the file declares, or that its header fits, or that most of its rows have."""
     first_lines = [line for _, line in islice(source.lines(), _SNIFFED_LINES)]
-    lines = [line for line in first_lines if line.strip() and not _COMMENT.match(line)]
+    lines = [line for line in first_lines if line.strip() and not COMMENT.match(line)]
     for delimiter in DELIMITERS:
         if lines and _declares(lines[0], delimiter):
             return _sample(source, delimiter)
@@ -97,15 +102,20 @@ def _declares(line: str, delimiter: str) -> bool:
 
 
 def _sample(source: Source, delimiter: str) -> Sample:
+    return Sample(delimiter, sample_rows(source, delimiter))
+
+
+def sample_rows(source: Source, delimiter: str, after_line: int = 0, comment: re.Pattern[str] = COMMENT) -> list[Row]:
+    """The first of `rows_of`."""
     rows = []
     size = 0
     with suppress(InputError):  # the real reading reports it, in its place
-        for row in islice(rows_of(source, delimiter), _SAMPLE_ROWS):
+        for row in islice(rows_of(source, delimiter, after_line, comment), _SAMPLE_ROWS):
             rows.append(row)
             size += sum(map(len, row.cells))
             if size > BATCH_BYTES:
                 break
-    return Sample(delimiter, rows)
+    return rows
 
 
 def _has_fitting_header(rows: list[Row]) -> bool:

@@ -1,15 +1,11 @@
-"""Played games, with their players: from Kaggle's replays, or from any file of move strings."""
+"""Played games, with their players: from any file of moves."""
 
 from collections.abc import Iterator
-from itertools import chain
 
-from c4oracle.rl_eval.files.arrays import is_numpy
-from c4oracle.rl_eval.files.columns import plain_name
-from c4oracle.rl_eval.files.jsons import is_json, json_items
-from c4oracle.rl_eval.files.parquet import is_parquet
-from c4oracle.rl_eval.files.reader import Batch, read_positions
-from c4oracle.rl_eval.files.records import Reading
-from c4oracle.rl_eval.files.replays import Episode, is_replay, player_names, replay_of
+from c4oracle.rl_eval.files.columns import PLAYER_NAMES, columns_named
+from c4oracle.rl_eval.files.options import Reading
+from c4oracle.rl_eval.files.reader import Batch, PositionFile
+from c4oracle.rl_eval.files.replays import Episode, player_names
 from c4oracle.rl_eval.files.source import Source
 from c4oracle.solver import InputError
 from c4oracle.solver.common.arrays import NO_ACTION
@@ -17,25 +13,20 @@ from c4oracle.solver.common.tables import Missing
 
 
 def read_episodes(source: Source, reading: Reading) -> Iterator[Episode]:
-    """The games in a file, all legal. Raises InputError as `read_positions` does, and for a file of boards."""
-    is_text = not (is_numpy(source) or is_parquet(source))
-    if is_text and is_json(source):
-        items = json_items(source)
-        first = next(items, None)
-        if first is not None and is_replay(first.value):
-            for item in chain([first], items):
-                yield replay_of(item.value, reading.board, f"{source.name}, line {item.number}")
-            return
-    for batch in read_positions(source, reading):
+    """The games in a file, all legal. Raises InputError as `PositionFile` does, and for a file of boards."""
+    logged = _LoggedGames()
+    for batch in PositionFile(source, reading).batches():
         if not batch.games.has_history:
             raise InputError(f"{source.name} holds boards, not games: a review needs the moves")
-        yield from _row_episodes(batch)
-
-
-# Rows of moves, with the columns `first`, `second` and `forfeit` if they have them.
+        if batch.is_from_log:
+            logged.add(batch)
+        else:
+            yield from _row_episodes(batch)
+    yield from logged.episodes
 
 
 def _row_episodes(batch: Batch) -> Iterator[Episode]:
+    """Each row as a game, with the columns `first`, `second` and `forfeit` if it has them."""
     first_names = _column_texts(batch, "first")
     second_names = _column_texts(batch, "second")
     forfeits = _column_texts(batch, "forfeit")
@@ -47,15 +38,28 @@ def _row_episodes(batch: Batch) -> Iterator[Episode]:
         )
 
 
-def _column_texts(batch: Batch, wanted: str) -> list[str]:
-    """Each row's cell in a column, or "" where it has none."""
-    for name, cells in batch.columns.items():
-        if plain_name(name) == wanted:
-            return [_cell_text(cell) for cell in cells]
+class _LoggedGames:
+    """The games of a log, in the order of their first moves. Each row takes the place of its game's last."""
+
+    def __init__(self) -> None:
+        self.episodes: list[Episode] = []
+        self._places: dict[str, int] = {}
+
+    def add(self, batch: Batch) -> None:
+        movers = _column_texts(batch, *PLAYER_NAMES)
+        for game, mover, episode in zip(batch.game_names, movers, _row_episodes(batch), strict=True):
+            plies = len(episode.actions)
+            if plies == 1:
+                self._places[game] = len(self.episodes)
+                self.episodes.append(episode)
+            names = list(self.episodes[self._places[game]].names)
+            if plies <= len(names) and any(map(str.isalpha, mover)):  # a number is a seat, and no name
+                names[plies - 1] = mover
+            self.episodes[self._places[game]] = episode._replace(names=player_names(*names))
+
+
+def _column_texts(batch: Batch, *wanted: str) -> list[str]:
+    """Each row's cell in the first of these columns that there is, or "" where it has none."""
+    for name in columns_named(list(batch.columns), wanted):
+        return ["" if cell is None or cell is Missing else str(cell).strip() for cell in batch.columns[name]]
     return [""] * len(batch.games)
-
-
-def _cell_text(cell: object) -> str:
-    if cell is None or cell is Missing:
-        return ""
-    return str(cell).strip()

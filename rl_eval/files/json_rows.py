@@ -4,39 +4,47 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
-from c4oracle.rl_eval.files.columns import BOARD_NAMES, find_column, plain_name, require_column
+from c4oracle.rl_eval.files.columns import (
+    BOARD_NAMES,
+    KNOWN_NAMES,
+    MOVE_NAMES,
+    VAGUE_NAMES,
+    columns_named,
+    find_column,
+    plain_name,
+)
 from c4oracle.rl_eval.files.jsons import JsonItem, json_items
-from c4oracle.rl_eval.files.records import MAX_COLUMNS, Fault, Reading, Records, Unit, batches
+from c4oracle.rl_eval.files.notation import Actions, is_one_position, looks_like_moves
+from c4oracle.rl_eval.files.options import Reading
+from c4oracle.rl_eval.files.records import MAX_COLUMNS, WHOLE_ROW, Fault, Records, Unit, batches
+from c4oracle.rl_eval.files.replays import is_replay, replay_of
 from c4oracle.rl_eval.files.source import Source
+from c4oracle.rl_eval.files.symbols import KINDS_OF_CELL, as_written, count_symbols
 from c4oracle.solver import InputError
 from c4oracle.solver.common.tables import Missing
 
 _BYTES_PER_CHARACTER = 4
 """Roughly what JSON takes as Python objects."""
 _MOVES_AND_CELLS = range(-1, 10)
+_POSITION_KEY = "position"
+_STATED_NAMES = (*MOVE_NAMES, *BOARD_NAMES)
+_KEYS_SEEN = 100
 
 
 def read_json(source: Source, reading: Reading) -> Iterator[Records]:
-    """The first object among the rows settles which key holds the positions."""
+    """An object's keys are its columns."""
     unit, rows = _rows(source, reading)
-    position_key = None
     for batch in batches(rows, lambda row: _BYTES_PER_CHARACTER * row.length):
-        first_object = next((row for row in batch if isinstance(row.value, dict)), None)
-        if position_key is None and first_object is not None:
-            where = f"{source.name}, {unit} {first_object.number}"
-            position_key = require_column(list(first_object.value), reading.column, where)
-        yield _records(source, unit, batch, position_key or "")
+        yield _records(source, unit, batch, reading)
 
 
 def _rows(source: Source, reading: Reading) -> tuple[Unit, Iterator[JsonItem]]:
     """A file's items are its rows, unless they make up one position, or its only item holds the rows."""
     items = json_items(source)
-    first_items = list(islice(items, 2))
-    if len(first_items) == 2 and all(map(_is_move_or_cell, first_items)):
-        first_items += islice(items, reading.board.cells)
-        if len(first_items) <= reading.board.cells and all(map(_is_move_or_cell, first_items)):
-            numbers = [item.value for item in first_items]
-            return "line", iter([JsonItem(first_items[0].number, numbers, len(numbers))])
+    first_items = list(islice(items, reading.board.cells + 1))
+    values = [item.value for item in first_items]
+    if _make_one_position(values, reading):
+        return "line", iter([JsonItem(first_items[0].number, values, len(values))])
     if len(first_items) == 1 and isinstance(first_items[0].value, dict):
         (only,) = first_items
         rows = _rows_inside(only.value, reading, source.name)
@@ -46,20 +54,64 @@ def _rows(source: Source, reading: Reading) -> tuple[Unit, Iterator[JsonItem]]:
     return "line", chain(first_items, items)
 
 
-def _is_move_or_cell(item: JsonItem) -> bool:
-    return type(item.value) is int and item.value in _MOVES_AND_CELLS
+def _make_one_position(values: list[Any], reading: Reading) -> bool:
+    """Whether a list is the moves of one game, the cells of one board, or its rows."""
+    board = reading.board
+    if 2 <= len(values) <= board.cells and all(type(value) is int and value in _MOVES_AND_CELLS for value in values):
+        return True
+    grid = as_written(values, board, board.cells)
+    if grid is None or sorted(grid.shape) != sorted((board.height, board.width)) or reading.zero_based:
+        return False
+    symbols = count_symbols(grid.cells)
+    return len(symbols) <= KINDS_OF_CELL and not set(symbols) <= set(reading.game.action_names)
 
 
 def _rows_inside(wrapper: dict[str, Any], reading: Reading, where: str) -> list[Any]:
     """The rows that an object holds, as a list of objects or as columns. Empty if it is a row itself."""
+    if is_replay(wrapper):
+        return []
     key = _key_of_rows(wrapper, reading, where)
     if key is None:
-        return []
+        return _rows_by_key(wrapper, reading)
     rows: list[Any] = wrapper[key]
     if isinstance(rows[0], dict):
         return rows
     columns = {name: cells for name, cells in wrapper.items() if isinstance(cells, list) and len(cells) == len(rows)}
     return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+
+
+def _rows_by_key(wrapper: dict[str, Any], reading: Reading) -> list[Any]:
+    """The rows of a book, whose keys are positions; or of a table as pandas writes it, whose keys are row numbers."""
+    tables = {key: value for key, value in wrapper.items() if isinstance(value, dict) and value}
+    if wrapper and _is_a_book(wrapper, reading):
+        return _entries_of(wrapper, _POSITION_KEY)
+    if tables and len(tables) == len(wrapper):
+        if all(map(str.isdecimal, wrapper)):
+            return list(wrapper.values())
+        if columns_named(list(wrapper), tuple(KNOWN_NAMES)) and all(_are_row_numbers(each) for each in tables.values()):
+            return [{name: cells.get(row) for name, cells in tables.items()} for row in next(iter(tables.values()))]
+    books = [key for key, value in tables.items() if _is_a_book(value, reading) and reading.column in (None, key)]
+    has_own_position = columns_named([key for key in wrapper if key not in books], tuple(KNOWN_NAMES))
+    return _entries_of(wrapper[books[0]], books[0]) if len(books) == 1 and not has_own_position else []
+
+
+def _are_row_numbers(keys: dict[str, Any]) -> bool:
+    return list(keys) in ([str(row + first) for row in range(len(keys))] for first in (0, 1))
+
+
+def _is_a_book(entries: dict[str, Any], reading: Reading) -> bool:
+    keys = list(islice(entries, _KEYS_SEEN))
+    are_boards = all(is_one_position(key, reading.board) for key in keys)
+    are_games = all(map(looks_like_moves, keys)) and any(map(str.isdecimal, keys)) and not _are_row_numbers(entries)
+    values_have_positions = isinstance(entries[keys[0]], dict) and columns_named(list(entries[keys[0]]), _STATED_NAMES)
+    return are_boards or (are_games and not values_have_positions)
+
+
+def _entries_of(book: dict[str, Any], name: str) -> list[Any]:
+    return [
+        {name: key} | (value if isinstance(value, dict) else {"value": value}) | {name: key}
+        for key, value in book.items()
+    ]
 
 
 def _key_of_rows(wrapper: dict[str, Any], reading: Reading, where: str) -> str | None:
@@ -77,6 +129,8 @@ def _holds_rows(key: str, value: Any) -> bool:
     """Whether a value is a list of rows, and not the moves or the cells of one position."""
     if not isinstance(value, list) or all(map(_is_one_symbol, value)):
         return False
+    if plain_name(key) in MOVE_NAMES and isinstance(value[0], dict):  # one game, with an object for each move
+        return False
     names_one_board = plain_name(key) in BOARD_NAMES and not plain_name(key).endswith("s")
     if names_one_board:
         return isinstance(value[0], dict)
@@ -89,12 +143,31 @@ def _is_one_symbol(value: Any) -> bool:
     return isinstance(value, str) and len(value) <= 1
 
 
-def _records(source: Source, unit: Unit, batch: list[JsonItem], position_key: str) -> Records:
-    objects = [row.value if isinstance(row.value, dict) else {} for row in batch]
+def _records(source: Source, unit: Unit, batch: list[JsonItem], reading: Reading) -> Records:
+    objects = [_as_object(row.value, f"{source.name}, {unit} {row.number}", reading) for row in batch]
     keys = dict.fromkeys(chain.from_iterable(objects))
     if len(keys) > MAX_COLUMNS:
         raise InputError(f"{source.name} has more than the limit of {MAX_COLUMNS:,} different keys")
-    no_key = Fault(f"it has no key '{position_key}'")
-    positions = [row.value.get(position_key, no_key) if isinstance(row.value, dict) else row.value for row in batch]
-    columns = {key: [row.get(key, Missing) for row in objects] for key in keys}
-    return Records(source.name, unit, [row.number for row in batch], positions, position_key, columns)
+    columns = {key: [row.get(key, Missing) for row in objects] for key in keys or [WHOLE_ROW]}
+    faults = {place: row.value.reason for place, row in enumerate(batch) if isinstance(row.value, Fault)}
+    return Records(source.name, unit, [row.number for row in batch], columns, frozenset([WHOLE_ROW]), faults, "json")
+
+
+def _as_object(value: Any, where: str, reading: Reading) -> dict[str, Any]:
+    if is_replay(value):
+        actions, (first, second), forfeit = replay_of(value, reading.board, where)
+        return {WHOLE_ROW: Actions(actions), "first": first, "second": second, "forfeit": forfeit}
+    if isinstance(value, Fault):
+        return {}
+    return _with_inner_keys(value) if isinstance(value, dict) else {WHOLE_ROW: value}
+
+
+def _with_inner_keys(row: dict[str, Any]) -> dict[str, Any]:
+    """An object in place of a position, such as Kaggle's `observation`, gives its own keys to the row."""
+    if dict not in map(type, row.values()):
+        return row
+    holders = columns_named(list(row), (*_STATED_NAMES, *VAGUE_NAMES))
+    if not holders or not isinstance(row[holders[0]], dict):
+        return row
+    outer = {key: cell for key, cell in row.items() if key != holders[0]}
+    return row[holders[0]] | outer if outer.keys().isdisjoint(row[holders[0]]) else row

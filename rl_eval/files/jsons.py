@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from c4oracle.rl_eval.files.compression import GIGABYTE, MEGABYTE
+from c4oracle.rl_eval.files.delimited import LONG_LIST
 from c4oracle.rl_eval.files.records import Fault
 from c4oracle.rl_eval.files.source import (
     BYTE_ORDER_MARK,
@@ -27,6 +28,7 @@ MAX_VALUE = 64 * MEGABYTE
 """Characters in one JSON value. The items of a top-level list count one by one."""
 
 _LINES_SUFFIXES = (".jsonl", ".ndjson")
+JSON_SUFFIXES = (".json", *_LINES_SUFFIXES)
 _SNIFFED_CHARACTERS = 1 << 16
 _GAP = re.compile(rf"(?:[\s{DOS_END_OF_FILE}{BYTE_ORDER_MARK}]+|(?:#|//)[^\n]*)*+")
 """Spaces and comments."""
@@ -48,13 +50,15 @@ class JsonItem(NamedTuple):
 
 def is_json(source: Source) -> bool:
     """Whether its name or its first line says that a text file is JSON or JSON Lines."""
-    if source.suffix in (".json", *_LINES_SUFFIXES):
+    if source.suffix in JSON_SUFFIXES:
         return True
     with source.text() as text:
         lines = text.read(_SNIFFED_CHARACTERS).splitlines()
     for line in map(str.strip, lines):
         if line and not line.startswith(("#", "//")):
-            return bool(_JSON_START.match(line))
+            long_list = LONG_LIST.match(line)
+            has_more_after_a_list = long_list and any(map(str.isalnum, line[long_list.end() :].partition("#")[0]))
+            return bool(_JSON_START.match(line)) and not has_more_after_a_list
     return False
 
 

@@ -1,10 +1,14 @@
 """Moves and boards as people write them, and as spreadsheets spoil them."""
 
 import re
+from itertools import pairwise
 from typing import Any
 
-from c4oracle.rl_eval.files.records import Reading
-from c4oracle.solver import InputError, PositionError
+from c4oracle.rl_eval.files.columns import COUNTER_NAMES, ONE_MOVE_NAMES, PLAYER_NAMES, columns_named, plain_name
+from c4oracle.rl_eval.files.options import Reading
+from c4oracle.rl_eval.files.symbols import KINDS_OF_CELL, cells_in_text, count_symbols, plain_symbol
+from c4oracle.solver import Board, InputError, PositionError
+from c4oracle.solver.common.move_text import linked_moves
 from c4oracle.solver.common.text import quoted
 
 EMPTY = "(empty)"
@@ -19,12 +23,19 @@ _MAX_CHARACTERS_PER_MOVE = 20
 _SEPARATORS = re.compile(r"[\s,;\[\]()'\"\u2018\u2019\u201c\u201d]+")
 _WITH_EXPONENT = re.compile(r"[0-9]([.,][0-9]+)?e\+[0-9]+|[0-9][.,][0-9]+e[0-9]+", re.IGNORECASE)
 _WHOLE_FLOAT = re.compile(r"(?P<digits>[0-9]+)\.0+")
-_LOOKS_LIKE_MOVES = re.compile(r"[0-9]+([.,][0-9]+)?(e\+?[0-9]+)?|[a-h]+|", re.IGNORECASE)
+_LOOKS_LIKE_MOVES = re.compile(r"[0-9]+([.,][0-9]+)?(e\+?[0-9]+)?|[a-h]+|([a-h][1-9])+|", re.IGNORECASE)
+_ONE_MOVE = re.compile(r"[0-9]|[a-h]([1-9][0-9]?)?", re.IGNORECASE)
+_MOVE_NUMBER = re.compile(r"(?<![a-z0-9])[0-9]+\.(?![0-9])", re.IGNORECASE)
+_NAMED_CELL = re.compile(r"([a-h])([0-9]+)")
 _EXPORT_AS_TEXT = "Format the column as text, and export it again from the original data"
 
 
 class FileWideError(InputError):
     """A row shows that the whole file is being misread, so it cannot be skipped."""
+
+
+class Actions(bytes):
+    """The moves of a game that a reader has already worked out, from 0."""
 
 
 def bare(text: str) -> str:
@@ -41,14 +52,32 @@ def looks_like_moves(text: str) -> bool:
     return text.strip().lower() == EMPTY or bool(_LOOKS_LIKE_MOVES.fullmatch(bare(text)))
 
 
-def cells_in(text: str) -> list[float] | None:
-    """The numbers in a board written out as text, such as `[0, 0, 1, ...]` or `000120...`. None if it has others."""
-    words = _SEPARATORS.sub(" ", text).split()
-    cells = list(words[0]) if len(words) == 1 else words
-    try:
-        return [float(cell) for cell in cells]
-    except ValueError:
-        return None
+def filled(cells: list[str]) -> list[str]:
+    """Those that are not blank."""
+    return [cell for cell in cells if cell.strip()]
+
+
+def is_one_move(cell: Any) -> bool:
+    """Whether it is a column's number or letter, or a cell such as `d1`."""
+    return isinstance(cell, str | int | float) and bool(_ONE_MOVE.fullmatch(bare(plain_symbol(cell))))
+
+
+def all_single_moves(words: list[str]) -> bool:
+    """Whether each is one move, or the number of one, such as `2.`."""
+    return all(_ONE_MOVE.fullmatch(bare(word)) or _MOVE_NUMBER.fullmatch(word.strip()) for word in words)
+
+
+def is_link(text: str) -> bool:
+    """Whether it is a solver's address for a position."""
+    return "pos=" in text and linked_moves(text) is not None
+
+
+def is_one_position(text: str, board: Board) -> bool:
+    """Whether it is a link, or a whole board, which no title or label is."""
+    if len(text) < board.cells:
+        return is_link(text)
+    cells = cells_in_text(text, board.cells)
+    return is_link(text) or (len(cells) >= board.cells and len(count_symbols(cells)) <= KINDS_OF_CELL)
 
 
 class MoveReader:
@@ -57,6 +86,7 @@ class MoveReader:
     def __init__(self, reading: Reading, zero_based: bool) -> None:
         num_actions = reading.game.num_actions
         first_digit = 0 if zero_based else 1
+        self._game = reading.game
         self._max_plies = reading.game.max_plies
         self._zero_based = zero_based
         self._digits = _DIGITS[first_digit : first_digit + num_actions]
@@ -71,6 +101,10 @@ class MoveReader:
 
         Raises PositionError for a fault of this row alone, or else FileWideError.
         """
+        if isinstance(written, Actions):
+            return written
+        if isinstance(written, list) and written and isinstance(written[0], dict):
+            return self._read_objects(written)
         text = written if isinstance(written, str) else self._as_text(written)
         if text.strip(self._digits):
             text = self._cleaned(text)
@@ -81,6 +115,22 @@ class MoveReader:
             self._may_be_rounded = not tail.strip("0")
             self._tail_zeros += len(tail)
         return text.encode().translate(self._to_actions)
+
+    def _read_objects(self, moves: list[Any]) -> bytes:
+        """Such as `{"player": 1, "column": 3}`."""
+        keys = columns_named(list(moves[0]), ONE_MOVE_NAMES)
+        if not keys or not all(isinstance(move, dict) and keys[0] in move for move in moves):
+            raise PositionError(f"each of its moves must have one of the keys {', '.join(ONE_MOVE_NAMES)}")
+        for key in columns_named(list(moves[0]), PLAYER_NAMES):
+            for number, (before, move) in enumerate(pairwise(moves), 2):
+                if move.get(key) == before.get(key) and plain_name(key) != "turn":
+                    raise PositionError(f"move {number} is by the same player as the one before it")
+        for key in columns_named([key for key in moves[0] if key not in keys[:1]], COUNTER_NAMES):
+            numbers = [move.get(key) for move in moves]
+            counts_the_moves = all(isinstance(number, int) for number in numbers) and len(set(numbers)) > 2
+            if counts_the_moves and numbers != sorted(numbers):
+                raise PositionError(f"its moves are not in the order of their {quoted(key)}")
+        return self.read([move[keys[0]] for move in moves])
 
     def check_not_rounded(self) -> None:
         """For the end of the file. 0-based strings may end in zeros, but not every long one, by several in all."""
@@ -108,7 +158,7 @@ class MoveReader:
     def _listed_move(self, number: int, move: Any) -> str:
         if isinstance(move, float) and move.is_integer():
             move = int(move)
-        if not isinstance(move, int | str) or len(str(move)) != 1:
+        if not isinstance(move, int | str) or not _ONE_MOVE.fullmatch(str(move)):
             raise PositionError(f"move {number} is {quoted(move)}: {self._allowed_moves}")
         return str(move)
 
@@ -116,7 +166,9 @@ class MoveReader:
         """Nothing but digits, or nothing but letters, that are all moves."""
         if len(written) > _MAX_CHARACTERS_PER_MOVE * self._max_plies:
             raise PositionError(f"{len(written):,} characters is too long: a game has at most {self._max_plies} moves")
-        text = _symbols_in(written)
+        text = _symbols_in(str(linked_moves(written.strip())) if is_link(written) else written)
+        if not _NAMED_CELL.sub("", text) and text:
+            return self._columns_of_cells(text)
         if not self._zero_based and "0" in text and text.isdecimal():
             raise self._unexpected_zero(text)
         allowed = self._letters if text[:1].isalpha() else self._digits
@@ -125,12 +177,44 @@ class MoveReader:
                 raise PositionError(f"move {number} is {quoted(move)}: {self._allowed_moves}, not mixed")
         return text
 
-    def _unexpected_zero(self, text: str) -> FileWideError:
+    def _columns_of_cells(self, text: str) -> str:
+        """The letters of moves such as `d1d2`. Each must name the cell that its stone falls to.
+
+        The first lands at the bottom, which shows whether rows are counted from there or from the top.
+        """
+        cells = _NAMED_CELL.findall(text)
+        top_row = self._game.board.height
+        is_from_the_top = int(cells[0][1]) == top_row
+        letters = ""
+        for number, (letter, row) in enumerate(cells, 1):
+            letters += letter
+            landing_row = top_row + 1 - letters.count(letter) if is_from_the_top else letters.count(letter)
+            if letter not in self._letters:
+                raise PositionError(f"move {number} is '{letter}{row}': {self._allowed_moves}")
+            if int(row) != landing_row:
+                raise PositionError(f"move {number} is '{letter}{row}', but that stone falls to {letter}{landing_row}")
+        return letters
+
+    def _is_zero_based_game(self, text: str) -> bool:
+        try:
+            self._game.check_moves(map(int, text))
+        except PositionError:
+            return False
+        return True
+
+    def _unexpected_zero(self, text: str) -> InputError:
+        """`--zero-based` is advised only for text that it would make a legal game."""
         before_zeros = text.rstrip("0")
+        is_zero_based = self._is_zero_based_game(text)
         if len(before_zeros) <= SPREADSHEET_DIGITS < len(text) and "0" not in before_zeros:
             return FileWideError(
-                f"{quoted(text)} ends in zeros, as if a spreadsheet had rounded it. {_EXPORT_AS_TEXT};"
-                " or, if the columns are numbered from 0, give --zero-based"
+                f"{quoted(text)} ends in zeros, as if a spreadsheet had rounded it. {_EXPORT_AS_TEXT}"
+                + ("; or, if the columns are numbered from 0, give --zero-based" if is_zero_based else "")
+            )
+        if not is_zero_based:
+            return PositionError(
+                f"{quoted(text)} is no game on {self._game.board} however its columns are numbered,"
+                f" and has {len(text)} symbols where a board has {self._game.board.cells}"
             )
         return FileWideError(
             f"move {text.index('0') + 1} is '0', but {self._allowed_moves}."
@@ -150,4 +234,5 @@ def _symbols_in(written: str) -> str:
         raise PositionError(
             f"{quoted(text)} is a move string that was turned into a number and lost digits. {_EXPORT_AS_TEXT}"
         )
-    return bare(written).lower()
+    names_cells = _NAMED_CELL.search(text.lower())
+    return bare(_MOVE_NUMBER.sub("", written) if names_cells else written).lower()

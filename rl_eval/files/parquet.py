@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from c4oracle.rl_eval.files.columns import require_column
 from c4oracle.rl_eval.files.compression import check_unpacked_size
 from c4oracle.rl_eval.files.nanoseconds import python_columns
-from c4oracle.rl_eval.files.records import BATCH_ROWS, Reading, Records
+from c4oracle.rl_eval.files.records import BATCH_ROWS, Records
 from c4oracle.rl_eval.files.source import Source
 from c4oracle.solver import InputError
 from c4oracle.solver.common.checks import require_extra
@@ -27,10 +26,10 @@ def arrow_types(source: Source) -> dict[str, Any]:
     return {field.name: field.type for field in _library("pyarrow.parquet").read_schema(source.path)}
 
 
-def read_parquet(source: Source, reading: Reading) -> Iterator[Records]:
+def read_parquet(source: Source) -> Iterator[Records]:
     """Raises InputError if the file is damaged, or pyarrow is not installed."""
     with _opened(source) as file:
-        yield from _records(source, file, reading)
+        yield from _records(source, file)
 
 
 def parquet_columns(source: Source, is_wanted: Callable[[str], bool], most: int) -> Columns:
@@ -65,11 +64,10 @@ def _library(module: str) -> Any:
     return require_extra(module, "parquet", "a Parquet file")
 
 
-def _records(source: Source, file: Any, reading: Reading) -> Iterator[Records]:
-    position_column = require_column(file.schema_arrow.names, reading.column, source.name)
+def _records(source: Source, file: Any) -> Iterator[Records]:
     done = 0
     for batch in file.iter_batches(BATCH_ROWS):
         columns = python_columns(batch)
         numbers = range(done + 1, done + len(batch) + 1)
-        yield Records(source.name, "row", numbers, columns[position_column], position_column, columns)
+        yield Records(source.name, "row", numbers, columns)
         done += len(batch)

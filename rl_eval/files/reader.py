@@ -3,23 +3,27 @@
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from itertools import chain
+from typing import TypeAlias
 
 import numpy as np
 
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.files.arrays import is_numpy, read_arrays
-from c4oracle.rl_eval.files.checking import Checked, check_positions
-from c4oracle.rl_eval.files.columns import plain_name
+from c4oracle.rl_eval.files.checking import Checked, Checker
+from c4oracle.rl_eval.files.columns import GAME_NAMES, cell_range, columns_named
+from c4oracle.rl_eval.files.grids import is_drawn, read_grids
 from c4oracle.rl_eval.files.json_rows import read_json
-from c4oracle.rl_eval.files.jsons import is_json
-from c4oracle.rl_eval.files.notation import FileWideError, MoveReader
+from c4oracle.rl_eval.files.jsons import JSON_SUFFIXES, is_json
+from c4oracle.rl_eval.files.notation import FileWideError
+from c4oracle.rl_eval.files.options import Reading
 from c4oracle.rl_eval.files.parquet import is_parquet, read_parquet
-from c4oracle.rl_eval.files.records import Reading, Records
+from c4oracle.rl_eval.files.records import WHOLE_ROW, Records, listed
+from c4oracle.rl_eval.files.settling import Settler
 from c4oracle.rl_eval.files.source import Source, open_source
 from c4oracle.rl_eval.files.tables import read_table
 from c4oracle.solver import InputError, PositionError
-from c4oracle.solver.common.arrays import Array, Integers
+from c4oracle.solver.common.arrays import Integers
 from c4oracle.solver.common.outputs import PathLike
 from c4oracle.solver.common.tables import Columns, Missing
 from c4oracle.solver.common.text import printable
@@ -27,9 +31,7 @@ from c4oracle.solver.common.text import printable
 Skip: TypeAlias = Callable[[str], None]
 """Takes the message about a bad row, which is then left out."""
 
-_ZERO_BASED_COLUMN = "actions"
-"""The project's own word for 0-based moves says so itself."""
-_GAME_COLUMNS = ("game", "game_id", "gameid", "game_number", "episode", "episode_id")
+_MOST_BAD_ROWS_TRIED = 10
 _log = logging.getLogger("c4oracle")
 
 
@@ -41,7 +43,17 @@ class Batch:
     columns: Columns
     """The file's own columns for these rows, as lists or arrays."""
     position_column: str
-    """The column that the positions came from. It may not be among `columns`."""
+    """The one that shows the positions. It may not be among `columns`."""
+    is_from_log: bool = False
+    """Each row is then one move on from an earlier row, or the start of a game."""
+
+    @property
+    def game_names(self) -> list[str]:
+        """Empty for a row that names no game."""
+        for name in columns_named(list(self.columns), GAME_NAMES):
+            if name != self.position_column:
+                return ["" if cell is None or cell is Missing else str(cell).strip() for cell in self.columns[name]]
+        return [""] * len(self.games)
 
 
 def read_games(path: PathLike, reading: Reading, most: int) -> Games:
@@ -50,74 +62,134 @@ def read_games(path: PathLike, reading: Reading, most: int) -> Games:
 
 
 def read_games_and_numbers(path: PathLike, reading: Reading, most: int) -> tuple[Games, Integers | None]:
-    """As `read_games`, with a number for the game that each position is from, if the file has a column for that."""
+    """As `read_games`, with a number for the game that each position is from, if the file tells that."""
     parts = []
     game_numbers: list[int] = []
     numbers_by_name: dict[str, int] = {}
     with open_source(path) as source:
-        for batch in read_positions(source, reading):
+        for batch in PositionFile(source, reading).batches():
             parts.append(batch.games)
-            for name in _game_names(batch):
+            for name, plies in zip(batch.game_names, batch.games.plies.tolist(), strict=True):
+                if batch.is_from_log and plies == 1:
+                    numbers_by_name.pop(name, None)
                 own_number = len(game_numbers)
-                game_numbers.append(numbers_by_name.setdefault(name, own_number) if name else own_number)
+                is_shared = name or batch.is_from_log
+                game_numbers.append(numbers_by_name.setdefault(name, own_number) if is_shared else own_number)
             if len(game_numbers) > most:
                 raise InputError(f"{source.name} holds more than the limit of {most:,} positions")
     return Games.join(reading.game, parts), np.array(game_numbers) if numbers_by_name else None
 
 
-def _game_names(batch: Batch) -> list[str]:
-    """Empty for a row that names no game."""
-    for column, cells in batch.columns.items():
-        if plain_name(column) in _GAME_COLUMNS and column != batch.position_column:
-            return ["" if cell is None or cell is Missing else str(cell).strip() for cell in cells]
-    return [""] * len(batch.games)
-
-
-def read_positions(source: Source, reading: Reading, skip: Skip | None = None, quiet: bool = False) -> Iterator[Batch]:
-    """A file's positions, in batches and in order.
+class PositionFile:
+    """A file whose positions may be gone through several times. The first pass settles how to read it, and says so.
 
     Args:
         source: The file.
-        reading: How to read it.
-        skip: Is told of each bad row. Without it, the first is an error.
-        quiet: Log no warnings, as on a second pass.
-
-    Raises:
-        PositionError: For a bad row, with its place; or if the moves of the whole file are in doubt.
-        InputError: If the file is damaged, over a limit, or can be read in two ways.
+        given: What the user says of how to read it.
     """
-    move_reader = None
-    should_warn_of_blank = not (quiet or reading.first_word)
-    for records in _read_records(source, reading, quiet):
-        if move_reader is None:
-            zero_based = reading.zero_based or plain_name(records.position_column) == _ZERO_BASED_COLUMN
-            move_reader = MoveReader(reading, zero_based)
-        checked = check_positions(records, reading, move_reader)
-        _report_faults(records, checked, skip)
-        blank_row = _first_blank_row(records, checked) if should_warn_of_blank else None
-        if blank_row is not None:
-            _log.warning("%s has no moves, so it is the empty board.", printable(records.place(blank_row)))
-            should_warn_of_blank = False
-        batch = _good_rows(records, checked)
-        if len(batch.games):
-            yield batch
-    if move_reader is not None:
+
+    def __init__(self, source: Source, given: Reading) -> None:
+        self._source = source
+        self._given = given
+        self._settled: Reading | None = None
+
+    def batches(self, skip: Skip | None = None) -> Iterator[Batch]:
+        """Its positions, in order. `skip` is told of each bad row; without it, the first is an error.
+
+        Raises:
+            PositionError: For a bad row, with its place; or if the whole file seems to be misread.
+            InputError: If the file is damaged, over a limit, or can be read in two ways.
+        """
+        is_first_pass = self._settled is None
+        all_records = self._records(quiet=not is_first_pass)
+        first = next(all_records, None)
+        if first is None:
+            return
+        settler = Settler(first, lambda: self._records(quiet=True))
+        reading = self._settled = self._settled or settler.settle(self._given)
+        checker = Checker(reading)
+        remarks = _Remarks(reading, settler) if is_first_pass else None
+        for records in chain([first], all_records):
+            checked = checker.check(records)
+            if remarks:
+                remarks.on(records, checked)
+            _report_faults(records, checked, skip)
+            batch = _good_rows(records, checked, reading)
+            if len(batch.games):
+                yield batch
         try:
-            move_reader.check_not_rounded()
+            checker.move_reader.check_not_rounded()
         except FileWideError as error:
-            raise PositionError(f"{source.name}: {error}") from None
+            raise PositionError(f"{self._source.name}: {error}") from None
+
+    def _records(self, quiet: bool) -> Iterator[Records]:
+        source = self._source
+        given = self._given
+        if is_numpy(source):
+            return read_arrays(source, given, quiet)
+        if is_parquet(source):
+            return read_parquet(source)
+        if source.suffix in (".npy", ".npz", ".parquet"):
+            raise InputError(f"{source.name} is not a {source.suffix} file, whatever its name")
+        may_be_drawn = given.layout is None and source.suffix not in JSON_SUFFIXES and not (given.column or given.cells)
+        if given.layout == "grid" or (may_be_drawn and is_drawn(source, given)):
+            return read_grids(source, given)
+        if given.layout == "json" or (given.layout in (None, "log") and is_json(source)):
+            return read_json(source, given)
+        return read_table(source, given, quiet)
 
 
-def _read_records(source: Source, reading: Reading, quiet: bool) -> Iterator[Records]:
-    if is_numpy(source):
-        return read_arrays(source, reading, quiet)
-    if is_parquet(source):
-        return read_parquet(source, reading)
-    if source.suffix in (".npy", ".npz", ".parquet"):
-        raise InputError(f"{source.name} is not a {source.suffix} file, whatever its name")
-    if reading.layout == "json" or (reading.layout is None and is_json(source)):
-        return read_json(source, reading)
-    return read_table(source, reading, quiet)
+class _Remarks:
+    """What is said once of a file: how it is read, that another reading fits it better, and that a cell is blank."""
+
+    def __init__(self, reading: Reading, settler: Settler) -> None:
+        self._reading = reading
+        self._settler = settler
+        self._has_said_how = False
+        self._bad_rows = 0
+        self._has_met_a_blank = reading.first_word
+
+    def on(self, records: Records, checked: Checked) -> None:
+        """Raises PositionError at a bad row, even if it would be skipped, if another reading is far better."""
+        if not self._has_said_how:
+            self._has_said_how = True
+            self._say_how(records, checked)
+        if checked.faults and self._bad_rows < _MOST_BAD_ROWS_TRIED:
+            self._try_other_readings(records, checked)
+        if not self._has_met_a_blank and len(records.columns) > 1 and checked.games.has_history:
+            self._warn_of_blank(records, checked)
+
+    def _try_other_readings(self, records: Records, checked: Checked) -> None:
+        rows = sorted(checked.faults)[:_MOST_BAD_ROWS_TRIED]
+        self._bad_rows += len(rows)
+        self._settler.add_to_sample(records.part(rows))
+        better = self._settler.far_better_than(self._reading)
+        if better:
+            raise PositionError(f"{records.place(rows[0])}: {checked.faults[rows[0]]}. {better}")
+
+    def _say_how(self, records: Records, checked: Checked) -> None:
+        reading = self._reading
+        what = "boards" if reading.encoding else "a log of moves" if reading.layout == "log" else "moves"
+        good_rows = (row for row in range(len(records)) if row not in checked.faults)
+        row = next(good_rows, None)
+        picture = None if row is None else _drawn(checked.games[[row]], records.place(row))
+        message = f"Reading {records.source_name} as {what}{': ' if str(reading) else ''}{reading}"
+        _log.info("%s", printable(message), extra={"picture": picture})
+
+    def _warn_of_blank(self, records: Records, checked: Checked) -> None:
+        """In a table of several columns, a cell may be blank by accident."""
+        empty_rows = [row for row in np.flatnonzero(checked.games.plies == 0).tolist() if row not in checked.faults]
+        if empty_rows:
+            self._has_met_a_blank = True
+            _log.warning("%s has no moves, so it is the empty board.", printable(records.place(empty_rows[0])))
+
+
+def _drawn(one: Games, place: str) -> str:
+    """X is the first player, whichever colour the file gives it."""
+    marks = (one.cells()[0] * one.sides[0]) % 3
+    rows = [" ".join(".XO"[mark] for mark in row) for row in marks.tolist()]
+    state = "the game is over" if one.finished[0] else f"{'XO'[one.seats[0]]} is to move"
+    return "\n".join([*rows, printable(f"{place}: X moved first, and {state}.")])
 
 
 def _report_faults(records: Records, checked: Checked, skip: Skip | None) -> None:
@@ -128,23 +200,22 @@ def _report_faults(records: Records, checked: Checked, skip: Skip | None) -> Non
         skip(message)
 
 
-def _first_blank_row(records: Records, checked: Checked) -> int | None:
-    """The first good row with no moves, in a table of several columns. There a cell may be blank by accident."""
-    if len(records.columns) < 2 or not checked.games.has_history:
-        return None
-    empty_rows: list[int] = np.flatnonzero(checked.games.plies == 0).tolist()
-    return next((row for row in empty_rows if row not in checked.faults), None)
+def _good_rows(records: Records, checked: Checked, reading: Reading) -> Batch:
+    """A column with no name is left out if it spells the position, or is empty."""
+    games = checked.games
+    if checked.faults:
+        rows = [row for row in range(len(records)) if row not in checked.faults]
+        records = records.part(rows)
+        games = games[rows]
+    names = list(records.columns)
+    spelling = cell_range(names, reading.cells, records.source_name) if reading.cells else [reading.column]
 
+    def is_kept(name: str) -> bool:
+        if name not in records.unnamed:
+            return True
+        is_used = name == WHOLE_ROW or name in spelling
+        return not is_used and any(cell not in (Missing, "") for cell in listed(records.columns[name]))
 
-def _good_rows(records: Records, checked: Checked) -> Batch:
-    if not checked.faults:
-        return Batch(checked.games, records.columns, records.position_column)
-    rows = [row for row in range(len(checked.games)) if row not in checked.faults]
-    columns = {name: _cells_at(cells, rows) for name, cells in records.columns.items()}
-    return Batch(checked.games[rows], columns, records.position_column)
-
-
-def _cells_at(cells: list[Any] | Array, rows: list[int]) -> list[Any] | Array:
-    if isinstance(cells, np.ndarray):
-        return cells[rows]
-    return [cells[row] for row in rows]
+    is_log = reading.layout == "log"
+    position_column = WHOLE_ROW if is_log else reading.column or WHOLE_ROW
+    return Batch(games, {name: records.columns[name] for name in names if is_kept(name)}, position_column, is_log)

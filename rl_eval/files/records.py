@@ -1,94 +1,52 @@
-"""What the readers of each format hand on, and the options that steer them."""
+"""What the reader of each format hands on: rows, with no guess yet at where their positions are."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
-from c4oracle.rl_eval.core.encodings import Encoding
-from c4oracle.solver import Board, Game
-from c4oracle.solver.common.arrays import Array
-from c4oracle.solver.common.checks import one_of
-from c4oracle.solver.common.tables import Columns
+import numpy as np
+
+from c4oracle.solver.common.tables import Column, Columns, Missing
+from c4oracle.solver.game import Faults
 
 BATCH_ROWS = 8192
 BATCH_BYTES = 8 << 20
 """Roughly how much memory a batch of wide rows may take."""
 MAX_COLUMNS = 2000
-LAYOUTS = ("moves", "table", "json")
+WHOLE_ROW = ""
+"""The column of rows that are nothing but a position."""
 
 Unit: TypeAlias = Literal["line", "row"]
 """What the places in a file are counted in."""
 AnyRow = TypeVar("AnyRow")
 
 
-class ReadingOptions(TypedDict, total=False):
-    """The keywords of a function that reads a file of positions. None stands for the default."""
-
-    column: str | int | None
-    """The column, key or array that holds the positions: a name, or a number from 1. By default, a known name."""
-    encoding: str | None
-    """How its boards are laid out, as in docs/encodings.md. By default, their shape and numbers tell."""
-    zero_based: bool | None
-    """Its moves number the columns from 0, and not from 1."""
-    layout: str | None
-    """For text: "moves" (each line is one game), "table" (it has columns) or "json". By default, its lines tell."""
-    real_zeros: bool | None
-    """Trailing zeros of long 0-based move strings are moves, not a spreadsheet's rounding."""
-
-
-@dataclass(frozen=True)
-class Reading:
-    """How to read a file of positions: a game, and `ReadingOptions` that have been checked."""
-
-    game: Game
-    column: str | None = None
-    encoding: Encoding | None = None
-    zero_based: bool = False
-    layout: str | None = None
-    real_zeros: bool = False
-    first_word: bool = False
-    """Where a line can be read either way, its first word is the moves."""
-
-    @classmethod
-    def of(cls, game: Game, options: ReadingOptions) -> "Reading":
-        """From a caller's keywords. Raises InputError for an unknown layout or encoding."""
-        column = options.get("column")
-        encoding = options.get("encoding")
-        layout = options.get("layout")
-        return cls(
-            game,
-            column=None if column is None else str(column),
-            encoding=None if encoding is None else Encoding.parse(encoding),
-            zero_based=bool(options.get("zero_based")),
-            layout=None if layout is None else one_of("layout", layout, LAYOUTS),
-            real_zeros=bool(options.get("real_zeros")),
-        )
-
-    @property
-    def board(self) -> Board:
-        return self.game.board
-
-
 class Fault(NamedTuple):
-    """Stands for the position of a row that could not be read."""
+    """Stands for a row, or its position, that could not be read."""
 
     reason: str
 
 
-@dataclass
+@dataclass(frozen=True)
 class Records:
-    """Rows of a file, before their positions are checked."""
+    """Some rows of a file."""
 
     source_name: str
     unit: Unit
     numbers: Sequence[int]
     """For each row: its place in the file, from 1. The items of a JSON list may share a line."""
-    positions: Sequence[Any] | Array
-    """For each row: a move string, a list of moves, a board, or a Fault."""
-    position_column: str
-    """The name of the column that holds the positions, or "" if it has none."""
-    columns: Columns = field(default_factory=dict)
-    """The file's own columns, as lists or arrays."""
+    columns: Columns
+    """As lists or arrays."""
+    unnamed: frozenset[str] = frozenset()
+    """The columns that the file gives no name."""
+    faults: Faults = field(default_factory=dict)
+    """The rows that are unsound under any reading."""
+    layout: str | None = None
+    """That in which a text file was split into these."""
+    has_header: bool = True
+
+    def __len__(self) -> int:
+        return len(self.numbers)
 
     def place(self, row: int) -> str:
         """Where a row is, for a message."""
@@ -97,6 +55,56 @@ class Records:
         if self.unit == "line" and self.numbers.count(number) > 1:
             return f"{place}, item {row - self.numbers.index(number) + 1}"
         return place
+
+    def cells(self, name: str) -> Column:
+        """Those of one column, which later rows of JSON may lack."""
+        cells: Column = self.columns[name] if name in self.columns else [Missing] * len(self)
+        return cells
+
+    def part(self, rows: list[int]) -> "Records":
+        return replace(
+            self,
+            numbers=[self.numbers[row] for row in rows],
+            columns={name: _cells_at(cells, rows) for name, cells in self.columns.items()},
+            faults={place: self.faults[row] for place, row in enumerate(rows) if row in self.faults},
+        )
+
+    def followed_by(self, later: "Records") -> "Records":
+        names = dict.fromkeys([*self.columns, *later.columns])
+        return replace(
+            self,
+            numbers=[*self.numbers, *later.numbers],
+            columns={name: _joined(self.cells(name), later.cells(name)) for name in names},
+            unnamed=self.unnamed | later.unnamed,
+            faults=self.faults | {len(self) + row: fault for row, fault in later.faults.items()},
+        )
+
+
+def _cells_at(cells: Column, rows: list[int]) -> Column:
+    return cells[rows] if isinstance(cells, np.ndarray) else [cells[row] for row in rows]
+
+
+def _joined(first: Column, second: Column) -> Column:
+    return np.concatenate([first, second]) if isinstance(first, np.ndarray) else [*first, *second]
+
+
+def listed(cells: Column) -> list[Any]:
+    as_list: list[Any] = cells.tolist() if isinstance(cells, np.ndarray) else cells
+    return as_list
+
+
+def sample_of(parts: Iterable[Records], size: int) -> Records:
+    """Rows from all through a file, in order, and always the same ones. Each draws a lot, and the lowest are kept."""
+    rng = np.random.default_rng(0)
+    sample = None
+    lots = np.empty(0)
+    for part in parts:
+        lots = np.append(lots, rng.random(len(part)))
+        lowest = np.sort(np.argsort(lots)[:size])
+        sample = (sample.followed_by(part) if sample else part).part(lowest.tolist())
+        lots = lots[lowest]
+    assert sample is not None
+    return sample
 
 
 def batches(rows: Iterable[AnyRow], size_of: Callable[[AnyRow], int]) -> Iterator[list[AnyRow]]:

@@ -1,147 +1,137 @@
-"""Rows of positions from text: one game a line, or a table with any delimiter, with or without a header."""
+"""Rows from text: one game a line, or a table with any delimiter, with or without a header."""
 
 import logging
+import re
 from collections.abc import Iterator
+from itertools import zip_longest
+from typing import Any
 
+from c4oracle.rl_eval.files.columns import plain_name
 from c4oracle.rl_eval.files.delimited import SPACES, Row, rows_of
-from c4oracle.rl_eval.files.layouts import (
-    UCI_MARKS,
-    Layout,
-    Spelling,
-    all_single_moves,
-    filled,
-    find_layout,
-    numbered_name,
-)
-from c4oracle.rl_eval.files.notation import cells_in
-from c4oracle.rl_eval.files.records import Fault, Reading, Records, batches
+from c4oracle.rl_eval.files.headers import Sections, find_sections, is_wide, numbered_name
+from c4oracle.rl_eval.files.notation import all_single_moves, filled, is_one_position
+from c4oracle.rl_eval.files.options import Reading
+from c4oracle.rl_eval.files.records import WHOLE_ROW, Records, batches
 from c4oracle.rl_eval.files.source import Source
-from c4oracle.solver.common.tables import Columns, Missing
+from c4oracle.rl_eval.files.symbols import plain_symbol
+from c4oracle.solver import InputError
+from c4oracle.solver.common.tables import Missing
 from c4oracle.solver.common.text import quoted
 
 _TOTALS = ("total", "totals", "grand total", "subtotal", "sum")
+_NUMBERED_MOVE = re.compile(r"(move|ply|m)_?[0-9]+")
+_PADDING = ("", "-1", "nan", "na")
 _BYTES_PER_CELL = 16
 """Roughly what a cell takes beyond its text."""
 _log = logging.getLogger("c4oracle")
 
 
 def read_table(source: Source, reading: Reading, quiet: bool) -> Iterator[Records]:
-    """The layout of the first rows holds for them all, and a row that does not fit it has a Fault."""
-    layout = find_layout(source, reading)
-    if layout.title_lines and not quiet:
-        _log.warning("%s: passing over the title in line %s.", source.name, ", ".join(map(str, layout.title_lines)))
-    position_in = _POSITION_READERS[layout.spelling]
-    for batch in batches(rows_of(source, layout.delimiter, layout.data_after_line), _size_of):
-        rows = [row.cells for row in batch]
-        yield Records(
-            source.name,
-            "line",
-            numbers=[row.line for row in batch],
-            positions=[position_in(cells, layout, reading) for cells in rows],
-            position_column=_position_column(layout),
-            columns=_own_columns(rows, layout, reading),
-        )
+    """The layout of the first rows holds for them all, and a row that does not fit it has a fault."""
+    sections = find_sections(source, reading)
+    if sections.title_lines and not quiet:
+        _log.warning("%s: passing over the title in line %s.", source.name, ", ".join(map(str, sections.title_lines)))
+    has_moves_apart = _has_moves_apart(source, sections, reading)
+    table = _Table(sections, reading)
+    for batch in batches(rows_of(source, sections.delimiter, sections.data_after_line, sections.comment), _size_of):
+        yield _lines_of_moves(source, batch, sections, reading) if has_moves_apart else table.records(source, batch)
 
 
 def _size_of(row: Row) -> int:
     return sum(map(len, row.cells)) + _BYTES_PER_CELL * len(row.cells)
 
 
-# A row's position, for each Spelling.
+def _has_moves_apart(source: Source, sections: Sections, reading: Reading) -> bool:
+    """Whether each line is one game with its moves apart. Raises InputError if every line could be a move and more."""
+    names_columns = len(filled(sections.names)) > 1 or reading.cells or (reading.column or "").isdecimal()
+    if names_columns or reading.layout in ("table", "log"):
+        return False
+    split_rows = [cells for cells in map(filled, sections.body) if len(cells) > 1]
+    rows_of_moves = [cells for cells in split_rows if all_single_moves(cells) and not is_wide(cells, reading)]
+    if reading.layout == "moves" or (sections.names and rows_of_moves):  # the header has one name for them all
+        return True
+    if 2 * len(rows_of_moves) > len(split_rows) and any(len(cells) > 2 for cells in rows_of_moves):
+        return True
+    if split_rows and rows_of_moves == split_rows and not reading.first_word:
+        raise InputError(
+            f"{source.name}: {quoted(sections.delimiter.join(rows_of_moves[0]))} may be two moves, or one move and"
+            " another column. Say which with --layout moves or --layout table"
+        )
+    return False
 
 
-def _from_one_column(cells: list[str], layout: Layout, reading: Reading) -> str | Fault:
-    names = layout.names
-    if names and layout.delimiter != SPACES and filled(cells[len(names) :]):
-        return Fault(f"it has {len(cells)} columns, and the header {len(names)}; is a cell missing its quotes?")
-    if layout.column >= len(cells):
-        return Fault(f"it has no column {layout.column + 1}")
-    is_layout_guessed = not names and reading.layout is None
-    if is_layout_guessed and len(cells) > layout.width and all_single_moves(cells):
-        return Fault("it looks like moves set apart, unlike the other lines; give --layout moves or --layout table")
-    if layout.column > 0 and cells[0].strip().lower().rstrip(":") in _TOTALS:
-        return Fault("it is a spreadsheet's row of totals, not a position")
-
-    cell = cells[layout.column]
-    words = cell.split()
-    if names or len(words) < 2 or all_single_moves(words):
-        return cell
-    if reading.first_word:
-        return words[0]
-    return Fault(f"{quoted(' '.join(words))} has more than moves in it")
+def _lines_of_moves(source: Source, batch: list[Row], sections: Sections, reading: Reading) -> Records:
+    rows = [filled(row.cells) for row in batch]
+    fault = "it has more than moves, unlike the first lines; give --layout table or --layout moves"
+    odd_rows = [row for row, moves in enumerate(rows) if len(moves) > 1 and not all_single_moves(moves)]
+    faults = {} if reading.layout == "moves" else dict.fromkeys(odd_rows, fault)
+    name = sections.names[0] if sections.names else WHOLE_ROW
+    columns = {name: [" ".join(moves) for moves in rows]}
+    return Records(source.name, "line", [row.line for row in batch], columns, frozenset(columns), faults, "moves")
 
 
-def _from_whole_line(cells: list[str], layout: Layout, reading: Reading) -> str | Fault:
-    moves = filled(cells)
-    if reading.layout != "moves" and len(moves) > 1 and not all_single_moves(moves):
-        return Fault("it has more than moves, unlike the first lines; give --layout table or --layout moves")
-    return " ".join(moves)
+def _unpadded(cells: tuple[Any, ...]) -> list[str]:
+    """The moves in a row that has a column for each ply."""
+    moves = [plain_symbol(cell) for cell in cells]
+    while moves and moves[-1] in _PADDING:
+        moves.pop()
+    return moves
 
 
-def _from_number_cells(cells: list[str], layout: Layout, reading: Reading) -> list[float] | Fault:
-    count = reading.board.cells
-    numbers = cells_in(" ".join(cells[:count]))
-    if numbers is None or len(numbers) != count:
-        return Fault(f"expected {count} numbers, one for each cell")
-    return numbers
+class _Table:
+    def __init__(self, sections: Sections, reading: Reading) -> None:
+        self._sections = sections
+        self._reading = reading
+        body = sections.body
+        is_wide_table = 2 * sum(is_wide(cells, reading) for cells in body) > len(body)
+        has_later_position = any(is_one_position(cell, reading.board) for cells in body for cell in cells[1:])
+        self._starts_with_moves = not (sections.names or is_wide_table or has_later_position or reading.cells)
+        self._starts_with_moves &= reading.column in (None, "1", numbered_name(0)) and reading.layout != "log"
+        widths = [len(cells) for cells in body if not all_single_moves(cells)]
+        self._width = max([2 if reading.first_word else 1, *widths])
 
+    def records(self, source: Source, batch: list[Row]) -> Records:
+        rows = [row.cells for row in batch]
+        faults = {row: fault for row, fault in enumerate(map(self._fault_of, rows)) if fault}
+        headings = self._sections.names
+        if self._starts_with_moves and self._sections.delimiter == SPACES:
+            rows = [[words[0], " ".join(words[1:])] if len(words) > 2 else words for words in rows]
+            headings = ["", "note"] if any(len(words) > 1 for words in rows) else []
+        elif self._starts_with_moves and self._reading.first_word:
+            rows = [[self._first_word(cells[0]), *cells[1:]] for cells in rows]
 
-def _from_uci_cells(cells: list[str], layout: Layout, reading: Reading) -> list[int | None] | Fault:
-    board = reading.board
-    marks = [UCI_MARKS.get(cell.strip().lower()) for cell in cells[: board.cells]]
-    if len(marks) < board.cells or None in marks:
-        return Fault(f"expected {board.cells} cells, each x, o or b")
-    rows_from_top = [marks[row :: board.height] for row in reversed(range(board.height))]
-    return [mark for row in rows_from_top for mark in row]
+        columns: dict[str, list[Any]] = {}
+        unnamed = set()
+        by_column = zip_longest(*rows, fillvalue=Missing)
+        for index, (heading, cells) in enumerate(zip_longest(headings, by_column)):
+            name = f"{heading}_{index + 1}" if heading in columns else heading or numbered_name(index)
+            columns[name] = list(cells or [Missing] * len(rows))
+            if not heading:
+                unnamed.add(name)
+        numbered_moves = [cells for name, cells in columns.items() if _NUMBERED_MOVE.fullmatch(plain_name(name))]
+        if len(numbered_moves) > self._reading.game.num_actions:  # or else they may be a policy
+            columns[WHOLE_ROW] = [_unpadded(moves) for moves in zip(*numbered_moves, strict=True)]
+            unnamed.add(WHOLE_ROW)
+        lines = [row.line for row in batch]
+        return Records(
+            source.name, "line", lines, columns, frozenset(unnamed), faults, "table", bool(self._sections.names)
+        )
 
+    def _fault_of(self, cells: list[str]) -> str | None:
+        names = self._sections.names
+        if names and len(cells) > len(names) and self._sections.delimiter != SPACES and filled(cells[len(names) :]):
+            return f"it has {len(cells)} columns, and the header {len(names)}; is a cell missing its quotes?"
+        if not self._starts_with_moves:
+            is_totals = cells[0].strip().lower().rstrip(":") in _TOTALS
+            return "it is a spreadsheet's row of totals, not a position" if is_totals else None
+        if len(cells) > self._width and self._reading.layout is None and all_single_moves(cells):
+            return "it looks like moves set apart, unlike the other lines; give --layout moves or --layout table"
+        if not self._reading.first_word and self._first_word(cells[0]) != cells[0]:
+            return f"{quoted(' '.join(cells[0].split()))} has more than moves in it"
+        return None
 
-_POSITION_READERS = {
-    Spelling.ONE_COLUMN: _from_one_column,
-    Spelling.WHOLE_LINE: _from_whole_line,
-    Spelling.NUMBER_CELLS: _from_number_cells,
-    Spelling.UCI_CELLS: _from_uci_cells,
-}
-
-
-# The columns that are kept.
-
-
-def _position_column(layout: Layout) -> str:
-    if layout.spelling in (Spelling.NUMBER_CELLS, Spelling.UCI_CELLS):
-        return "board"
-    if not layout.names:
-        return ""
-    return layout.names[0 if layout.spelling is Spelling.WHOLE_LINE else layout.column]
-
-
-def _own_columns(rows: list[list[str]], layout: Layout, reading: Reading) -> Columns:
-    """Every column with a name; and the others, unless they are empty or spell the position."""
-    if layout.spelling is Spelling.WHOLE_LINE:
-        return {}
-    names = layout.names
-    is_one_column = layout.spelling is Spelling.ONE_COLUMN
-    starts_with_moves = is_one_column and layout.column == 0
-    if starts_with_moves and layout.delimiter == SPACES and not names:
-        rows = [_moves_and_note(words) for words in rows]
-        names = ["", "note"]
-    position_indices = [layout.column] if is_one_column else range(reading.board.cells)
-
-    columns: Columns = {}
-    for index in range(max(len(layout.names), *map(len, rows))):
-        name = names[index] if index < len(names) else ""
-        if not name and index in position_indices:
-            continue
-        cells = [row[index] if index < len(row) else Missing for row in rows]
-        if name in columns:
-            columns[f"{name}_{index + 1}"] = cells
-        elif name:
-            columns[name] = cells
-        elif any(cell not in (Missing, "") for cell in cells):
-            columns[numbered_name(index)] = cells
-    return columns
-
-
-def _moves_and_note(words: list[str]) -> list[str]:
-    if len(words) < 2:
-        return words
-    return [words[0], " ".join(words[1:])]
+    def _first_word(self, cell: str) -> str:
+        """The cell itself, if all its words make one position."""
+        words = cell.split()
+        is_whole = len(words) < 2 or all_single_moves(words) or is_one_position(cell, self._reading.board)
+        return cell if is_whole else words[0]

@@ -7,7 +7,7 @@ from typing import Unpack
 from c4oracle.rl_eval.agents.loading import truth_for
 from c4oracle.rl_eval.agents.names import AgentLike, expand_folders, name_of
 from c4oracle.rl_eval.agents.wiring import AgentSettings, Wiring, read_simulations
-from c4oracle.rl_eval.files.records import ReadingOptions
+from c4oracle.rl_eval.files.options import ReadingOptions
 from c4oracle.rl_eval.grading.entrants import Entrants, numbered_names
 from c4oracle.rl_eval.grading.grader import Grader
 from c4oracle.rl_eval.grading.predictions import read_predictions

@@ -12,7 +12,7 @@ from c4oracle.rl_eval.agents.wiring import HEADS, OUTPUTS, Wiring
 from c4oracle.rl_eval.core.agent import AgentError, Reply
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.files.notation import FileWideError, MoveReader
-from c4oracle.rl_eval.files.records import Reading
+from c4oracle.rl_eval.files.options import Reading
 from c4oracle.rl_eval.files.source import open_source
 from c4oracle.rl_eval.grading.prediction_files import MOVES, ONE_MOVE_COLUMN, OUTPUT_NAMES, UNNAMED, read_rows
 from c4oracle.rl_eval.suites.suite import Suite

@@ -10,8 +10,8 @@ import numpy as np
 from c4oracle.rl_eval.agents.loading import truth_for
 from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.files.options import Reading, ReadingOptions
 from c4oracle.rl_eval.files.reader import read_games_and_numbers
-from c4oracle.rl_eval.files.records import Reading, ReadingOptions
 from c4oracle.rl_eval.suites.making import make_suite
 from c4oracle.rl_eval.suites.own import own_positions
 from c4oracle.rl_eval.suites.recipes import RECIPES
@@ -79,7 +79,9 @@ def load_suite(
         return _labelled(f"all of {truth.board}", _every_position(truth.game), truth, progress)
     if str(suite) != "-" and not os.path.exists(os.path.expanduser(suite)):
         raise InputError(f"no suite or file {quoted(suite, 200)}; the suites are {', '.join([*RECIPES, 'own', 'all'])}")
-    games, game_numbers = read_games_and_numbers(suite, Reading.of(truth.game, reading), MAX_POSITIONS)
+    games, game_numbers = read_games_and_numbers(
+        suite, Reading.of(truth.game, reading, "--suite-encoding"), MAX_POSITIONS
+    )
     return _labelled(str(suite), games, truth, progress, game_numbers)
 
 

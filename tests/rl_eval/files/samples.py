@@ -4,8 +4,8 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+from c4oracle.rl_eval.files.options import Reading
 from c4oracle.rl_eval.files.reader import read_games
-from c4oracle.rl_eval.files.records import Reading
 from c4oracle.rl_eval.files.source import open_source
 from c4oracle.solver import Position, game_for
 

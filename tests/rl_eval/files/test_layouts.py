@@ -92,9 +92,11 @@ def test_three_planes_need_an_encoding():
     assert read_array(planes, encoding="openspiel") == STATES
 
 
-def test_boards_that_are_upside_down_are_refused():
-    with pytest.raises(InputError, match=r"row 1: .*floats"):
-        read_array(encode(GAMES)[:, ::-1])
+def test_boards_that_are_upside_down_are_read_so_unless_another_encoding_is_named():
+    upside_down = encode(GAMES)[:, ::-1]
+    assert read_array(upside_down) == STATES
+    with pytest.raises(InputError, match=r"row 1: .*floats.*--encoding \S+:bottom"):
+        read_array(upside_down, encoding="canonical")
 
 
 def test_nothing_is_unpickled():

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from c4oracle.rl_eval.files.episodes import read_episodes
-from c4oracle.rl_eval.files.records import Reading
+from c4oracle.rl_eval.files.options import Reading
 from c4oracle.rl_eval.files.replays import SEAT_NAMES, Episode, is_replay, replay_of
 from c4oracle.solver import Board, InputError
 from tests.rl_eval.files.samples import GAME, opened
