@@ -64,6 +64,10 @@ def test_a_logs_actions_are_1_based_if_they_show_it():
     assert read("ply,action\n1,7\n2,4\n") == states_of(["7", "74"])
 
 
+def test_a_sample_of_first_moves_is_no_log():
+    assert read("moves,game\n1,0\n7,0\n2,1\n6,1\n") == states_of(["1", "7", "2", "6"])
+
+
 def test_six_short_games_are_no_grid():
     assert read("1212121\n" * 6) == states_of(["1212121"] * 6)
 
