@@ -10,13 +10,15 @@ from c4oracle.cli.options import Command, Decorator, together, zero_based_option
 if TYPE_CHECKING:  # `solve` takes these options, and must not wait for rl_eval
     from c4oracle.rl_eval.files.options import ReadingOptions
 
+LAYOUTS = ("moves", "table", "json", "grid", "log")
+
 
 def reading_options(*, encoding_flag: str | None) -> Decorator:
     """Add the options of a file, and pass them as `reading`. A file that may hold boards needs an `encoding_flag`."""
     options: list[Decorator] = [
         click.option("--column", metavar="NAME", help="The column, key or array of positions, or its number from 1."),
         zero_based_option,
-        click.option("--layout", metavar="NAME", help="moves, table, json, grid or log, where it is in doubt."),
+        click.option("--layout", type=click.Choice(LAYOUTS), help="The form of a text file, where it is in doubt."),
         click.option("--real-zeros", is_flag=True, help="Trailing zeros of long 0-based strings are moves."),
     ]
     if encoding_flag:

@@ -23,7 +23,7 @@ def test_info_describes_what_was_built(run, path):
     assert info["board"] == "4x4"
     assert info["depth"] == 6
     assert info["complete"] is True
-    assert info["format"] == 1
+    assert info["format"] == 2
     assert info["path"] == str(path)
     assert info["bytes"] == path.stat().st_size
 

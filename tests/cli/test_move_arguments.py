@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from c4oracle.cli import reading_options
+from c4oracle.rl_eval.files import options
 from tests.support import BAD_INPUT
 
 SPELLINGS = ["4,4,5,3", "4 4 5 3", "[4, 4, 5, 3]", "ddec", "D, D, E, C", "https://solver.example/en/?pos=4453&x=1#top"]
@@ -65,3 +67,7 @@ def test_zero_based_is_not_advised_for_what_is_no_such_game(run, command, moves,
 @pytest.mark.parametrize(("moves", "message"), [("d4", "columns are a-g"), ("4d", "columns are 1-7"), ("4 -1", "'-1'")])
 def test_mixed_moves_are_refused(run, moves, message):
     assert message in run("solve", moves, status=BAD_INPUT).stderr
+
+
+def test_the_commands_offer_every_layout():
+    assert reading_options.LAYOUTS == options.LAYOUTS

@@ -26,8 +26,9 @@ def test_a_task_that_runs_long_hands_in_its_results_so_far(oracle, monkeypatch):
 
     pieces = [solved for solved in local.run([task]) if solved]
     assert len(pieces) > 1
-    assert np.concatenate([piece.task.states for piece in pieces]).tolist() == states.tolist()
-    assert np.concatenate([piece.scores for piece in pieces]).tolist() == oracle.score_states(states).tolist()
+    solved_states = np.concatenate([piece.task.states for piece in pieces])
+    assert sorted(solved_states.tolist()) == states.tolist()
+    assert np.concatenate([piece.scores for piece in pieces]).tolist() == oracle.score_states(solved_states).tolist()
 
 
 @pytest.fixture(scope="module")

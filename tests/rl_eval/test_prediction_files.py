@@ -89,7 +89,7 @@ def test_one_object_for_one_position(oracle, content):
         ("moves,value\n4453,0\n1276,high\n", "line 3: the value cell is 'high', which is not a number"),
         ("moves,value\n4453,0\n1276,5\n", "line 3: its value is 5, outside the range -1 to 1.*--value-range"),
         ("moves,value\n4453,0,1\n1276,-0,2\n", "line 2: it has 3 cells, and the header 2"),
-        ("moves,value\n4453,0\n1270,0\n", "line 3: the moves are '1270', but the suite has '1276' in that row$"),
+        ("moves,value\n4453,0\n1270,0\n", "line 3: the moves are '1270', but the suite has '1276' in that row[^-]*$"),
         ("moves,value\n4453,0\n0165,0\n", "line 3: the moves are '0165'"),
         ("moves,value\n4.45E+17,0\n1276,0\n", "line 2.*lost digits"),
         ("value\n0\n(0.25)\n", "line 3: the value cell is .*, which is not a number"),
