@@ -128,7 +128,7 @@ class Solver(Truth):
 
         Args:
             position: Where the line starts.
-            search: If false, it stops at the first position whose moves an Oracle's database lacks.
+            search: If false, it stops where an Oracle's database cannot tell the next move.
         """
         key = self._key_of(position)
         if not search and self._known_score(key) == NO_SCORE:
@@ -136,11 +136,13 @@ class Solver(Truth):
         score = self._score_of(key, -MAX_SCORE, MAX_SCORE)
         line = []
         while children := single.children(self.board, key):
-            if not search and NO_SCORE in map(self._known_score, children.values()):
-                break
-            actions = (action for action in self.board.centre_first if action in children)
-            line.append(next(action for action in actions if self._reaches(children[action], score)))
-            key = children[line[-1]]
+            for action in (action for action in self.board.centre_first if action in children):
+                if not search and self._known_score(children[action]) == NO_SCORE:
+                    return line
+                if self._reaches(children[action], score):
+                    break
+            line.append(action)
+            key = children[action]
             score = -score
         return line
 

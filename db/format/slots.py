@@ -129,15 +129,21 @@ def count_slots(board: Board, ply: int) -> int:
 @cache
 def _shapes(board: Board, ply: int) -> Bitboards:
     """The cells of every way to pile up this many stones, in rising order."""
-    heights = np.arange(board.height + 1)
-    piles = (1 << heights) - 1
+    left = _all_piles(board, range(board.width // 2))
+    right = _all_piles(board, range(board.width // 2, board.width))
+    left_stones = np.bitwise_count(left)
+    right_stones = np.bitwise_count(right)
+    pairings = [right[right_stones == ply - count, None] | left[left_stones == count] for count in range(ply + 1)]
+    return np.sort(np.concatenate(pairings, axis=None))
+
+
+@cache
+def _all_piles(board: Board, actions: range) -> Bitboards:
+    """The cells of every way to pile up stones in these columns, in rising order."""
+    piles = (1 << np.arange(board.height + 1)) - 1
     shapes = np.zeros(1, np.int64)
-    stones_left = np.array([ply])
-    for action in reversed(range(board.width)):
-        stones_left = stones_left[:, None] - heights
-        can_be_finished = (stones_left >= 0) & (stones_left <= action * board.height)
-        shapes = (shapes[:, None] | (piles << (action * board.stride)))[can_be_finished]
-        stones_left = stones_left[can_be_finished]
+    for action in reversed(actions):
+        shapes = (shapes[:, None] | (piles << (action * board.stride))).ravel()
     return shapes
 
 

@@ -1,6 +1,7 @@
 """A dense or derived ply in memory: a score for each slot, decoded a run at a time as look-ups need them."""
 
 import math
+import mmap
 from collections.abc import Callable
 from itertools import groupby
 from typing import TypeAlias
@@ -22,6 +23,12 @@ Reader: TypeAlias = Callable[[str], bytes]
 """Gives the bytes of a block, by its name."""
 
 _KEYS_AT_ONCE = 1 << 14  # the arrays of so many stay in the CPU's cache
+_RUNS_TAKEN_SINGLY = 32
+
+
+def _untouched_memory(size: int) -> Scores:
+    """It is taken a small page at a time, as it is filled. NumPy would ask for huge pages, which are slow to clear."""
+    return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), np.int8)
 
 
 class WholePly:
@@ -43,7 +50,7 @@ class WholePly:
             raise DamageError(f"the blocks of ply {ply} do not match the manifest")
         colourings = len(self.slots.colourings)
         self._slots_per_run = dense.shapes_per_run(self.slots) * colourings
-        self._scores = np.empty(self.slots.shape_count * colourings, np.int8)  # it takes memory only as it is filled
+        self._scores = _untouched_memory(self.slots.shape_count * colourings)
         self._is_decoded = np.zeros(math.ceil(len(self._scores) / self._slots_per_run), np.bool_)
         self._scores_view = self._scores.data
         self._is_decoded_view = self._is_decoded.data
@@ -70,13 +77,18 @@ class WholePly:
         slot = self.slots.of_key(key, occupied)
         run = slot // self._slots_per_run
         if not self._is_decoded_view[run]:
-            # A whole block takes little longer than one run, and spares later calls.
-            first_run = run - run % RUNS_PER_BLOCK
-            self._decode(first_run + np.flatnonzero(~self._is_decoded[first_run : first_run + RUNS_PER_BLOCK]), read)
+            self._decode(self._runs_worth_decoding(run), read)
         score = self._scores_view[slot]
         if score == TO_DERIVE:
             score = self._scores_view[slot] = self._derived_score(key, occupied, read)
         return score
+
+    def _runs_worth_decoding(self, run: int) -> Integers:
+        """A process that asks about one position needs few runs. For one that goes on asking, whole blocks pay."""
+        if np.count_nonzero(self._is_decoded) < _RUNS_TAKEN_SINGLY:
+            return np.array([run])
+        first_run = run - run % RUNS_PER_BLOCK
+        return first_run + np.flatnonzero(~self._is_decoded[first_run : first_run + RUNS_PER_BLOCK])
 
     def _decode(self, runs: Integers, read: Reader) -> None:
         """The runs are sorted. They are decoded about a block's worth at a time, from however many blocks."""
