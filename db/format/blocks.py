@@ -2,6 +2,7 @@
 
 import hashlib
 import struct
+from bisect import bisect_left
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -26,6 +27,8 @@ _GAP_BYTES = 8
 _INDEX_BYTES = 2
 _MOST_KEY_BYTES = (_GAP_BYTES + _INDEX_BYTES) * BLOCK_SIZE
 _COMPRESSION_LEVEL = 12  # higher levels take three times as long to save 1%
+_PLAIN_LEVEL = 1
+_PLAIN = 0  # as the count of distinct gaps, it marks a plain block
 _KEYS_AT_ONCE = 4096  # pieces that stay in the cache and the allocator's heap take half the time
 
 
@@ -52,6 +55,12 @@ class Block(NamedTuple):
         places = self.places(keys)
         return np.where(self.keys[places] == keys, self.scores[places], NO_SCORE)
 
+    def score_of(self, key: int) -> int:
+        """`scores_of` for one key."""
+        keys = self.keys.data
+        place = bisect_left(keys, key, hi=len(keys) - 1)
+        return self.scores.data[place] if keys[place] == key else NO_SCORE
+
 
 EMPTY = Block(np.empty(0, np.int64), np.empty(0, np.int8))
 
@@ -73,6 +82,28 @@ def vagueness(scores: Scores) -> NDArray[np.int16]:
     return np.maximum(np.abs(scores.astype(np.int16)), MAX_SCORE)
 
 
+def more_exact(first: Scores, second: Scores) -> Scores:
+    """For each position, the more exact of two stored scores."""
+    return np.where(vagueness(second) < vagueness(first), second, first)
+
+
+def merged(old: Block, new: Block) -> Block:
+    """`most_exact` of two blocks that are sorted and distinct, without a sort."""
+    if not len(old.keys) or not len(new.keys):
+        return old if len(old.keys) else new
+    is_added = old.keys[old.places(new.keys)] != new.keys
+    added_before = np.cumsum(is_added) - is_added
+    rows = old.keys.searchsorted(new.keys) + added_before
+    is_old = np.ones(len(old.keys) + np.count_nonzero(is_added), np.bool_)
+    is_old[rows[is_added]] = False
+    whole = Block(np.empty(len(is_old), np.int64), np.full(len(is_old), NO_SCORE, np.int8))
+    whole.keys[is_old] = old.keys
+    whole.scores[is_old] = old.scores
+    whole.keys[rows] = new.keys
+    whole.scores[rows] = more_exact(whole.scores[rows], new.scores)
+    return whole
+
+
 def most_exact(parts: Sequence[Block]) -> Block:
     """Join and sort by key, keeping the most exact score of each."""
     whole = joined(parts)
@@ -86,19 +117,24 @@ def checksum(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()[:CHECKSUM_BYTES]
 
 
-def compress(data: bytes) -> bytes:
+def compress(data: bytes, level: int = _COMPRESSION_LEVEL) -> bytes:
     """One zstd frame."""
-    return zstandard.ZstdCompressor(_COMPRESSION_LEVEL).compress(data)
+    return zstandard.ZstdCompressor(level).compress(data)
 
 
 def decompress(frame: bytes, limit: int) -> bytes:
     """The content of a zstd frame. Raises DamageError if it is unreadable, or longer than `limit` bytes."""
+    return decompress_each([frame], limit)[0]
+
+
+def decompress_each(frames: Sequence[bytes], limit: int) -> list[bytes]:
+    """`decompress` for several frames."""
+    decompressor = zstandard.ZstdDecompressor()  # one for each call, because one that threads share can crash
     try:
         # zstd ignores its own limit for a frame that states its size.
-        if not 0 <= zstandard.frame_content_size(frame) <= limit:
+        if not all(0 <= zstandard.frame_content_size(frame) <= limit for frame in frames):
             raise DamageError("a compressed frame has the wrong size")
-        # A decompressor is made for each call, because one that threads share can crash.
-        return zstandard.ZstdDecompressor().decompress(frame)
+        return [decompressor.decompress(frame) for frame in frames]
     except zstandard.ZstdError as error:
         raise DamageError(f"a compressed frame is unreadable ({error})") from None
 
@@ -119,8 +155,11 @@ def encode(board: Board, block: Block, same_keys: bytes | None = None) -> Encode
 
 
 def decode(board: Board, ply: int, data: bytes) -> Block:
-    """The inverse of `encode`. Raises DamageError for bytes that are no block."""
+    """The inverse of `encode` and of `encode_plain`. Raises DamageError for bytes that are no block."""
     try:
+        _, gap_count, _ = _HEADER.unpack_from(data)
+        if gap_count == _PLAIN:
+            return decode_plain(data)
         keys = _decode_keys(data)
         stored = decompress(data[_start_of_scores(data) :], BLOCK_SIZE)
         win_in_one = (board.cells - ply + 1) // 2
@@ -129,6 +168,31 @@ def decode(board: Board, ply: int, data: bytes) -> Block:
     except (struct.error, ValueError, IndexError):
         raise DamageError("a block is malformed") from None
     return Block(keys, scores)
+
+
+def encode_plain(block: Block) -> Encoded:
+    """Encode sorted keys of any plies, for speed and not for size. A cache's keys have few gaps in common."""
+    gaps = np.diff(block.keys, prepend=0).astype("<i8", copy=False)
+    byte_planes = gaps.view(np.uint8).reshape(-1, _GAP_BYTES).T
+    key_frame = compress(byte_planes.tobytes(), _PLAIN_LEVEL)
+    score_frame = compress(block.scores.tobytes(), _PLAIN_LEVEL)
+    header = _HEADER.pack(len(gaps), _PLAIN, len(key_frame))
+    return Encoded(header + key_frame + score_frame, solved=int(np.count_nonzero(block.scores != NO_SCORE)))
+
+
+def decode_plain(data: bytes) -> Block:
+    """The inverse of `encode_plain`. Raises DamageError for bytes that are no plain block."""
+    try:
+        key_count, gap_count, _ = _HEADER.unpack_from(data)
+        content = decompress(data[_HEADER.size : _start_of_scores(data)], _GAP_BYTES * BLOCK_SIZE)
+        byte_planes = np.frombuffer(content, np.uint8).reshape(_GAP_BYTES, key_count)
+        scores = np.frombuffer(decompress(data[_start_of_scores(data) :], BLOCK_SIZE), np.int8)
+    except (struct.error, ValueError):
+        raise DamageError("a block is malformed") from None
+    gaps = np.stack(list(byte_planes), axis=1).view("<i8").ravel()
+    if gap_count != _PLAIN or not 0 < key_count == len(scores) or gaps.min() <= 0:
+        raise DamageError("a block is malformed")
+    return Block(gaps.cumsum(out=gaps), scores)
 
 
 def _has_stored_score(board: Board, keys: Keys) -> Mask:
