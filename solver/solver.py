@@ -134,7 +134,7 @@ class Solver(Truth):
         if not search and self._known_score(key) == NO_SCORE:
             return []
         score = self._score_of(key, -MAX_SCORE, MAX_SCORE)
-        line = []
+        line: list[int] = []
         while children := single.children(self.board, key):
             for action in (action for action in self.board.centre_first if action in children):
                 if not search and self._known_score(children[action]) == NO_SCORE:
