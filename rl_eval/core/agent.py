@@ -2,6 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, NotRequired, Self, TypedDict
 
@@ -50,8 +51,12 @@ class Reply:
         names = [field.name for field in fields(cls) if getattr(parts[0], field.name) is not None]
         return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in names})
 
+    def outputs(self) -> Mapping[str, Array]:
+        """Those that it has, by name."""
+        return {name: array for name, array in vars(self).items() if array is not None}
+
     def __getitem__(self, rows: slice | Array) -> "Reply":
-        return Reply(**{name: array[rows] for name, array in vars(self).items() if array is not None})
+        return Reply(**{name: array[rows] for name, array in self.outputs().items()})
 
     def seen_through(self, symmetry: Symmetry) -> "Reply":
         """A reply to the images of some positions, as a reply to the positions themselves."""

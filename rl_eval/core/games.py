@@ -1,12 +1,14 @@
 """A batch of positions, with the moves that led to them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from c4oracle.solver import Board, Game, InputError, Outcome, Position, Symmetry, Threats
-from c4oracle.solver.common.arrays import NO_ACTION, Actions, Array, Cells, Histories, Integers, Mask, States
+from c4oracle.solver.common.arrays import NO_ACTION, Actions, Array, Cells, Histories, Integers, Mask, States, slices
+
+_ROWS_AT_ONCE = 1 << 16
 
 
 class Games:
@@ -73,15 +75,21 @@ class Games:
 
     @cached_property
     def plies(self) -> Integers:
-        return self.game.plies(self.states)
+        return self._in_runs(self.game.plies)
 
     @cached_property
     def legal(self) -> Mask:
-        return self.game.legal(self.states)
+        return self._in_runs(self.game.legal)
 
     @cached_property
     def finished(self) -> Mask:
-        return self.game.finished(self.states)
+        return self._in_runs(self.game.finished)
+
+    def _in_runs(self, rule: Callable[[States], Array]) -> Array:
+        """A rule's working arrays can be many times the size of its answer."""
+        if len(self) <= _ROWS_AT_ONCE:
+            return rule(self.states)
+        return np.concatenate([rule(self.states[rows]) for rows in slices(len(self), _ROWS_AT_ONCE)])
 
     @property
     def seats(self) -> Integers:
@@ -101,7 +109,7 @@ class Games:
     @property
     def canonical(self) -> States:
         """Equal for positions that are images of each other."""
-        return self.game.canonical(self.states)
+        return self._in_runs(self.game.canonical)
 
     def cells(self) -> Cells:
         return self.game.cells(self.states)

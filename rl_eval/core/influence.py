@@ -9,7 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from c4oracle.solver.common.arrays import Array, Floats, Integers
+from c4oracle.solver.common.arrays import Array, Floats, Integers, distinct
+
+_MOST_COUNTERS_A_CASE = 8
 
 GameNumbers = Integers | None
 """For each case, the game that it is from. None if each is from a game of its own."""
@@ -19,8 +21,19 @@ def totals_by_game(cases: Array, games: GameNumbers) -> Floats:
     """The sum of the cases in each game."""
     if games is None:
         return np.asarray(cases, np.float64)
-    _, places = np.unique(games, return_inverse=True)
-    return np.asarray(np.bincount(places, cases), np.float64)
+    if not _can_be_tallied(games):
+        _, games = np.unique(games, return_inverse=True)
+    return np.asarray(np.bincount(games, cases)[np.bincount(games) > 0], np.float64)
+
+
+def count_games(games: Integers) -> int:
+    """How many different ones there are."""
+    return int(np.count_nonzero(np.bincount(games))) if _can_be_tallied(games) else len(distinct(games))
+
+
+def _can_be_tallied(games: Integers) -> bool:
+    """Whether a counter for each number is cheaper than a sort."""
+    return bool(len(games) and games.min() >= 0 and games.max() < _MOST_COUNTERS_A_CASE * len(games))
 
 
 def student(z: float, freedom: int) -> float:

@@ -4,14 +4,15 @@
 """
 
 import math
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from statistics import NormalDist
 
 import numpy as np
 
-from c4oracle.rl_eval.core.influence import GameNumbers, Statistic, student, totals_by_game
+from c4oracle.rl_eval.core.influence import GameNumbers, Statistic, count_games, student, totals_by_game
 from c4oracle.solver.common import markup
-from c4oracle.solver.common.arrays import Array, Floats
+from c4oracle.solver.common.arrays import Array, Floats, Mask
 
 SIGNIFICANCE = 0.05
 Z = NormalDist().inv_cdf(1 - SIGNIFICANCE / 2)
@@ -60,7 +61,7 @@ def rate(cases: Array, games: GameNumbers = None) -> Estimate | None:
 
 def _independent_cases(cases: Array, share: float, games: GameNumbers) -> float:
     """How many independent cases would tell as much (Korn and Graubard's effective sample size)."""
-    game_count = len(cases) if games is None else len(np.unique(games))
+    game_count = len(cases) if games is None else count_games(games)
     if game_count == len(cases) or share in (0, 1):
         return game_count
     margin = _skewed_margins(Statistic.mean(cases.astype(np.float64)), games).max()
@@ -156,14 +157,51 @@ def correlation(x: Floats, y: Floats, games: GameNumbers = None) -> Estimate | N
     """Pearson's, with an interval on Fisher's scale that does not assume normal cases. None if either is constant."""
     if len(x) < 2 or np.ptp(x) < 1e-12 or np.ptp(y) == 0:
         return None
-    statistic = Statistic.correlation(x, y)
+    return _correlation_interval(Statistic.correlation(x, y), len(x), games)
+
+
+def correlation_in_parts(
+    parts: Callable[[], Iterable[tuple[Floats, Floats, Mask]]], games: GameNumbers = None
+) -> Estimate | None:
+    """As `correlation`, of more pairs than fit in memory. A row of pairs is one case.
+
+    Each call of `parts` goes through all the rows: (rows, k) arrays of x, of y, and of which pairs count.
+    """
+    pairs = 0
+    totals = np.zeros(2)
+    least = np.full(2, np.inf)
+    most = np.full(2, -np.inf)
+    for x, y, counted in parts():
+        both = np.stack([x[counted], y[counted]])
+        pairs += both.shape[1]
+        totals += both.sum(axis=1)
+        least = np.minimum(least, both.min(axis=1))
+        most = np.maximum(most, both.max(axis=1))
+    if pairs < 2 or most[0] - least[0] < 1e-12 or most[1] == least[1]:
+        return None
+
+    products = []
+    for x, y, counted in parts():
+        x = np.where(counted, x - totals[0] / pairs, 0)
+        y = np.where(counted, y - totals[1] / pairs, 0)
+        products.append([np.einsum("ij,ij->i", *factors) for factors in ((x, x), (y, y), (x, y))])
+    x_squares, y_squares, crossed = (sum(float(part[index].sum()) for part in products) for index in range(3))
+    scale = math.sqrt(x_squares * y_squares)
+    value = crossed / scale
+    influence = [xy / scale - value * (xx / x_squares + yy / y_squares) / 2 for xx, yy, xy in products]
+    products.clear()
+    return _correlation_interval(Statistic(value, np.concatenate(influence)), pairs, games)
+
+
+def _correlation_interval(statistic: Statistic, pairs: int, games: GameNumbers) -> Estimate:
+    n = len(statistic.influence)
     r = round(statistic.value, 12)
-    game_count = len(totals_by_game(x, games))
+    game_count = n if games is None else count_games(games)
     if game_count <= 3:
-        return Estimate(r, -1.0, 1.0, len(x))
+        return Estimate(r, -1.0, 1.0, n)
     if abs(r) == 1:  # a few unseen cases could each be as wrong as the rest are right
         other_end = r * max(1 - 2 * _UNSEEN_CASES / game_count, -1.0)
-        return Estimate(r, min(r, other_end), max(r, other_end), len(x))
+        return Estimate(r, min(r, other_end), max(r, other_end), n)
     margins = _skewed_margins(statistic, games) / (1 - r * r)
-    below, above = np.maximum(margins, student(Z, game_count - 1) / math.sqrt(len(x) - 3)).tolist()
-    return Estimate(r, math.tanh(math.atanh(r) - below), math.tanh(math.atanh(r) + above), len(x))
+    below, above = np.maximum(margins, student(Z, game_count - 1) / math.sqrt(pairs - 3)).tolist()
+    return Estimate(r, math.tanh(math.atanh(r) - below), math.tanh(math.atanh(r) + above), n)

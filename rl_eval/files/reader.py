@@ -1,6 +1,7 @@
 """Checked positions from a file of any supported format."""
 
 import logging
+from array import array
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -63,12 +64,18 @@ def read_games(path: PathLike, reading: Reading, most: int) -> Games:
 
 def read_games_and_numbers(path: PathLike, reading: Reading, most: int) -> tuple[Games, Integers | None]:
     """As `read_games`, with a number for the game that each position is from, if the file tells that."""
+    parts, game_numbers = _parts_and_numbers(path, reading, most)
+    return Games.join(reading.game, parts), game_numbers
+
+
+def _parts_and_numbers(path: PathLike, reading: Reading, most: int) -> tuple[list[Games], Integers | None]:
+    """The games' names are let go before the parts are joined, which takes their size again."""
     parts = []
-    game_numbers: list[int] = []
+    game_numbers = array("q")
     numbers_by_name: dict[str, int] = {}
     with open_source(path) as source:
         for batch in PositionFile(source, reading).batches():
-            parts.append(batch.games)
+            parts.append(batch.games[:])  # without what it has cached
             for name, plies in zip(batch.game_names, batch.games.plies.tolist(), strict=True):
                 if batch.is_from_log and plies == 1:
                     numbers_by_name.pop(name, None)
@@ -77,7 +84,7 @@ def read_games_and_numbers(path: PathLike, reading: Reading, most: int) -> tuple
                 game_numbers.append(numbers_by_name.setdefault(name, own_number) if is_shared else own_number)
             if len(game_numbers) > most:
                 raise InputError(f"{source.name} holds more than the limit of {most:,} positions")
-    return Games.join(reading.game, parts), np.array(game_numbers) if numbers_by_name else None
+    return parts, np.array(game_numbers, np.int64) if numbers_by_name else None
 
 
 class PositionFile:

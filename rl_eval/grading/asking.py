@@ -11,7 +11,9 @@ from c4oracle.rl_eval.agents.kaggle import KaggleAgent
 from c4oracle.rl_eval.agents.opponents import Lookahead, Perfect
 from c4oracle.rl_eval.core.agent import Agent, Reply
 from c4oracle.rl_eval.core.games import Games
-from c4oracle.solver.common.arrays import Integers
+from c4oracle.rl_eval.core.storage import Store, StoredColumns, StoredReply
+from c4oracle.solver import Symmetry
+from c4oracle.solver.common.arrays import Array, Integers
 from c4oracle.solver.common.progress import Stage
 from c4oracle.solver.common.resources import thread_count
 
@@ -58,6 +60,8 @@ class Pass:
 
     order: Integers
     """The rows, as they are asked."""
+    store: Store | None = None
+    """Where the reply goes, if it is too large for memory."""
     _replies: list[tuple[int, Reply]] = field(default_factory=list)
     """Each chunk's, after the number of rows that were answered once it came."""
 
@@ -73,19 +77,38 @@ class Pass:
     @property
     def reply(self) -> Reply:
         """To `rows`."""
-        as_asked = Reply.join([reply for _, reply in self._replies])
-        return as_asked[np.argsort(self.order[: self.answered])]
+        if self.store is None:
+            as_asked = Reply.join([reply for _, reply in self._replies])
+            return as_asked[np.argsort(self.order[: self.answered])]
+        places = np.empty(len(self.order), np.int64)
+        places[self.rows] = np.arange(self.answered)
+        columns = StoredColumns(self.store)
+        for name in self._replies[0][1].outputs():
+            columns.append({name: self._output(name, places)})
+        return StoredReply(columns)
 
-    def ask(self, agent: Agent, games: Games, stage: Stage, seed: int) -> Reply:
-        """The agent's reply to all the games, in their own order."""
+    def _output(self, name: str, places: Integers) -> Array:
+        """One output, with each row at its place."""
+        first = self._replies[0][1].outputs()[name]
+        output = np.empty((self.answered, *first.shape[1:]), first.dtype)
+        for answered, reply in self._replies:
+            chunk = reply.outputs()[name]
+            output[places[self.order[answered - len(chunk) : answered]]] = chunk
+        return output
+
+    def ask(self, agent: Agent, games: Games, stage: Stage, seed: int, symmetry: Symmetry | None = None) -> Reply:
+        """The agent's reply to all the games, or to their images under a symmetry, in their own order."""
         rng = np.random.default_rng(seed)
+        scratch = None if self.store is None else Store()
         size = _smallest_chunk(agent)
         started = time.monotonic()
         while self.answered < len(games):
-            rows = self.order[self.answered : self.answered + size]
+            chunk = games[self.order[self.answered : self.answered + size]]
             asked_at = time.monotonic()
-            with stage.batch(len(rows)):
-                self._replies.append((self.answered + len(rows), agent.reply(games[rows], rng)))
+            with stage.batch(len(chunk)):
+                reply = agent.reply(chunk if symmetry is None else chunk.transformed(symmetry), rng)
+                kept = reply if scratch is None else StoredReply.of([reply], scratch)
+                self._replies.append((self.answered + len(chunk), kept))
             now = time.monotonic()
             size = next_chunk_size(size, now - asked_at, now - started, _smallest_chunk(agent))
         return self.reply

@@ -1,13 +1,17 @@
 """The tables of a report: its metrics by group, its predictions by result, and its worst positions."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from c4oracle.rl_eval.core import intervals
 from c4oracle.rl_eval.core.agent import Reply
-from c4oracle.rl_eval.grading.metrics import HEADLINE, Measures, verdicts
+from c4oracle.rl_eval.grading.metrics import HEADLINE, Measures, Metrics, verdicts
 from c4oracle.rl_eval.grading.report import CalibrationBin, GroupGrade, PredictionTables, WorstPosition
+from c4oracle.rl_eval.suites.parts import column_of
 from c4oracle.rl_eval.suites.suite import Suite
-from c4oracle.solver.common.arrays import Array, Floats, Integers, first_occurrences
+from c4oracle.solver.common.arrays import Array, Floats, Integers, distinct, first_occurrences
 from c4oracle.solver.scores import NO_SCORE, describe, plies_to_end
 
 GROUPED_METRICS = (
@@ -33,6 +37,10 @@ def distances(suite: Suite) -> Integers:
 
     In a lost position it is the plies to the end, and in a draw that no move can spoil, 0.
     """
+    return column_of(suite, lambda _, part: _distances_in(part))
+
+
+def _distances_in(suite: Suite) -> Integers:
     labels = suite.labels
     loses = labels.legal & (labels.move_scores < 0)
     lengths = plies_to_end(labels.board, labels.plies[:, None], np.where(loses, labels.move_scores, 0))
@@ -60,13 +68,23 @@ def sight(suite: Suite, measures: Measures) -> int | None:
 
 def group_grades(measures: Measures, random_play: Measures, key: str, groups: Array) -> list[GroupGrade]:
     """A grade for each distinct value of `groups`, which is put in the field named `key`."""
-    grades = []
-    for group in np.unique(groups).tolist():
-        rows = np.flatnonzero(groups == group)
-        metrics = measures.estimates(rows, GROUPED_METRICS)
-        chance = random_play.estimates(rows, [HEADLINE])
-        grades.append(GroupGrade(**{key: group}, n=len(rows), metrics=metrics, random=chance))
-    return grades
+    rows_by_group = {group: np.flatnonzero(groups == group) for group in distinct(groups).tolist()}
+    metrics = _estimates_by_group(measures, GROUPED_METRICS, rows_by_group)
+    chance = _estimates_by_group(random_play, [HEADLINE], rows_by_group)
+    return [
+        GroupGrade(**{key: group}, n=len(rows), metrics=metrics[group], random=chance[group])
+        for group, rows in rows_by_group.items()
+    ]
+
+
+def _estimates_by_group(measures: Measures, names: Sequence[str], groups: dict[Any, Integers]) -> dict[Any, Metrics]:
+    """A metric at a time, so that one in a Store is read only once."""
+    estimates: dict[Any, Metrics] = {group: {} for group in groups}
+    for name in names:
+        one_metric = measures.only(name)
+        for group, rows in groups.items():
+            estimates[group] |= one_metric.estimates(rows, [name])
+    return estimates
 
 
 def prediction_tables(predicted: Floats, true: Floats, games: Integers) -> PredictionTables:
@@ -94,19 +112,28 @@ def _calibration(predicted: Floats, true: Floats, games: Integers) -> list[Calib
 
 def worst_positions(suite: Suite, reply: Reply, measures: Measures) -> list[WorstPosition]:
     """The moves that gave away most, or for an agent that does not move, the values farthest out."""
-    played = reply.action_probabilities(suite.labels.legal)
-    harm = measures.cases["value_mae"] - 1e-6 if played is None else _harm_of_moves(suite, played, measures)
+    if "score_regret" in measures.cases:
+        regrets = measures.cases["score_regret"]
+        harm = column_of(suite, lambda rows, part: _harm_of_moves(part, reply[rows], regrets[rows]))
+    else:
+        harm = measures.cases["value_mae"] - 1e-6
     candidates = np.argsort(-harm, kind="stable")[: 50 * WORST_SHOWN]
     rows = candidates[first_occurrences(suite.games[candidates].canonical)][:WORST_SHOWN]
-    return [_worst_position(suite, reply, played, row) for row in rows[harm[rows] > 0].tolist()]
+    rows = rows[harm[rows] > 0]
+    worst = suite[rows]
+    reply = reply[rows]
+    played = reply.action_probabilities(worst.labels.legal)
+    return [_worst_position(worst, reply, played, row) for row in range(len(worst))]
 
 
-def _harm_of_moves(suite: Suite, played: Floats, measures: Measures) -> Floats:
+def _harm_of_moves(suite: Suite, reply: Reply, regrets: Floats) -> Floats:
     """The value given away comes first, and the regret breaks ties. An illegal move is worse than any other."""
+    played = reply.action_probabilities(suite.labels.legal)
+    assert played is not None
     kept = (played * np.sign(suite.labels.move_scores)).sum(axis=1)
     forfeits = played.sum(axis=1) == 0
     given_away = suite.labels.values - kept + 2 * forfeits
-    return np.where(given_away > 1e-9, 100 * given_away + measures.cases["score_regret"], 0)
+    return np.where(given_away > 1e-9, 100 * given_away + regrets, 0)
 
 
 def _worst_position(suite: Suite, reply: Reply, played: Floats | None, row: int) -> WorstPosition:

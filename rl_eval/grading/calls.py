@@ -7,6 +7,8 @@ from typing import Unpack
 from c4oracle.rl_eval.agents.loading import truth_for
 from c4oracle.rl_eval.agents.names import AgentLike, expand_folders, name_of
 from c4oracle.rl_eval.agents.wiring import AgentSettings, Wiring, read_simulations
+from c4oracle.rl_eval.core.agent import Reply
+from c4oracle.rl_eval.core.storage import Store, StoredReply
 from c4oracle.rl_eval.files.options import ReadingOptions
 from c4oracle.rl_eval.grading.entrants import Entrants, numbered_names
 from c4oracle.rl_eval.grading.grader import Grader
@@ -15,14 +17,17 @@ from c4oracle.rl_eval.grading.ranking import Graded
 from c4oracle.rl_eval.grading.report import Comparison, GradeInterrupted, Report
 from c4oracle.rl_eval.grading.runs import fitting_pattern
 from c4oracle.rl_eval.suites.loading import DEFAULT, SuiteLike, load_suite
-from c4oracle.rl_eval.suites.parts import balanced_rows
+from c4oracle.rl_eval.suites.parts import balanced_rows, is_large, runs_of
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver import InputError, Truth
+from c4oracle.solver.common.arrays import Integers
 from c4oracle.solver.common.checks import named_keywords, number, whole_number
 from c4oracle.solver.common.outputs import PathLike
 from c4oracle.solver.common.progress import Progress
 
 MAX_AGENTS = 1000
+_MOST_ANSWERS_HELD = 1_000_000
+"""Of all the agents together. Those of further agents are put away in a file."""
 _MAX_LIMIT = 10**12
 
 
@@ -161,21 +166,37 @@ def compare(
         whole = load_suite(suite, truth, agents=players, seed=seed, progress=progress, **(reading or {}))
         rows = balanced_rows(whole, limit or len(whole), seed)
         part = whole if len(rows) == len(whole) else replace(whole[rows], name=f"{whole.name}, limited to {limit}")
-        grader = Grader(part, discount, seed, check_wiring, try_simulations, progress, mirror_pass, limit)
         wiring = Wiring.of(settings)
-        predicted = [read_predictions(path, whole, wiring)[rows] for path in predictions]
+        predicted = [_reply_to_rows(read_predictions(path, whole, wiring), rows, len(whole)) for path in predictions]
+        del whole, rows  # they may be far larger than the part
+        grader = Grader(part, discount, seed, check_wiring, try_simulations, progress, mirror_pass, limit)
 
         graded: list[Graded] = []
         try:
             for index in range(len(given)):
                 _add_grade(graded, grader, entrants, index)
+                _make_room(graded, grader)
             for name, path, reply in zip(names[len(given) :], predictions, predicted, strict=True):
                 graded.append(grader.grade_predictions(name or str(path), reply, wiring))
+                _make_room(graded, grader)
         except KeyboardInterrupt:
             if not graded:
                 raise
             raise GradeInterrupted(_as_partial(grader.comparison(graded, pattern), count)) from None
     return grader.comparison(graded, pattern)
+
+
+def _reply_to_rows(reply: Reply, rows: Integers, row_count: int) -> Reply:
+    if len(rows) == row_count:
+        return reply
+    if not is_large(rows):
+        return reply[rows]
+    return StoredReply.of((reply[rows[run]] for run in runs_of(len(rows))), Store())
+
+
+def _make_room(graded: list[Graded], grader: Grader) -> None:
+    if len(graded) * len(grader.suite) > _MOST_ANSWERS_HELD:
+        graded[-1] = grader.put_away(graded[-1])
 
 
 def _add_grade(graded: list[Graded], grader: Grader, entrants: Entrants, index: int) -> None:

@@ -9,10 +9,11 @@ import numpy as np
 
 from c4oracle.rl_eval.core.agent import Reply
 from c4oracle.rl_eval.core.influence import Statistic
-from c4oracle.rl_eval.grading.metrics import HEADLINE, Measures, Targets
+from c4oracle.rl_eval.grading.metrics import HEADLINE, Measures, value_targets
+from c4oracle.rl_eval.suites.parts import column_of
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver import Symmetry
-from c4oracle.solver.common.arrays import Array, Floats, Mask
+from c4oracle.solver.common.arrays import Array, Floats, Integers, Mask
 
 FALSE_ALARM_RATE = 0.001
 """The chance that a test passes when the truth is just short of its limit."""
@@ -32,6 +33,30 @@ class Evidence:
     measures: Measures
     ask_again: Callable[[], Reply] | None
     is_built_in: bool
+    whole: "Evidence | None" = None
+    """If this is the sample of a large suite: the evidence on all of it."""
+    rows: Integers | None = None
+    """For a sample: its rows in the whole."""
+
+    @property
+    def all_positions(self) -> str:
+        """In a sentence."""
+        return f"all {len(self.suite):,} {'sampled ' if self.whole else ''}positions"
+
+    def neighbours_reply(self, shift: int) -> Reply:
+        """Its reply to the position that is this many rows before each, in the whole suite."""
+        whole = self.whole or self
+        rows = np.arange(len(self.suite)) if self.rows is None else self.rows
+        return whole.reply[(rows - shift) % len(whole.suite)]
+
+    def forfeits(self) -> Integers:
+        """The rows in which it plays an illegal move."""
+
+        def is_forfeit(rows: slice, part: Suite) -> Mask:
+            played = self.reply[rows].action_probabilities(part.labels.legal)
+            return np.zeros(len(part), np.bool_) if played is None else np.asarray(played.sum(axis=1) == 0)
+
+        return np.flatnonzero(column_of(self.suite, is_forfeit))
 
     @cached_property
     def second_reply(self) -> Reply | None:
@@ -44,7 +69,7 @@ class Evidence:
 
     @cached_property
     def true_values(self) -> Floats:
-        return Targets.of(self.suite, self.discount).value
+        return value_targets(self.suite, self.discount)
 
     @cached_property
     def is_decisive(self) -> Mask:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import starmap
 
 import numpy as np
 
@@ -11,13 +12,16 @@ from c4oracle.rl_eval.agents.callables import CallableAgent
 from c4oracle.rl_eval.agents.puct import with_search
 from c4oracle.rl_eval.agents.wiring import Adjustments, Wiring
 from c4oracle.rl_eval.core.agent import Agent, Reply
+from c4oracle.rl_eval.core.influence import count_games
+from c4oracle.rl_eval.core.storage import Store, StoredReply
 from c4oracle.rl_eval.grading import breakdowns
 from c4oracle.rl_eval.grading.asking import Pass, can_be_asked_freely, has_fixed_input
 from c4oracle.rl_eval.grading.baselines import baseline_measures
 from c4oracle.rl_eval.grading.diagnoses import diagnose
 from c4oracle.rl_eval.grading.evidence import Evidence
 from c4oracle.rl_eval.grading.findings import findings
-from c4oracle.rl_eval.grading.metrics import Measures, Metrics, Targets, finite_q, measure, return_cases
+from c4oracle.rl_eval.grading.measuring import measures_in_parts, put_away
+from c4oracle.rl_eval.grading.metrics import Measures, Metrics, Targets, finite_q, measure, return_cases, value_targets
 from c4oracle.rl_eval.grading.misreading import move_warnings
 from c4oracle.rl_eval.grading.miswiring import value_warnings, wiring_suite, wiring_warnings
 from c4oracle.rl_eval.grading.name_parts import NamePattern
@@ -35,8 +39,8 @@ from c4oracle.rl_eval.grading.report import (
 )
 from c4oracle.rl_eval.grading.runs import find_runs
 from c4oracle.rl_eval.grading.setbacks import setback_findings
-from c4oracle.rl_eval.suites.answers import answers_on, encoding_of
-from c4oracle.rl_eval.suites.parts import balanced_rows, fair_order
+from c4oracle.rl_eval.suites.answers import Answers, answers_on, encoding_of, put_away_answers
+from c4oracle.rl_eval.suites.parts import balanced_rows, fair_order, is_large, parts_of, sample_rows
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver import Symmetry
 from c4oracle.solver.common.arrays import Array, Integers
@@ -49,7 +53,11 @@ _NO_MIRROR_PASS = "The mirror pass was left out, so its symmetry was not measure
 
 @dataclass
 class Grader:
-    """Grades any number of agents on one suite. The settings are those of `grade`."""
+    """Grades any number of agents on one suite. The settings are those of `grade`.
+
+    On a large suite, the replies and measures wait in a Store. The figures and findings are still of every position;
+    what needs all of an agent's outputs at once is left to the Grader of a sample.
+    """
 
     suite: Suite
     discount: float = 1.0
@@ -61,27 +69,31 @@ class Grader:
     wiring_limit: int | None = None
     """The most positions for the wiring check."""
 
-    def new_pass(self, agent: Agent) -> Pass:
-        return Pass(self._fair_order if can_be_asked_freely(agent) else np.arange(len(self.suite)))
+    def new_pass(self, agent: Agent, is_kept: bool = True) -> Pass:
+        """A reply that `is_kept` lasts as long as the report."""
+        order = self._fair_order if can_be_asked_freely(agent) else np.arange(len(self.suite))
+        return Pass(order, self._store if is_kept or self._store is None else Store())
 
     def grade(self, agent: Agent, first_pass: Pass | None = None) -> Graded:
         """After an interruption, `grade_so_far` takes the `first_pass`."""
         reply, images = self._ask_with_images(agent, "grading", self.mirror_pass, first_pass)
+        whole = self._evidence(agent, reply, images)
+        sample = self._sample
         evidence = replace(
-            self._evidence(agent, reply, images),
-            ask_again=lambda: self._ask_once(agent, "asking again", self.seed + 1),
+            self._sampled(agent, whole),
+            ask_again=lambda: sample._ask_once(agent, "asking again", self.seed + 1),
         )
         report = self._agents_figures(agent, evidence)
         warnings = []
         if self.check_wiring and isinstance(agent.core, CallableAgent):
             warnings = self._input_warnings(agent.core, evidence) or self._move_warnings(agent, evidence)
 
-        unadjusted = Unadjusted(reply, images, Adjustments())
+        unadjusted = Unadjusted(evidence.reply, evidence.images, Adjustments())
         if isinstance(agent, Adjusted):
             needs_images = self.mirror_pass or agent.adjustments.mirror
-            inner_replies = self._ask_with_images(agent.inner, "trying remedies", needs_images)
+            inner_replies = sample._ask_with_images(agent.inner, "trying remedies", needs_images)
             unadjusted = Unadjusted(*inner_replies, agent.adjustments)
-        return self._judged(report, evidence, warnings, unadjusted, self._searches(agent, reply))
+        return self._judged(report, evidence, warnings, unadjusted, sample._searches(agent, evidence.reply))
 
     def grade_so_far(self, agent: Agent, first_pass: Pass) -> Graded | None:
         """A partial grade, which asks the agent nothing more. None if no fair sample has been answered."""
@@ -91,7 +103,8 @@ class Grader:
             return None
         part = replace(self.suite[first_pass.rows], name=f"{self.suite.name}, partial")
         grader = Grader(part, self.discount, self.seed)
-        evidence = grader._evidence(agent, first_pass.reply, {})
+        reply = first_pass.reply if is_large(part) else first_pass.reply[:]
+        evidence = grader._sampled(agent, grader._evidence(agent, reply, {}))
         warnings = []
         if self.check_wiring and isinstance(agent.core, CallableAgent):
             warnings = move_warnings(evidence)
@@ -103,15 +116,27 @@ class Grader:
         return Graded(replace(report, partial=True, findings=[notice, *report.findings]), measures)
 
     def grade_predictions(self, name: str, predicted: Reply, wiring: Wiring) -> Graded:
-        unadjusted = Unadjusted(predicted, {}, wiring.adjustments)
-        reply = unadjusted.reply_with(self.suite, Adjustments())
-        measures = measure(self.suite, reply, self.discount)
-        evidence = Evidence(self.suite, self.discount, self._baselines, reply, {}, measures, None, is_built_in=False)
-        report = replace(self._figures(name, reply, measures, None), settings=self._settings(wiring))
+        def adjusted(rows: slice, part: Suite) -> Reply:
+            return Unadjusted(predicted[rows], {}, wiring.adjustments).reply_with(part, Adjustments())
+
+        if self._store is None:
+            reply = adjusted(slice(None), self.suite)
+        else:
+            reply = StoredReply.of(starmap(adjusted, parts_of(self.suite)), self._store)
+            predicted = predicted[self._sample_rows]
+        evidence = self._sampled(None, self._evidence(None, reply, {}))
+        report = replace(self._figures(name, evidence, None), settings=self._settings(wiring))
         warnings = []
         if self.check_wiring:
-            warnings = value_warnings(self.suite, unadjusted.reply.value, wiring) + move_warnings(evidence)
-        return self._judged(report, evidence, warnings, unadjusted, {})
+            warnings = value_warnings(evidence.suite, predicted.value, wiring) + move_warnings(evidence)
+        return self._judged(report, evidence, warnings, Unadjusted(predicted, {}, wiring.adjustments), {})
+
+    def put_away(self, graded: Graded) -> Graded:
+        """The same grade, with its replies and measures in a Store, to make room for other agents'."""
+        if is_large(self.suite):
+            return graded
+        answers = put_away_answers(graded.report.positions, self._shelf)
+        return Graded(replace(graded.report, answers=answers), put_away(graded.measures, self._shelf))
 
     def comparison(self, graded: list[Graded], pattern: NamePattern | None = None) -> Comparison:
         """Each agent is paired with the first, with the one before it, and with the step before it in its run."""
@@ -133,8 +158,30 @@ class Grader:
         )
 
     @cached_property
+    def _shelf(self) -> Store:
+        """One file for all the agents, of whom there may be more than a process can open files."""
+        return Store()
+
+    @property
+    def _store(self) -> Store | None:
+        return self._shelf if is_large(self.suite) else None
+
+    @cached_property
+    def _sample_rows(self) -> Integers:
+        return sample_rows(self._fair_order)
+
+    @property
+    def _sample(self) -> "Grader":
+        """Itself, unless the suite is large."""
+        return self._grader_of_sample if is_large(self.suite) else self
+
+    @cached_property
+    def _grader_of_sample(self) -> "Grader":
+        return replace(self, suite=self.suite[self._sample_rows])
+
+    @cached_property
     def _baselines(self) -> dict[str, Measures]:
-        return baseline_measures(self.suite, self.discount)
+        return baseline_measures(self.suite, self.discount, self._store)
 
     @cached_property
     def _summary(self) -> SuiteSummary:
@@ -165,19 +212,35 @@ class Grader:
         stage = Stage(self.progress, stage_name, (1 + len(symmetries)) * len(games))
         reply = (first_pass or self.new_pass(agent)).ask(agent, games, stage, self.seed)
         images = {
-            symmetry: self.new_pass(agent).ask(agent, games.transformed(symmetry), stage, self.seed)
+            symmetry: self.new_pass(agent, is_kept=False).ask(agent, games, stage, self.seed, symmetry)
             for symmetry in symmetries
         }
         return reply, images
 
-    def _evidence(self, agent: Agent, reply: Reply, images: Mapping[Symmetry, Reply]) -> Evidence:
-        measures = measure(self.suite, reply, self.discount, images)
-        measures.cases |= return_cases(self.suite, agent, reply, self.discount)
-        is_built_in = not isinstance(agent.core, CallableAgent)
+    def _evidence(self, agent: Agent | None, reply: Reply, images: Mapping[Symmetry, Reply]) -> Evidence:
+        """On every position. A predictions file has no `agent`."""
+
+        def measure_part(rows: slice, part: Suite) -> Measures:
+            own = reply[rows]
+            measures = measure(part, own, self.discount, {symmetry: images[symmetry][rows] for symmetry in images})
+            if agent is not None:
+                measures.add(return_cases(part, agent, own, self.discount))
+            return measures
+
+        measures = measures_in_parts(self.suite, measure_part, self._store)
+        is_built_in = agent is not None and not isinstance(agent.core, CallableAgent)
         return Evidence(self.suite, self.discount, self._baselines, reply, images, measures, None, is_built_in)
 
+    def _sampled(self, agent: Agent | None, whole: Evidence) -> Evidence:
+        """The evidence itself, unless the suite is large."""
+        if not is_large(self.suite):
+            return whole
+        rows = self._sample_rows
+        images = {symmetry: image[rows] for symmetry, image in whole.images.items()}
+        return replace(self._sample._evidence(agent, whole.reply[rows], images), whole=whole, rows=rows)
+
     def _agents_figures(self, agent: Agent, evidence: Evidence) -> Report:
-        report = self._figures(agent.name, evidence.reply, evidence.measures, encoding_of(agent))
+        report = self._figures(agent.name, evidence, encoding_of(agent))
         report = replace(report, training=agent.training)
         if not self.mirror_pass:
             report = replace(report, notes=[*report.notes, _NO_MIRROR_PASS])
@@ -197,7 +260,7 @@ class Grader:
     def _input_warnings(self, agent: CallableAgent, evidence: Evidence) -> list[WiringWarning]:
         if has_fixed_input(agent):
             is_its_own_value = agent.wiring.adjustments == Adjustments() and not agent.wiring.simulations
-            return value_warnings(self.suite, evidence.reply.value, agent.wiring) if is_its_own_value else []
+            return value_warnings(evidence.suite, evidence.reply.value, agent.wiring) if is_its_own_value else []
         with Stage(self.progress, "checking the wiring", len(self._wiring_suite)).batch(len(self._wiring_suite)):
             warnings = wiring_warnings(agent, self._wiring_suite)
         where = " These figures are for the positions of the wiring check."
@@ -207,7 +270,7 @@ class Grader:
         """One misreading is of neighbours in a batch, so the replies are read in the order of their asking."""
         if self.suite.recipe is not None:
             return move_warnings(evidence)
-        reply = evidence.reply[self._fair_order[:_MOST_REREAD]]
+        reply = (evidence.whole or evidence).reply[self._fair_order[:_MOST_REREAD]]
         return move_warnings(self._as_asked._evidence(agent, reply, {}))
 
     def _judged(
@@ -228,7 +291,8 @@ class Grader:
         report = replace(
             report, diagnoses=diagnoses, remedies=remedies, wiring_warnings=warnings if is_miswired else []
         )
-        return Graded(replace(report, findings=findings(report, evidence)), evidence.measures)
+        whole = evidence.whole or evidence
+        return Graded(replace(report, findings=findings(report, whole)), whole.measures)
 
     def _settings(self, wiring: Wiring) -> GradeSettings:
         return GradeSettings(
@@ -252,25 +316,26 @@ class Grader:
             finished = len(rows) - len(self.suite)
             notes.append(f"{finished:,} finished games in the suite have no move to grade, and were left out.")
         if self.suite.game_numbers is not None:
-            games = len(np.unique(self.suite.game_numbers))
+            games = count_games(self.suite.game_numbers)
             notes.append(f"The positions come from {counted(games, 'game')}, and the intervals allow for that.")
+        if is_large(self.suite):
+            notes.append(
+                f"The metrics are of all {len(self.suite):,} positions, and so is any count of illegal moves. The other"
+                f" diagnoses, the remedies and the tables of Q-values are from a random {len(self._sample_rows):,} of"
+                " them, and no check of the wiring uses more."
+            )
         return notes
 
-    def _figures(self, name: str, reply: Reply, measures: Measures, encoding: str | None) -> Report:
+    def _figures(self, name: str, evidence: Evidence, encoding: str | None) -> Report:
         """A report with its numbers, and as yet no words."""
         suite = self.suite
-        legal = suite.labels.legal
-        targets = Targets.of(suite, self.discount)
+        whole = evidence.whole or evidence
+        reply = whole.reply
+        measures = whole.measures
 
         def grouped(key: str, groups: Array) -> list[GroupGrade]:
             return breakdowns.group_grades(measures, self._baselines["random"], key, groups)
 
-        def tables(predicted: Array, true: Array, rows: Array) -> PredictionTables:
-            return breakdowns.prediction_tables(
-                predicted, true, rows if suite.game_numbers is None else suite.game_numbers[rows]
-            )
-
-        every_row = np.arange(len(suite))
         return Report(
             agent=name,
             suite=self._summary,
@@ -284,11 +349,32 @@ class Grader:
             by_ply=grouped("ply", suite.games.plies),
             by_distance=[group for group in grouped("distance", breakdowns.distances(suite)) if group.distance],
             by_kind=[] if suite.kinds is None else grouped("kind", suite.kinds),
-            value=None if reply.value is None else tables(reply.value, targets.value, every_row),
-            q=None if reply.q is None else tables(finite_q(reply.q)[legal], targets.q[legal], np.nonzero(legal)[0]),
+            value=self._value_tables(reply),
+            q=self._sample._q_tables(evidence.reply),
             worst=breakdowns.worst_positions(suite, reply, measures),
-            answers=answers_on(suite, name, reply, encoding, self.seed),
+            answers=self._answers(name, reply, encoding),
         )
+
+    def _answers(self, name: str, reply: Reply, encoding: str | None) -> Answers:
+        answers = answers_on(self.suite, name, reply, encoding, self.seed)
+        return answers if self._store is None else put_away_answers(answers, self._store)
+
+    def _value_tables(self, reply: Reply) -> PredictionTables | None:
+        value = reply.value
+        if value is None:
+            return None
+        return self._tables(value, value_targets(self.suite, self.discount), np.arange(len(value)))
+
+    def _q_tables(self, reply: Reply) -> PredictionTables | None:
+        if reply.q is None:
+            return None
+        legal = self.suite.labels.legal
+        true_q = Targets.of(self.suite, self.discount).q
+        return self._tables(finite_q(reply.q)[legal], true_q[legal], np.nonzero(legal)[0])
+
+    def _tables(self, predicted: Array, true: Array, rows: Array) -> PredictionTables:
+        game_numbers = self.suite.game_numbers
+        return breakdowns.prediction_tables(predicted, true, rows if game_numbers is None else game_numbers[rows])
 
     @cached_property
     def _baseline_estimates(self) -> dict[str, Metrics]:

@@ -89,10 +89,13 @@ class Targets(NamedTuple):
         labels = suite.labels
         move_scores = np.where(labels.legal, labels.move_scores, 0)
         move_lengths = plies_to_end(labels.board, labels.plies[:, None], move_scores)
-        return cls(
-            value=labels.values.astype(np.float64) * discount ** (labels.plies_to_end - 1.0),
-            q=np.sign(move_scores) * discount ** (move_lengths - 1.0),
-        )
+        return cls(value=value_targets(suite, discount), q=np.sign(move_scores) * discount ** (move_lengths - 1.0))
+
+
+def value_targets(suite: Suite, discount: float) -> Floats:
+    """The `value` of Targets alone."""
+    labels = suite.labels
+    return np.asarray(labels.values.astype(np.float64) * discount ** (labels.plies_to_end - 1.0))
 
 
 class Predictions(NamedTuple):
@@ -127,17 +130,26 @@ class Measures:
     """One agent's numbers at each position of a suite."""
 
     game_numbers: GameNumbers
-    cases: dict[str, Floats] = field(default_factory=dict)
+    cases: Mapping[str, Floats] = field(default_factory=dict)
     """For each metric that is a mean: its number at each position, and NaN where it does not apply."""
     correlated: dict[str, Predictions] = field(default_factory=dict)
     """For each metric that is a correlation: what it is between."""
+    correlations: dict[str, Estimate | None] = field(default_factory=dict)
+    """In place of `correlated`, where that is not kept: each over all the rows."""
+
+    def add(self, cases: Mapping[str, Floats]) -> None:
+        self.cases = {**self.cases, **cases}
+
+    def only(self, name: str) -> "Measures":
+        """With the cases of this one metric, in memory."""
+        return Measures(self.game_numbers, {name: self.cases[name]} if name in self.cases else {})
 
     def estimate(self, name: str, rows: Rows = ALL_ROWS) -> Estimate | None:
         """None if the metric applies to none of these rows."""
         if name in self.correlated:
             return self._correlation(self.correlated[name].part(rows), rows)
         if name not in self.cases:
-            return None
+            return self.correlations.get(name) if rows is ALL_ROWS else None
         cases, games = self._applicable(self.cases[name], rows)
         bounds = METRICS[name].bounds
         if bounds is None:
@@ -189,7 +201,7 @@ class Measures:
             "bias": errors,
         }
         for name, cases in by_name.items():
-            self.cases[f"{kind}_{name}"] = np.where(counted, cases, 0).sum(axis=1) / counted.sum(axis=1)
+            self.add({f"{kind}_{name}": np.where(counted, cases, 0).sum(axis=1) / counted.sum(axis=1)})
         self.correlated[f"{kind}_correlation"] = predictions
 
 
@@ -198,9 +210,9 @@ def measure(
 ) -> Measures:
     """All that a reply shows. `images` holds the replies to the positions' images."""
     measures = measure_values(suite, reply, discount)
-    measures.cases |= move_cases(suite, reply)
+    measures.add(move_cases(suite, reply))
     if images:
-        measures.cases |= _symmetry_cases(suite, reply, images)
+        measures.add(_symmetry_cases(suite, reply, images))
     return measures
 
 
@@ -229,7 +241,7 @@ def return_cases(suite: Suite, agent: Agent, reply: Reply, discount: float) -> d
     returns = self_play.results * discount ** (self_play.plies_left - 1.0)
     return {
         "value_return_mse": _only_where(is_own_game, (reply.value - returns) ** 2),
-        "return_truth_mse": _only_where(is_own_game, (returns - Targets.of(suite, discount).value) ** 2),
+        "return_truth_mse": _only_where(is_own_game, (returns - value_targets(suite, discount)) ** 2),
     }
 
 

@@ -36,8 +36,8 @@ def _other_readings(evidence: Evidence) -> Iterator[tuple[str, Reply]]:
     for symmetry in evidence.suite.games.game.symmetries:
         yield f"Its moves may be those of the {symmetry.name} image", reply.seen_through(symmetry)
     for shift in (1, -1):
-        neighbours = np.roll(np.arange(len(evidence.suite)), shift)
-        yield "Its answers may be those for the neighbouring position in the batch", reply[neighbours]
+        neighbours = replace(evidence.neighbours_reply(shift), mixed_strategy=None)
+        yield "Its answers may be those for the neighbouring position in the batch", neighbours
         if reply.preference is not None:
             yield "Its preferences may be shifted by one move", Reply(logits=np.roll(reply.preference, shift, axis=1))
     if reply.action is not None:

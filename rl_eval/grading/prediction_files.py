@@ -1,19 +1,20 @@
 """The cells of a predictions file, by column, from any format."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from c4oracle.rl_eval.agents.wiring import OUTPUTS
 from c4oracle.rl_eval.core.agent import AgentError
 from c4oracle.rl_eval.files.arrays import array_streams, is_numpy
 from c4oracle.rl_eval.files.columns import plain_name
 from c4oracle.rl_eval.files.delimited import TITLE_ROWS, Row, find_delimiter, rows_of
-from c4oracle.rl_eval.files.jsons import is_json, json_items
-from c4oracle.rl_eval.files.parquet import is_parquet, parquet_columns
+from c4oracle.rl_eval.files.jsons import JsonItem, is_json, json_items
+from c4oracle.rl_eval.files.parquet import is_parquet, parquet_columns, read_parquet
 from c4oracle.rl_eval.files.records import Fault
 from c4oracle.rl_eval.files.source import Source
+from c4oracle.solver.common.arrays import slices
 from c4oracle.solver.common.tables import Column, Columns
 from c4oracle.solver.common.text import quoted
 
@@ -26,6 +27,8 @@ MOVES = "moves"
 
 _MOVES_NAMES = (MOVES, "move_string", "movestring", "move_sequence")
 
+Item = TypeVar("Item")
+
 
 class Table(NamedTuple):
     places: list[str]
@@ -34,15 +37,26 @@ class Table(NamedTuple):
     """The outputs, and MOVES, under their plain names."""
 
 
-def read_rows(source: Source, most: int, expects_lone_output: bool) -> Table:
-    """The first `most` rows of a file. Text needs a header, unless it is expected to hold one output alone."""
+def read_rows(source: Source, most: int, expects_lone_output: bool, at_once: int) -> Iterator[Table]:
+    """The first `most` rows of a file, in tables of about `at_once` rows.
+
+    Text needs a header, unless it is expected to hold one output alone.
+    """
     if is_numpy(source):
-        return _read_arrays(source, most)
+        return _read_arrays(source, most, at_once)
     if is_parquet(source):
-        return _of_columns(source, parquet_columns(source, _is_known, most))
+        return _read_parquet(source, most, at_once)
     if is_json(source):
-        return _read_json(source, most)
-    return _read_text(source, most, expects_lone_output)
+        return _read_json(source, most, at_once)
+    return _read_text(source, most, expects_lone_output, at_once)
+
+
+def _batches(items: Iterable[Item], most: int, size: int) -> Iterator[list[Item]]:
+    """There is always a first, though it may be empty."""
+    wanted = islice(items, most)
+    yield list(islice(wanted, size))
+    while batch := list(islice(wanted, size)):
+        yield batch
 
 
 def _is_output(name: str) -> bool:
@@ -67,40 +81,63 @@ def _known_columns(source: Source, columns: Iterable[tuple[str, Column]]) -> Col
     return known
 
 
-def _of_columns(source: Source, columns: Columns) -> Table:
+def _of_columns(source: Source, columns: Columns, done: int = 0) -> Table:
     known = columns if list(columns) == [UNNAMED] else _known_columns(source, columns.items())
     lengths = {len(cells) for cells in known.values()}
     if len(lengths) != 1:
         raise AgentError(f"{source.name} must hold columns of one length named {OUTPUT_NAMES}")
-    return Table(_row_places(lengths.pop()), known)
+    return Table(_row_places(lengths.pop(), done), known)
 
 
-def _row_places(count: int) -> list[str]:
-    return [f"row {number}" for number in range(1, count + 1)]
+def _row_places(count: int, done: int = 0) -> list[str]:
+    return [f"row {number}" for number in range(done + 1, done + count + 1)]
 
 
-def _read_arrays(source: Source, most: int) -> Table:
+def _read_arrays(source: Source, most: int, at_once: int) -> Iterator[Table]:
     with array_streams(source) as streams:
         wanted = {name: stream for name, stream in streams.items() if name == UNNAMED or _is_known(name)}
-        arrays = {name: stream.take(min(stream.row_count or 0, most)) for name, stream in wanted.items()}
-    return _of_columns(source, arrays)
+        counts = {name: min(stream.row_count or 0, most) for name, stream in wanted.items()}
+        for rows in slices(max([1, *counts.values()]), at_once):
+            arrays = {name: stream.take(min(counts[name], rows.stop) - rows.start) for name, stream in wanted.items()}
+            yield _of_columns(source, arrays, rows.start)
+
+
+def _read_parquet(source: Source, most: int, at_once: int) -> Iterator[Table]:
+    if most <= at_once:
+        yield _of_columns(source, parquet_columns(source, _is_known, most))
+        return
+    done = 0
+    for records in read_parquet(source):
+        yield _of_columns(source, {name: cells[: most - done] for name, cells in records.columns.items()}, done)
+        done += len(records)
+        if done >= most:
+            return
 
 
 # JSON.
 
 
-def _read_json(source: Source, most: int) -> Table:
-    items = list(islice(json_items(source), most))
+def _read_json(source: Source, most: int, at_once: int) -> Iterator[Table]:
+    done = 0
+    has_a_line_each = True
+    for items in _batches(json_items(source), most, at_once):
+        _refuse_faults(source, items)
+        if not done and len(items) == 1 and isinstance(items[0].value, dict):
+            table = _table_inside(source, items[0].value, most)
+            if table is not None:
+                yield table
+                return
+        lines = [f"line {item.number}" for item in items]
+        has_a_line_each &= len(set(lines)) == len(lines)
+        places = lines if has_a_line_each else _row_places(len(items), done)
+        yield _of_values(source, places, [item.value for item in items])
+        done += len(items)
+
+
+def _refuse_faults(source: Source, items: list[JsonItem]) -> None:
     for item in items:
         if isinstance(item.value, Fault):
             raise AgentError(f"{source.name}, line {item.number}: {item.value.reason}")
-    if len(items) == 1 and isinstance(items[0].value, dict):
-        table = _table_inside(source, items[0].value, most)
-        if table is not None:
-            return table
-    lines = [f"line {item.number}" for item in items]
-    places = lines if len(set(lines)) == len(lines) else _row_places(len(items))
-    return _of_values(source, places, [item.value for item in items])
 
 
 def _table_inside(source: Source, wrapper: dict[str, Any], most: int) -> Table | None:
@@ -149,7 +186,7 @@ def _of_values(source: Source, places: list[str], values: list[Any]) -> Table:
 # Text.
 
 
-def _read_text(source: Source, most: int, expects_lone_output: bool) -> Table:
+def _read_text(source: Source, most: int, expects_lone_output: bool, at_once: int) -> Iterator[Table]:
     delimiter, first_rows = find_delimiter(source)
     headers = [row for row in first_rows[:TITLE_ROWS] if any(map(_is_output, _names_in(row)))]
     if not headers and not expects_lone_output:
@@ -160,9 +197,12 @@ def _read_text(source: Source, most: int, expects_lone_output: bool) -> Table:
     header = max(headers, key=_fit_as_header, default=Row(0, [UNNAMED]))
     names = _names_in(header)
     below = rows_of(source, delimiter, header.line)
-    rows = list(islice((row for row in below if not headers or row.cells != header.cells), most))
-    places = [f"line {row.line}" for row in rows]
+    for rows in _batches((row for row in below if not headers or row.cells != header.cells), most, at_once):
+        yield _of_text_rows(source, rows, names, delimiter)
 
+
+def _of_text_rows(source: Source, rows: list[Row], names: list[str], delimiter: str) -> Table:
+    places = [f"line {row.line}" for row in rows]
     if len(names) == 1:  # so a comma is a decimal one, or is between the numbers of one output
         return Table(places, {plain_name(names[0]): [delimiter.join(row.cells) for row in rows]})
     for row in rows:

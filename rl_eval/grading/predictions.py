@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +13,12 @@ from c4oracle.rl_eval.agents.returned import PER_ACTION
 from c4oracle.rl_eval.agents.wiring import HEADS, OUTPUTS, Wiring
 from c4oracle.rl_eval.core.agent import AgentError, Reply
 from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.core.storage import Store, StoredReply
 from c4oracle.rl_eval.files.notation import FileWideError, MoveReader
 from c4oracle.rl_eval.files.options import Reading
 from c4oracle.rl_eval.files.source import open_source
-from c4oracle.rl_eval.grading.prediction_files import MOVES, ONE_MOVE_COLUMN, OUTPUT_NAMES, UNNAMED, read_rows
+from c4oracle.rl_eval.grading.prediction_files import MOVES, ONE_MOVE_COLUMN, OUTPUT_NAMES, UNNAMED, Table, read_rows
+from c4oracle.rl_eval.suites import parts as suite_parts
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver import PositionError
 from c4oracle.solver.common.arrays import NO_ACTION, Floats, Mask
@@ -38,33 +42,67 @@ def read_predictions(path: PathLike, suite: Suite, wiring: Wiring) -> Reply:
         InputError: If the file cannot be read.
     """
     lone_output = wiring.output[0] if wiring.output and len(wiring.output) == 1 else None
+    most = _full_length(suite) + 1
     with open_source(path) as source:
-        table = read_rows(source, most=_full_length(suite) + 1, expects_lone_output=lone_output is not None)
-    columns = dict(table.columns)
-    if UNNAMED in columns and lone_output is not None:
-        columns[lone_output] = columns[UNNAMED]
-    parts = _output_columns(path, columns, suite.games.game.num_actions)
-    if table.places and not parts:
-        raise AgentError(f"{path} has no output: name its columns {OUTPUT_NAMES}, or a lone array with --output")
+        if not suite_parts.is_large(range(most - 1)):
+            tables = list(read_rows(source, most, lone_output is not None, at_once=most))
+            return Reply.join(list(_replies(path, tables, tables, suite, wiring, lone_output)))
+        survey, tables_again = (
+            read_rows(source, most, lone_output is not None, suite_parts.ROWS_AT_ONCE) for _ in range(2)
+        )
+        reply = StoredReply.of(_replies(path, survey, tables_again, suite, wiring, lone_output), Store())
+    return reply if suite_parts.is_large(suite) else reply[:]
 
-    rows = _graded_rows(path, len(table.places), suite)
-    places = [f"{path}, {table.places[row]}" for row in rows]
-    graded = {name: [cells[row] for row in rows] for name, cells in columns.items()}
-    if MOVES in graded:
-        _check_moves(graded[MOVES], places, suite.games)
-    arrays = [_output(output, {name: graded[name] for name in parts[output]}, places, suite.games) for output in parts]
-    return _RowReader(str(path), wiring, tuple(parts), places).reply(suite.games, arrays)
+
+def _replies(
+    path: PathLike, survey: Iterable[Table], tables: Iterable[Table], suite: Suite, wiring: Wiring, lone: str | None
+) -> Iterator[Reply]:
+    """One for each table. The `survey` goes through them first, since their length says which rows are graded."""
+    row_count = 0
+    sources: dict[str, str] = {}
+    for table in survey:
+        row_count += len(table.places)
+        sources |= {name: name for name in table.columns}
+    if UNNAMED in sources and lone is not None:
+        sources[lone] = UNNAMED
+    parts = _output_columns(path, sources, suite.games.game.num_actions)
+    if row_count and not parts:
+        raise AgentError(f"{path} has no output: name its columns {OUTPUT_NAMES}, or a lone array with --output")
+    is_graded = _graded_rows(path, row_count, suite)
+
+    reader = _RowReader(str(path), wiring, tuple(parts))
+    move_readers = [MoveReader(Reading(suite.games.game), zero_based) for zero_based in (False, True)]
+    rows_read = 0
+    answered = 0
+    for table in tables:
+        rows = np.flatnonzero(is_graded[rows_read : rows_read + len(table.places)]).tolist()
+        games = suite.games[answered : answered + len(rows)]
+        rows_read += len(table.places)
+        answered += len(rows)
+        if not rows:
+            continue
+        places = reader.places = [f"{path}, {table.places[row]}" for row in rows]
+        graded = {name: _cells(table, source, rows) for name, source in sources.items()}
+        if MOVES in graded:
+            move_readers = _check_moves(graded[MOVES], places, games, move_readers)
+        arrays = [_output(output, {name: graded[name] for name in parts[output]}, places, games) for output in parts]
+        yield reader.reply(games, arrays)
+
+
+def _cells(table: Table, name: str, rows: list[int]) -> list[Any]:
+    """In JSON, all the rows of a table may lack a key that others have."""
+    cells = table.columns.get(name)
+    return [None] * len(rows) if cells is None else [cells[row] for row in rows]
 
 
 class _RowReader(OutputReader):
     """Blames a row of the file, and not an agent in a position."""
 
-    def __init__(self, name: str, wiring: Wiring, names: tuple[str, ...], places: list[str]) -> None:
-        super().__init__(name, wiring, names)
-        self._places = places
+    places: list[str]
+    """Those of the rows that it is reading."""
 
     def error(self, games: Games, row: int, fault: str) -> AgentError:
-        return AgentError(f"{self._places[row]}: {fault}")
+        return AgentError(f"{self.places[row]}: {fault}")
 
 
 def _full_length(suite: Suite) -> int:
@@ -72,13 +110,13 @@ def _full_length(suite: Suite) -> int:
     return len(suite) if suite.unfinished_rows is None else len(suite.unfinished_rows)
 
 
-def _graded_rows(path: PathLike, row_count: int, suite: Suite) -> list[int]:
-    """The row of the predictions for each position of the suite."""
+def _graded_rows(path: PathLike, row_count: int, suite: Suite) -> Mask:
+    """Which rows of the predictions are for positions of the suite."""
     if row_count == len(suite):
-        return list(range(row_count))
+        return np.ones(row_count, np.bool_)
     full_length = _full_length(suite)
     if row_count == full_length and suite.unfinished_rows is not None:
-        return [int(row) for row in np.flatnonzero(suite.unfinished_rows)]
+        return suite.unfinished_rows
     count = f"{row_count:,}" if row_count <= full_length else f"more than {full_length:,}"
     raise AgentError(
         f"{path} has {count} rows, but the suite {suite.name} has {full_length:,}; give --suite as exported"
@@ -93,13 +131,16 @@ class _Mismatch(NamedTuple):
     reason: str
 
 
-def _check_moves(cells: list[Any], places: list[str], games: Games) -> None:
-    """The columns may be numbered from 1 or from 0, since the suite tells which; but alike in every row."""
+def _check_moves(cells: list[Any], places: list[str], games: Games, readers: list[MoveReader]) -> list[MoveReader]:
+    """The columns may be numbered from 1 or from 0, since the suite tells which; but alike in every row.
+
+    Returns the readers that are left for later rows.
+    """
     mismatches = []
-    for zero_based in (False, True):
-        mismatch = _first_mismatch(cells, games, MoveReader(Reading(games.game), zero_based))
+    for index, reader in enumerate(readers):
+        mismatch = _first_mismatch(cells, games, reader)
         if mismatch is None:
-            return
+            return [reader, *(later for later in readers[index + 1 :] if not _first_mismatch(cells, games, later))]
         mismatches.append(mismatch)
     row, reason = max(mismatches, key=lambda mismatch: mismatch.row)
     fault = f"the moves are {quoted(cells[row])}, but the suite has '{games.moves_at(row)}' in that row"
@@ -197,6 +238,8 @@ def _output(output: str, columns: Columns, places: list[str], games: Games) -> F
 
 def _column_numbers(name: str, cells: list[Any], places: list[str], width: int) -> Floats:
     """(rows, width), with NaN for an empty cell."""
+    with suppress(ValueError, TypeError, OverflowError):  # most columns hold nothing but plain numbers
+        return np.array(cells, np.float64).reshape(len(cells), width)
     numbers = np.full((len(cells), width), np.nan)
     for row, cell in enumerate(cells):
         if _is_empty(cell):

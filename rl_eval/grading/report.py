@@ -187,7 +187,7 @@ class Report(IllustratedDocument):
 
     def save_mistakes(self, output: PathLike, *, encoding: str | None = None, format: str | None = None) -> None:
         """Write `mistakes` to `output`, with `encoding` and `format` as in `Answers.save`."""
-        self.mistakes.save(output, encoding=encoding, format=format)
+        save_answers([self.positions], output, encoding, format, only_mistakes=True)
 
     def to_dict(self) -> dict[str, float]:
         """Flat numbers for TensorBoard or W&B: `NAME`, `NAME_low` and `NAME_high` for each metric, and `sight`."""
@@ -259,7 +259,7 @@ class Comparison(IllustratedDocument):
 
     def save_mistakes(self, output: PathLike, *, encoding: str | None = None, format: str | None = None) -> None:
         """Write every agent's mistakes to one `output`, with `encoding` and `format` as in `Answers.save`."""
-        save_answers([report.mistakes for report in self.reports], output, encoding, format)
+        save_answers([report.positions for report in self.reports], output, encoding, format, only_mistakes=True)
 
     def unmet(self, *requirements: str) -> list[str]:
         """As `Report.unmet`, with the `requirements` held against every agent."""

@@ -1,7 +1,7 @@
 """An agent's reply to each position, beside the truth: a grade or a search for mistakes, as rows."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
@@ -13,7 +13,9 @@ from c4oracle.rl_eval.core.documents import Displayed
 from c4oracle.rl_eval.core.encodings import Encoding
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.probabilities import draw_actions
+from c4oracle.rl_eval.core.storage import Store, StoredReply
 from c4oracle.rl_eval.files.labels import columns_by_move, label_columns, observation_column
+from c4oracle.rl_eval.suites.parts import runs_of
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver import InputError, Labels
 from c4oracle.solver.common.arrays import NO_ACTION, Array, Floats, Integers, Mask, slices
@@ -63,7 +65,7 @@ class Answers(Displayed):
             games=self.games[rows],
             labels=self.labels[rows],
             reply=self.reply[rows],
-            actions=None if self.actions is None else self.actions[rows],
+            actions=None if self.actions is None else self.actions[rows].astype(np.int64),
             kinds=None if self.kinds is None else self.kinds[rows],
             game_numbers=None if self.game_numbers is None else self.game_numbers[rows],
         )
@@ -175,9 +177,22 @@ def warn_of_training(graded_suite: str | None) -> None:
 
 def answers_on(suite: Suite, agent: str, reply: Reply, encoding: str | None, seed: int) -> Answers:
     """Those of a grade."""
-    actions = played_actions(reply, suite.labels.legal, np.random.default_rng(seed))
+    rng = np.random.default_rng(seed)
+    by_run = [played_actions(reply[rows], suite.labels.legal[rows], rng) for rows in runs_of(len(suite))]
+    played = [actions for actions in by_run if actions is not None]
+    actions = np.concatenate(played) if played else None
     return Answers(
         agent, suite.games, suite.labels, reply, actions, encoding, suite.game_numbers, suite.kinds, suite.name
+    )
+
+
+def put_away_answers(answers: Answers, store: Store) -> Answers:
+    """The same answers, with a byte for each position left in memory beside the suite."""
+    reply = answers.reply
+    return replace(
+        answers,
+        reply=reply if isinstance(reply, StoredReply) else StoredReply.of([reply], store),
+        actions=None if answers.actions is None else answers.actions.astype(np.int8),
     )
 
 
@@ -197,8 +212,11 @@ def encoding_of(agent: Agent) -> str | None:
     return str(agent.core.encoding) if isinstance(agent.core, CallableAgent) else None
 
 
-def save_answers(by_agent: Sequence[Answers], output: PathLike, encoding: str | None, format: str | None) -> None:
+def save_answers(
+    by_agent: Sequence[Answers], output: PathLike, encoding: str | None, format: str | None, only_mistakes: bool = False
+) -> None:
     """One agent's rows after another's. An output that only some agents give is NaN for the others."""
+    wanted = [answers.is_mistake if only_mistakes else None for answers in by_agent]
     format = output_format(output, format)
     if len({answers.actions is None for answers in by_agent}) > 1:
         raise InputError("only some of these agents make moves, so their rows do not fit in one file")
@@ -208,9 +226,18 @@ def save_answers(by_agent: Sequence[Answers], output: PathLike, encoding: str | 
     layout = Encoding.parse(encoding) if encoding else None
     shapes = {name: output.shape[1:] for answers in by_agent for name, output in answers[:0]._outputs().items()}
     with open_writer(output, format) as write:
-        for answers in by_agent:
-            for rows in slices(max(len(answers), 1), _WRITTEN_AT_ONCE):  # a file with no rows still gets its columns
-                part = answers[rows]
+        for answers, is_wanted in zip(by_agent, wanted, strict=True):
+            for part in _parts_to_write(answers, is_wanted):
                 gaps = {name: np.full((len(part), *shape), np.nan) for name, shape in shapes.items()}
                 write(part._columns(format, layout, gaps | part._outputs()))
     warn_of_training(by_agent[0].graded_suite)
+
+
+def _parts_to_write(answers: Answers, is_wanted: Mask | None) -> Iterator[Answers]:
+    if not len(answers) or (is_wanted is not None and not is_wanted.any()):
+        yield answers[:0]  # a file with no rows still gets its columns
+    for rows in slices(len(answers), _WRITTEN_AT_ONCE):
+        if is_wanted is None:
+            yield answers[rows]
+        elif is_wanted[rows].any():
+            yield answers[rows][is_wanted[rows]]

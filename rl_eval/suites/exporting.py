@@ -5,8 +5,11 @@ import numpy as np
 from c4oracle.rl_eval.core.encodings import Encoding
 from c4oracle.rl_eval.files.labels import label_columns
 from c4oracle.rl_eval.suites.suite import Suite
+from c4oracle.solver.common.arrays import slices
 from c4oracle.solver.common.outputs import PathLike
 from c4oracle.solver.common.tables import Columns, open_writer, output_format
+
+_WRITTEN_AT_ONCE = 8192
 
 
 def export_suite(
@@ -28,12 +31,18 @@ def export_suite(
     >>> export_suite(load_suite("quick"), "positions.jsonl", encoding="kaggle")
     """
     format = output_format(output, format)
+    layout = None if encoding is None else Encoding.parse(encoding)
+    with open_writer(output, format) as write:
+        for rows in slices(max(len(suite), 1), _WRITTEN_AT_ONCE):  # a file with no rows still gets its columns
+            write(_columns(suite[rows], layout, labels, format))
+
+
+def _columns(suite: Suite, layout: Encoding | None, labels: bool, format: str) -> Columns:
     columns: Columns = {"moves": np.array(suite.games.moves())}
     if suite.kinds is not None:
         columns["kind"] = suite.kinds
-    if encoding is not None:
-        columns["observation"] = Encoding.parse(encoding).encode(suite.games)
+    if layout is not None:
+        columns["observation"] = layout.encode(suite.games)
     if labels:
         columns |= label_columns(suite.labels, True, format)
-    with open_writer(output, format) as write:
-        write(columns)
+    return columns

@@ -127,7 +127,8 @@ def _labelled(
     is_unfinished = ~games.finished
     if not is_unfinished.any():
         raise InputError(f"{name} holds no unfinished position to grade on")
-    games = games[is_unfinished]
+    if not is_unfinished.all():
+        games = games[is_unfinished]
     move_scores = np.empty(games.legal.shape, np.int8)
     stage = Stage(progress, "labelling", len(games))
     for rows in slices(len(games), _LABELLED_AT_ONCE):

@@ -28,8 +28,15 @@ def diagnose(evidence: Evidence, warnings: list[WiringWarning]) -> list[Diagnosi
     blindness = ignores_input(evidence)
     gravest = [Diagnosis("miswired", f"Check the wiring. {warning.message}") for warning in warnings]
     if blindness:
-        gravest.append(Diagnosis("ignores_input", blindness))
+        gravest.append(_diagnosis("ignores_input", blindness, evidence))
     if gravest:
         return gravest
     texts = {code: test(evidence) for code, test in _GRAVEST_FIRST.items()}
-    return [Diagnosis(code, text) for code, text in texts.items() if text]
+    return [_diagnosis(code, text, evidence) for code, text in texts.items() if text]
+
+
+def _diagnosis(code: str, text: str, evidence: Evidence) -> Diagnosis:
+    """It says so if it is from a sample, since it is often shown without the report's notes."""
+    if evidence.whole is None or code == "illegal_moves" or evidence.all_positions in text:
+        return Diagnosis(code, text)
+    return Diagnosis(code, f"{text} That is in a sample of {len(evidence.suite):,} positions.")

@@ -30,7 +30,7 @@ def ignores_input(evidence: Evidence) -> str | None:
 
     deviations = _from_usual(evidence.played, legal)
     if np.abs(deviations).max() < _NO_VARIATION:
-        return f"It ignores the board: in all {len(legal):,} positions, its move depends only on which moves are legal."
+        return f"It ignores the board: in {evidence.all_positions}, its move depends only on which moves are legal."
     gains_over_its_usual_move = (deviations * is_good).sum(axis=1)
     if evidence.is_surely_above(Statistic.mean(gains_over_its_usual_move), 0) or evidence.second_reply is None:
         return None
@@ -66,7 +66,7 @@ def blind_value(evidence: Evidence) -> str | None:
     if not ((evidence.true_values > 0).any() and (evidence.true_values < 0).any()):
         return None
     if np.ptp(value) <= 1e-6:
-        return f"Its value ignores the board: it is {value[0]:.2f} in all {len(value):,} positions, won or lost."
+        return f"Its value ignores the board: it is {value[0]:.2f} in {evidence.all_positions}, won or lost."
     if evidence.value_follows_the_truth(0) or evidence.second_reply is None:
         return None
     second_value = evidence.second_reply.value

@@ -4,8 +4,6 @@ Some positions are harder than others, so a group is judged by *skill*: the shar
 regret on that same group which the agent avoids.
 """
 
-import numpy as np
-
 from c4oracle.rl_eval.core.influence import Statistic
 from c4oracle.rl_eval.core.probabilities import normalised
 from c4oracle.rl_eval.grading.baselines import lookahead_on
@@ -105,9 +103,8 @@ def _plays_only_for_the_result(evidence: Evidence) -> bool:
 
 def illegal_moves(evidence: Evidence) -> str | None:
     """Only an action given outright can be illegal: logits, a policy and Q-values are masked."""
-    if evidence.played is None:
-        return None
-    forfeits = np.flatnonzero(evidence.played.sum(axis=1) == 0)
+    evidence = evidence.whole or evidence  # a sample could miss a rare one
+    forfeits = evidence.forfeits()
     if not len(forfeits):
         return None
     example = evidence.suite.games.moves_at(forfeits[0])
