@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from c4oracle.rl_eval.files.notation import FileWideError, MoveReader
 from c4oracle.rl_eval.files.options import Reading
 from c4oracle.rl_eval.files.source import open_source
 from c4oracle.rl_eval.grading.prediction_files import MOVES, ONE_MOVE_COLUMN, OUTPUT_NAMES, UNNAMED, Table, read_rows
-from c4oracle.rl_eval.suites import parts as suite_parts
+from c4oracle.rl_eval.suites.parts import is_large, runs_of
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver import PositionError
 from c4oracle.solver.common.arrays import NO_ACTION, Floats, Mask
@@ -42,16 +43,16 @@ def read_predictions(path: PathLike, suite: Suite, wiring: Wiring) -> Reply:
         InputError: If the file cannot be read.
     """
     lone_output = wiring.output[0] if wiring.output and len(wiring.output) == 1 else None
-    most = _full_length(suite) + 1
+    every_row = range(_full_length(suite))
+    most = len(every_row) + 1  # one more shows that there are too many
     with open_source(path) as source:
-        if not suite_parts.is_large(range(most - 1)):
-            tables = list(read_rows(source, most, lone_output is not None, at_once=most))
+        read = partial(read_rows, source, most, lone_output is not None)
+        if not is_large(every_row):
+            tables = list(read(most))
             return Reply.join(list(_replies(path, tables, tables, suite, wiring, lone_output)))
-        survey, tables_again = (
-            read_rows(source, most, lone_output is not None, suite_parts.ROWS_AT_ONCE) for _ in range(2)
-        )
-        reply = StoredReply.of(_replies(path, survey, tables_again, suite, wiring, lone_output), Store())
-    return reply if suite_parts.is_large(suite) else reply[:]
+        at_once = runs_of(most)[0].stop
+        reply = StoredReply.of(_replies(path, read(at_once), read(at_once), suite, wiring, lone_output), Store())
+    return reply if is_large(suite) else reply[:]
 
 
 def _replies(

@@ -15,7 +15,7 @@ from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.probabilities import draw_actions
 from c4oracle.rl_eval.core.storage import Store, StoredReply
 from c4oracle.rl_eval.files.labels import columns_by_move, label_columns, observation_column
-from c4oracle.rl_eval.suites.parts import runs_of
+from c4oracle.rl_eval.suites.parts import is_large, runs_of
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver import InputError, Labels
 from c4oracle.solver.common.arrays import NO_ACTION, Array, Floats, Integers, Mask, slices
@@ -234,9 +234,11 @@ def save_answers(
 
 
 def _parts_to_write(answers: Answers, is_wanted: Mask | None) -> Iterator[Answers]:
-    if not len(answers) or (is_wanted is not None and not is_wanted.any()):
-        yield answers[:0]  # a file with no rows still gets its columns
-    for rows in slices(len(answers), _WRITTEN_AT_ONCE):
+    """The wanted rows of a large suite are picked a part at a time, since all of them may not fit in memory."""
+    if is_wanted is not None and not (is_large(answers) and is_wanted.any()):
+        answers = answers[is_wanted]
+        is_wanted = None
+    for rows in slices(max(len(answers), 1), _WRITTEN_AT_ONCE):  # a file with no rows still gets its columns
         if is_wanted is None:
             yield answers[rows]
         elif is_wanted[rows].any():

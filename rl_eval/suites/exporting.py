@@ -1,9 +1,13 @@
 """A suite's positions as a file."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from c4oracle.rl_eval.core.encodings import Encoding
+from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.files.labels import label_columns
+from c4oracle.rl_eval.suites.parts import is_large
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver.common.arrays import slices
 from c4oracle.solver.common.outputs import PathLike
@@ -32,6 +36,8 @@ def export_suite(
     """
     format = output_format(output, format)
     layout = None if encoding is None else Encoding.parse(encoding)
+    if not is_large(suite):  # the moves that are found for a bare board depend on its batch
+        suite = replace(suite, games=Games(suite.games.game, suite.games.states, suite.games.histories))
     with open_writer(output, format) as write:
         for rows in slices(max(len(suite), 1), _WRITTEN_AT_ONCE):  # a file with no rows still gets its columns
             write(_columns(suite[rows], layout, labels, format))
