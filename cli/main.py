@@ -57,13 +57,23 @@ class _Commands(click.Group):
         except (C4OracleError, OSError) as error:
             if isinstance(error, BrokenPipeError) and ctx.invoked_subcommand not in _SAVE_THEN_PRINT:
                 ctx.exit(0)  # the reader, such as `head`, has what it wants
-            click.echo(f"Error: {printable(str(error), keep_lines=True)}", err=True)
+            click.echo(f"Error: {printable(_in_words(error), keep_lines=True)}", err=True)
             ctx.exit(BAD_INPUT if isinstance(error, InputError) else FAILED)
+        except MemoryError:
+            click.echo("Error: out of memory. Give a smaller --memory, or less work at a time.", err=True)
+            ctx.exit(FAILED)
         except (KeyboardInterrupt, click.Abort):
             click.echo("Interrupted.", err=True)
             ctx.exit(INTERRUPTED)
         finally:
             discard_unread_output()
+
+
+def _in_words(error: Exception) -> str:
+    """The system's own text for an error starts with its number."""
+    if isinstance(error, OSError) and error.filename and str(error).startswith("["):
+        return f"{error.filename}: {error.strerror}"
+    return str(error)
 
 
 class _ToStderr(logging.Handler):

@@ -3,12 +3,13 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from itertools import filterfalse
 
 import click
 
 from c4oracle.rl_eval.agents.wiring import AgentSettings
 from c4oracle.rl_eval.core.documents import Document, IllustratedDocument
-from c4oracle.solver.common.outputs import STDOUT, check_output
+from c4oracle.solver.common.outputs import STDOUT, all_or_none, check_output, is_stream
 
 
 def check_outputs(outputs: Sequence[str | None], *, inputs: Sequence[str]) -> None:
@@ -36,14 +37,19 @@ def show(
 ) -> None:
     """Save a result and print it. When a file goes to stdout, the text goes to stderr.
 
-    `others` has the function that saves each further file. A reader that has gone costs no other output.
+    `others` has the function that saves each further file. The files appear together or not at all.
+    A reader that has gone costs no other output.
     """
     savers: dict[str | None, Callable[[str], None]] = {json_path: result.save_json}
     if isinstance(result, IllustratedDocument):
         savers[html_path] = result.save_html
     savers |= others or {}
+    paths = list(filter(None, savers))
     try:
-        for path in sorted(filter(None, savers), key=lambda path: path == STDOUT):
+        with all_or_none():
+            for path in filterfalse(is_stream, paths):
+                savers[path](path)
+        for path in filter(is_stream, paths):
             with suppress(BrokenPipeError):
                 savers[path](path)
     finally:

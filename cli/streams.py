@@ -1,19 +1,39 @@
 """A closed stdout or stderr must neither end the work nor change its exit status."""
 
+import errno
 import io
 import os
 import sys
-from typing import Any
+from typing import Any, TextIO
 
 
 class _Unfailing(io.FileIO):
-    """Drops what it is given once its reader has gone."""
+    """Drops what it is given once its reader has gone, or its disk is full."""
 
     def write(self, data: Any, /) -> int:
         try:
             return super().write(data)
-        except BrokenPipeError:
+        except OSError:
             return len(data)
+
+
+class _NamedInErrors(io.FileIO):
+    """Stdout, which may be a file on a full disk."""
+
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            if error.errno == errno.EINVAL:  # Windows says this of a pipe whose reader has gone
+                raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE)) from None
+            error.filename = "stdout"
+            raise
+
+
+def _through(kind: type[io.FileIO], stream: TextIO) -> TextIO:
+    """The same stream, by way of another kind of file. It escapes what its encoding lacks."""
+    raw = kind(stream.fileno(), "w", closefd=False)
+    return io.TextIOWrapper(io.BufferedWriter(raw), stream.encoding, "backslashreplace", line_buffering=True)
 
 
 def prepare_streams() -> None:
@@ -22,8 +42,9 @@ def prepare_streams() -> None:
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115  (it takes the free descriptor, for good)
     if not sys.stderr.isatty():
-        unfailing = io.BufferedWriter(_Unfailing(sys.stderr.fileno(), "w", closefd=False))
-        sys.stderr = io.TextIOWrapper(unfailing, sys.stderr.encoding, sys.stderr.errors, line_buffering=True)
+        sys.stderr = _through(_Unfailing, sys.stderr)
+    if not sys.stdout.isatty():
+        sys.stdout = _through(_NamedInErrors, sys.stdout)
 
 
 def discard_unread_output() -> None:

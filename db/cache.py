@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from c4oracle.db import worker_exit
+from c4oracle.db.errors import DatabaseWriteError
 from c4oracle.db.format import storage
 from c4oracle.db.format.blocks import BARE_WIN, Block, is_exact, more_exact
 from c4oracle.db.format.journal_table import JournalTable
@@ -17,6 +19,7 @@ from c4oracle.db.format.manifest import CACHE, Manifest
 from c4oracle.solver import Board, InputError, SearchTask
 from c4oracle.solver.common.arrays import Scores
 from c4oracle.solver.common.outputs import PathLike
+from c4oracle.solver.common.text import printable
 from c4oracle.solver.games.bitboards import Keys
 from c4oracle.solver.scores import MAX_SCORE, NO_SCORE
 
@@ -40,6 +43,8 @@ def _next_turn(began: float, work_per_turn: int) -> float:
 class Cache:
     """Search results in a file. New ones wait in memory for a while, and count from the start.
 
+    A file that cannot be written, as on a full disk, costs a warning and never an answer.
+
     Args:
         path: The file. It is made if it is missing.
         board: The board that it serves.
@@ -58,14 +63,21 @@ class Cache:
         self._unsaved: dict[int, int] = {}
         self._next_save = 0.0
         self._next_look = 0.0
-        self._make_lock()
+        self._has_warned = False
+        self._saving = threading.Lock()
+        self._process = os.getpid()
+        self._saves_at_once = False
+        worker_exit.call_at_exit(self.save)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Cache, (self.table.path, self.table.board)
 
-    def _make_lock(self) -> None:
-        self._saving = threading.Lock()
-        self._lock_process = os.getpid()
+    def _notice_a_fork(self) -> None:
+        if self._process == os.getpid():
+            return
+        self._saving = threading.Lock()  # the fork may have copied it while it was held
+        self._process = os.getpid()
+        self._saves_at_once = not worker_exit.call_at_exit(self.save)  # a bare fork may end with no warning
 
     def lookup(self, task: SearchTask) -> Scores:
         """The task's clamped scores, and NO_SCORE where the cache cannot say."""
@@ -124,26 +136,45 @@ class Cache:
         self._save_if_due()
 
     def _save_if_due(self) -> None:
-        if time.monotonic() >= self._next_save or len(self._unsaved) >= MOST_UNSAVED:
+        self._notice_a_fork()
+        if self._saves_at_once or time.monotonic() >= self._next_save or len(self._unsaved) >= MOST_UNSAVED:
             self.save()
 
     def save(self) -> None:
         """Write what waits in memory."""
-        if self._lock_process != os.getpid():  # a fork may have copied the lock while it was held
-            self._make_lock()
+        self._notice_a_fork()
         with self._saving:
             began = time.monotonic()
             results = self._unsaved.copy()  # other threads may add more meanwhile
             if not results:
                 return
-            self._write(results)
-            self._stop_waiting(results)
-            self._next_save = _next_turn(began, _WORK_PER_SAVE)
-            self.table.empty_full_journal()  # rare and long, so it does not put off the next save
+            try:
+                self._write(results)
+                self._stop_waiting(results)
+                self._next_save = _next_turn(began, _WORK_PER_SAVE)
+                self.table.empty_full_journal()  # rare and long, so it does not put off the next save
+            except DatabaseWriteError as error:
+                self._go_on_unsaved(str(error))
+
+    def discard_unsaved(self) -> None:
+        """Drop what waits in memory."""
+        self._unsaved = {}
+
+    def _go_on_unsaved(self, reason: str) -> None:
+        """The results wait for the next try, as long as they are few."""
+        self._warn_once(f"{reason}. The work goes on, but its searches are not being kept.")
+        self._next_save = time.monotonic() + _LONGEST_PAUSE
+        if len(self._unsaved) >= MOST_UNSAVED:
+            self.discard_unsaved()
+
+    def _warn_once(self, message: str) -> None:
+        if not self._has_warned:
+            _log.warning("Warning: %s", printable(message))
+        self._has_warned = True
 
     def _write(self, results: dict[int, int]) -> None:
         if self.table.manifest.positions >= MAX_POSITIONS:
-            _log.warning("%s holds its limit of %d positions; new results are not kept", self.table.path, MAX_POSITIONS)
+            self._warn_once(f"{self.table.path} holds its limit of {MAX_POSITIONS} positions; new results are not kept")
             return
         keys = np.fromiter(results, np.int64, len(results))
         scores = np.fromiter(results.values(), np.int8, len(results))
@@ -152,6 +183,6 @@ class Cache:
     def _stop_waiting(self, saved: dict[int, int]) -> None:
         """A bare result that another thread has made exact during the save goes on waiting."""
         for key, saved_score in saved.items():
-            score = self._unsaved.pop(key)
+            score = self._unsaved.pop(key, saved_score)
             if score != saved_score:
                 self._unsaved[key] = score

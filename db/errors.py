@@ -7,6 +7,10 @@ class DatabaseError(C4OracleError):
     """A database is damaged or cannot be written. A missing or foreign file is an InputError."""
 
 
+class DatabaseWriteError(DatabaseError):
+    """A sound file cannot be written, as on a full disk."""
+
+
 class ClusterError(C4OracleError):
     """A cluster stopped answering."""
 

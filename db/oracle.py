@@ -2,7 +2,7 @@
 
 import weakref
 from types import TracebackType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from c4oracle.db.cache import Cache
 from c4oracle.db.format.manifest import DATABASE
@@ -13,8 +13,11 @@ from c4oracle.solver import Board, InputError, SearchTask, Solver
 from c4oracle.solver.board import STANDARD
 from c4oracle.solver.common.arrays import Scores, States
 from c4oracle.solver.common.outputs import PathLike
-from c4oracle.solver.common.resources import DEFAULT_MEMORY
+from c4oracle.solver.common.resources import CLIENTS_SHARE, DEFAULT_MEMORY, MB, at_most_share, parse_memory
 from c4oracle.solver.scores import NO_SCORE
+
+if TYPE_CHECKING:
+    from c4oracle.db.pools import Cluster
 
 
 class Oracle(Solver):
@@ -31,7 +34,8 @@ class Oracle(Solver):
         threads: The threads to search with. The default is the usable cores.
         memory: The size of the transposition table, such as `"1GB"`. A bare number counts megabytes.
         cache: A file, made if missing, that keeps search results for later runs and other processes.
-        scheduler: The address of a Dask scheduler, to search batches on its cluster.
+        scheduler: The address of a Dask scheduler, to search batches on its cluster. `memory` is then
+            that of each worker's table.
 
     Raises:
         InputError: If a file is missing, is no database or cache, or is for another board.
@@ -56,10 +60,21 @@ class Oracle(Solver):
         asked = None if board is None else Board.parse(board)
         self.database = _open_database(path, asked) if use_db else None
         board = self.database.board if self.database else asked or STANDARD
-        super().__init__(board, threads=threads, memory=memory)
+        own_memory = memory if scheduler is None else at_most_share(memory, CLIENTS_SHARE)
+        super().__init__(board, threads=threads, memory=own_memory)
+        self._workers_megabytes = parse_memory(memory, least=0) // MB
         self.scheduler = scheduler
         self.cache = None if cache is None else Cache(cache, self.board)
         self._save_at_exit()
+
+    @property
+    def cluster(self) -> "Cluster | None":
+        """Where its batches are searched, if not here. For c4oracle's own use."""
+        if self.scheduler is None:
+            return None
+        from c4oracle.db.pools import Cluster
+
+        return Cluster(self.scheduler, self._workers_megabytes)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -96,7 +111,7 @@ class Oracle(Solver):
         return self.searcher.search_briefly(key, low, high)
 
     def search(self, task: SearchTask) -> Scores:
-        return search_and_record(task, self.searcher, self.cache, self.scheduler)
+        return search_and_record(task, self.searcher, self.cache, self.cluster)
 
 
 def _open_database(path: PathLike | None, board: Board | None) -> Table | None:

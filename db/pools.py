@@ -1,5 +1,6 @@
 """The two places where a search task can run: this process, or a Dask cluster."""
 
+import logging
 import threading
 import time
 from collections.abc import Iterator
@@ -13,7 +14,6 @@ from c4oracle.solver import Board, InputError, SearchTask
 from c4oracle.solver.common.arrays import Scores
 from c4oracle.solver.common.checks import require_extra
 from c4oracle.solver.common.progress import watching
-from c4oracle.solver.common.resources import MB
 from c4oracle.solver.common.text import quoted
 from c4oracle.solver.search.searcher import Searcher
 
@@ -21,6 +21,18 @@ LONGEST_TASK = 10.0  # seconds; a task that meets harder positions hands in what
 _TASKS_PER_SLOT = 2  # one runs, and the next waits behind it
 _CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 2
+_NOISY_LOGGERS = ("distributed.client",)
+
+_choosing_searcher = threading.Lock()
+
+
+class Cluster(NamedTuple):
+    """Where to search, and with how much memory."""
+
+    address: str
+    """Of its Dask scheduler."""
+    table_megabytes: int
+    """Of the one table in each worker process."""
 
 
 class Searched(NamedTuple):
@@ -81,31 +93,48 @@ class _LocalPool:
 
 
 @contextmanager
-def cluster_pool(searcher: Searcher, address: str) -> Iterator[Pool]:
-    """Runs a task on each thread of a Dask cluster, with the searcher's board and size of table.
+def cluster_pool(board: Board, cluster: Cluster) -> Iterator[Pool]:
+    """Runs a task on each thread of a Dask cluster.
 
     Raises InputError if the scheduler cannot be reached, and ClusterError if it is lost later.
     """
     distributed = require_extra("distributed", "cluster", "--scheduler")
+    address = cluster.address
     with ExitStack() as stack:
+        stack.enter_context(_without_dasks_tracebacks())
         try:
             client = stack.enter_context(distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False))
         except (OSError, ValueError) as error:
             raise InputError(f"cannot reach a Dask scheduler at {quoted(address)}: {error}") from None
-        yield _ClusterPool(searcher, client, address)
+        yield _ClusterPool(board, cluster, client)
+
+
+@contextmanager
+def _without_dasks_tracebacks() -> Iterator[None]:
+    """Its client logs one for each task that a lost scheduler takes with it. A ClusterError says that once."""
+
+    def has_no_traceback(record: logging.LogRecord) -> bool:
+        return not record.exc_info
+
+    with ExitStack() as stack:
+        for logger in map(logging.getLogger, _NOISY_LOGGERS):
+            logger.addFilter(has_no_traceback)
+            stack.callback(logger.removeFilter, has_no_traceback)
+        yield
 
 
 class _ClusterPool:
-    def __init__(self, searcher: Searcher, client: Any, address: str) -> None:
-        self._searcher = searcher
+    def __init__(self, board: Board, cluster: Cluster, client: Any) -> None:
+        self._board = board
+        self._table_megabytes = cluster.table_megabytes
         self._client = client
-        self._address = address
+        self._address = cluster.address
         self._executor: Executor = client.get_executor(pure=False)
         self._threads = 0
         self._next_count = 0.0
 
     def submit(self, task: SearchTask) -> Future[Searched]:
-        return self._executor.submit(_search_remotely, self._searcher.board, self._searcher.table_bytes, task)
+        return self._executor.submit(_search_remotely, self._board, self._table_megabytes, task)
 
     def capacity(self) -> int:
         """It follows the workers as they come and go."""
@@ -123,11 +152,13 @@ class _ClusterPool:
             raise ClusterError(f"lost the Dask scheduler at {self._address}: {error}") from None
 
 
-def _search_remotely(board: Board, table_bytes: int, task: SearchTask) -> Searched:
-    return _timed_search(_process_searcher(board, table_bytes), task)
+def _search_remotely(board: Board, table_megabytes: int, task: SearchTask) -> Searched:
+    with _choosing_searcher:  # a worker starts all its threads at once, and each would make a searcher of its own
+        searcher = _process_searcher(board, table_megabytes)
+    return _timed_search(searcher, task)
 
 
 @lru_cache(maxsize=1)
-def _process_searcher(board: Board, table_bytes: int) -> Searcher:
+def _process_searcher(board: Board, table_megabytes: int) -> Searcher:
     """One table for all the threads of a cluster's worker, kept from task to task."""
-    return Searcher(board, threads=1, memory=table_bytes // MB)
+    return Searcher(board, threads=1, memory=f"{table_megabytes}MB")

@@ -1,7 +1,6 @@
 """Keeping the searches of a long job beside its output, so that it can resume."""
 
 import logging
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,9 +8,10 @@ from pathlib import Path
 from c4oracle.db.cache import Cache
 from c4oracle.db.oracle import Oracle
 from c4oracle.db.searching import search_and_record
-from c4oracle.solver import SearchTask, Truth
+from c4oracle.solver import Board, SearchTask, Truth
 from c4oracle.solver.common.arrays import Scores, States
-from c4oracle.solver.common.outputs import PathLike
+from c4oracle.solver.common.outputs import PathLike, is_stream, sole_writer
+from c4oracle.solver.common.scratch import hidden_beside
 from c4oracle.solver.common.text import printable
 
 _log = logging.getLogger("c4oracle")
@@ -30,26 +30,41 @@ class _CachedTruth(Truth):
         return self._oracle.stored_scores(states)
 
     def search(self, task: SearchTask) -> Scores:
-        return search_and_record(task, self._oracle.searcher, self._cache, self._oracle.scheduler)
+        return search_and_record(task, self._oracle.searcher, self._cache, self._oracle.cluster)
 
 
 @contextmanager
 def resumable(truth: Truth, output: PathLike) -> Iterator[Truth]:
-    """The same truth with a cache: its own, or one beside the output that is removed when the work is done."""
-    target = Path(output).expanduser()
-    is_stream = str(output) == "-" or (target.exists() and not target.is_file())
-    if not isinstance(truth, Oracle) or truth.cache or is_stream or sys.platform == "win32":
+    """A block for the one process that may work on an output.
+
+    It gives the same truth with a cache: its own, or one beside the output that is removed when the work is done.
+
+    Raises:
+        InputError: If another process is working on the output.
+    """
+    if is_stream(output):
         yield truth
         return
-    path = target.with_name(f".{target.name[:200]}.{truth.board}.resume")
+    target = Path(output).expanduser()
+    with sole_writer(target.resolve(), f"writing {output}"):
+        if isinstance(truth, Oracle) and not truth.cache:
+            with _resume_file(hidden_beside(target, f"{truth.board}.resume"), truth.board) as cache:
+                yield _CachedTruth(truth, cache)
+        else:
+            yield truth
+
+
+@contextmanager
+def _resume_file(path: Path, board: Board) -> Iterator[Cache]:
     if path.exists():
         _log.info("Resuming from %s.", printable(path))
-    cache = Cache(path, truth.board)
+    cache = Cache(path, board)
     try:
-        yield _CachedTruth(truth, cache)
+        yield cache
     except BaseException:
         cache.save()
         if not cache.table.manifest.positions:
-            path.unlink()
+            path.unlink(missing_ok=True)
         raise
+    cache.discard_unsaved()
     path.unlink(missing_ok=True)

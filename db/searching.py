@@ -1,6 +1,7 @@
 """A search that goes through a cache, or to a cluster."""
 
 from contextlib import closing
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from c4oracle.solver.common.arrays import Scores
 from c4oracle.solver.common.progress import poll
 from c4oracle.solver.scores import NO_SCORE
 from c4oracle.solver.search.searcher import Searcher
+
+if TYPE_CHECKING:
+    from c4oracle.db.pools import Cluster
 
 _FEW = 64  # up to this many searches are not worth sending to a cluster
 
@@ -25,14 +29,14 @@ def search_briefly_and_record(key: int, low: int, high: int, searcher: Searcher,
     return score
 
 
-def search_and_record(task: SearchTask, searcher: Searcher, cache: Cache | None, scheduler: str | None) -> Scores:
+def search_and_record(task: SearchTask, searcher: Searcher, cache: Cache | None, cluster: "Cluster | None") -> Scores:
     """The task's scores. What the cache lacks is searched, and recorded as the results come in."""
-    if cache is None and scheduler is None:
+    if cache is None and cluster is None:
         return searcher.search(task)
     answers = _Answers(task, cache)
     unknown = task.part(answers.scores == NO_SCORE)
-    if scheduler is not None and len(unknown.states) > _FEW:
-        _search_on_cluster(unknown, searcher, scheduler, answers)
+    if cluster is not None and len(unknown.states) > _FEW:
+        _search_on_cluster(unknown, searcher, cluster, answers)
     elif len(unknown.states):
         _search_here(unknown, searcher, answers)
     return answers.scores
@@ -78,10 +82,10 @@ def _search_here(task: SearchTask, searcher: Searcher, answers: _Answers) -> Non
         record_news()
 
 
-def _search_on_cluster(task: SearchTask, searcher: Searcher, scheduler: str, answers: _Answers) -> None:
+def _search_on_cluster(task: SearchTask, searcher: Searcher, cluster: "Cluster", answers: _Answers) -> None:
     from c4oracle.db.workers import Workers
 
-    with closing(Workers(searcher, scheduler).run([task])) as results:
+    with closing(Workers(searcher, cluster).run([task])) as results:
         for result in results:
             if result:
                 answers.record(*result)

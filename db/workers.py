@@ -6,8 +6,8 @@ from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 from c4oracle.db.errors import ClusterError
-from c4oracle.db.pools import Pool, Searched, cluster_pool, local_pool
-from c4oracle.solver import SearchTask
+from c4oracle.db.pools import Cluster, Pool, Searched, cluster_pool, local_pool
+from c4oracle.solver import InputError, SearchTask
 from c4oracle.solver.common.arrays import Scores
 from c4oracle.solver.scores import NO_SCORE
 from c4oracle.solver.search.searcher import Searcher
@@ -55,13 +55,13 @@ class Workers:
     """Runs a searcher's work in tasks of about TASK_SECONDS each.
 
     Args:
-        searcher: It does the work on its own threads, or lends its settings to the cluster.
-        scheduler: The address of a Dask scheduler, if the work is to be done there.
+        searcher: It does the work on its own threads, unless there is a cluster.
+        cluster: Where the work is to be done instead.
     """
 
-    def __init__(self, searcher: Searcher, scheduler: str | None = None) -> None:
+    def __init__(self, searcher: Searcher, cluster: Cluster | None = None) -> None:
         self.searcher = searcher
-        self.scheduler = scheduler
+        self.cluster = cluster
         self.task_size = _FIRST_STATES_PER_THREAD * searcher.threads
         """The states in the next task. It follows the time that the tasks take."""
         self.remote_seconds = 0.0
@@ -73,7 +73,7 @@ class Workers:
         Closing the iterator stops the work.
 
         Raises:
-            InputError: If the scheduler cannot be reached.
+            InputError: If the scheduler cannot be reached, or a worker cannot have the memory.
             ClusterError: If it is lost, or a task keeps failing there.
         """
         tasks = self._cut(batches)
@@ -89,9 +89,9 @@ class Workers:
                 running.top_up(tasks)
 
     def _open_pool(self) -> AbstractContextManager[Pool]:
-        if self.scheduler is None:
+        if self.cluster is None:
             return local_pool(self.searcher)
-        return cluster_pool(self.searcher, self.scheduler)
+        return cluster_pool(self.searcher.board, self.cluster)
 
     def _cut(self, batches: Iterable[SearchTask]) -> Iterator[SearchTask]:
         for batch in batches:
@@ -107,10 +107,12 @@ class Workers:
         try:
             scores, seconds = future.result()
         except Exception as error:
-            if self.scheduler is None:
+            if self.cluster is None:
                 raise
+            if isinstance(error, InputError):
+                raise InputError(f"on a worker of {self.cluster.address}: {error}") from None
             if attempt == _ATTEMPTS:
-                raise ClusterError(f"a task failed {attempt} times on {self.scheduler}: {error!r}") from None
+                raise ClusterError(f"a task failed {attempt} times on {self.cluster.address}: {error!r}") from None
             running.start(task, attempt + 1)
             return None
         is_solved = scores != NO_SCORE
@@ -120,7 +122,7 @@ class Workers:
         return Solved(task.part(is_solved), scores[is_solved])
 
     def _note_pace(self, solved: int, seconds: float) -> None:
-        if self.scheduler is not None:
+        if self.cluster is not None:
             self.remote_seconds += seconds
         fitting_size = int(solved * TASK_SECONDS / max(seconds, _SHORTEST_SECONDS))
         largest_size = min(_MOST_GROWTH * self.task_size, MAX_TASK)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from c4oracle.solver import InputError, Position
-from c4oracle.solver.common.resources import MB, memory_bytes, thread_count
+from c4oracle.solver.common.resources import MB, thread_count
 
 MAX_POSITIONS = 2_000_000_000
 BLOCKS_IN_HAND = 16
@@ -24,20 +24,25 @@ _BYTES_PER_FILLED_SLOT = 4  # one for its score, and the rest for the compressed
 _BYTES_PER_KEPT_BLOCK = MB // 2
 
 
+def _overhead(threads: int | None) -> int:
+    return _OVERHEAD + thread_count(threads) * _OVERHEAD_PER_THREAD
+
+
+def least_memory(threads: int | None) -> int:
+    """The bytes that a build needs."""
+    return _overhead(threads) + _LEAST_SPARE
+
+
 class MemoryBudget:
     """How the memory is spent. Listing, negamax, searching and packing take turns to have what is spare.
 
     Args:
-        memory: A bound on the whole process.
+        memory_bytes: A bound on the whole process, of at least `least_memory`.
         threads: The threads that search.
-
-    Raises:
-        InputError: If that is too little memory, or more than the machine has.
     """
 
-    def __init__(self, memory: int | str, threads: int | None) -> None:
-        overhead = _OVERHEAD + thread_count(threads) * _OVERHEAD_PER_THREAD
-        spare = memory_bytes(memory, least=overhead + _LEAST_SPARE) - overhead
+    def __init__(self, memory_bytes: int, threads: int | None) -> None:
+        spare = memory_bytes - _overhead(threads)
         for_sorting = spare // _SORTING_SHARE
         self.keys_to_list = min(spare // _BYTES_PER_LISTED_KEY, _MOST_LISTED_KEYS)
         """How many keys one pass over a ply may list."""

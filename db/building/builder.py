@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from c4oracle.db.building.budget import BLOCKS_IN_HAND, MemoryBudget, check_disk_room
+from c4oracle.db.building.budget import BLOCKS_IN_HAND, MemoryBudget, check_disk_room, least_memory
 from c4oracle.db.building.compacting import compact, needs_compacting
 from c4oracle.db.building.listing import list_region
 from c4oracle.db.building.regions import add_region, checked_root, new_region, plain_root
@@ -18,15 +18,17 @@ from c4oracle.db.building.solving import PlySolver
 from c4oracle.db.format import storage
 from c4oracle.db.format.manifest import DATABASE, Manifest
 from c4oracle.db.format.table import Table
+from c4oracle.db.pools import Cluster
 from c4oracle.db.summary import Info, describe
 from c4oracle.db.workers import Workers
 from c4oracle.solver.board import STANDARD, Board
 from c4oracle.solver.common.errors import InputError
 from c4oracle.solver.common.outputs import PathLike, sole_writer
 from c4oracle.solver.common.progress import Progress
+from c4oracle.solver.common.resources import CLIENTS_SHARE, at_most_share, memory_bytes, parse_memory
 from c4oracle.solver.search.searcher import Searcher
 
-DEFAULT_MEMORY = "1GB"
+DEFAULT_MEMORY = at_most_share("1GB", 0.9)
 
 
 class _TimeIsUpError(Exception):
@@ -80,8 +82,9 @@ def build(
     root = plain_root(root, board, zero_based)
     start = checked_root(root, board, depth)
     region = new_region(root, start, depth)
-    budget = MemoryBudget(memory, threads)
-    workers = Workers(Searcher(board, threads, budget.table_megabytes), scheduler)
+    own_memory = memory if scheduler is None else at_most_share(memory, CLIENTS_SHARE)
+    budget = MemoryBudget(memory_bytes(own_memory, least_memory(threads)), threads)
+    workers = Workers(Searcher(board, threads, budget.table_megabytes), _cluster(scheduler, memory, threads))
     check_disk_room(path, start, region.depth)
 
     with sole_writer(path, f"building {path}"):
@@ -96,6 +99,13 @@ def build(
                 compact(table, budget, progress)
             storage.pack(path)
         return describe(table, outcomes=False)
+
+
+def _cluster(scheduler: str | None, memory: int | str, threads: int | None) -> Cluster | None:
+    if scheduler is None:
+        return None
+    workers_budget = MemoryBudget(parse_memory(memory, least_memory(threads)), threads)
+    return Cluster(scheduler, workers_budget.table_megabytes)
 
 
 def _stopping_after(time_limit: float | None, progress: Progress | None) -> Progress:

@@ -4,24 +4,29 @@ A file is open only for the length of one transaction, under a lock on the file 
 read, exclusive to write. That stands in for LMDB's own lock file, which a read-only folder cannot
 hold and which goes stale when a file is replaced. With no handle kept there is nothing to share
 between two opens, to reopen after a fork, or to remap when the file grows.
+
+Windows has no such lock, nor have some network file systems. There, readers and writers take turns
+through a marker beside the file.
 """
 
 import os
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
 
+from c4oracle.db.locate import PACKAGED
 from c4oracle.solver.common.errors import InputError
+from c4oracle.solver.common.locks import LockedError, flock, holding, is_still_at
+from c4oracle.solver.common.scratch import hidden_beside
 
+LONGEST_WAIT = 300
+"""Seconds, for a marker. No transaction takes so long, and a holder on another machine may have been killed."""
 ONE_AT_A_TIME = threading.RLock()
 """Held while any file is open. py-lmdb refuses to open one twice in a process, and a child must not inherit one."""
 
 if sys.platform != "win32":
-    import fcntl
-
     os.register_at_fork(
         before=ONE_AT_A_TIME.acquire,
         after_in_parent=ONE_AT_A_TIME.release,
@@ -29,49 +34,45 @@ if sys.platform != "win32":
     )
 
 
-def require_write_locks() -> None:
-    """Raise InputError on a system where files can only be read."""
-    if sys.platform == "win32":
-        raise InputError("writing a database or cache needs POSIX file locks; on Windows, use WSL")
-
-
 @contextmanager
-def locked_file(path: Path, exclusive: bool) -> Iterator[BinaryIO]:
-    """A database, open for reading and locked. If it is replaced during the wait, the new one is taken."""
+def locked(path: Path, exclusive: bool) -> Iterator[None]:
+    """A block in which a database is locked. If it is replaced during the wait, the new one is taken."""
     while True:
         if not path.exists():
             raise InputError(f"there is no database at {path}")
         if not path.is_file():
             raise InputError(f"{path} is not a database file")
-        with path.open("rb") as file:
-            _lock(file.fileno(), exclusive)
-            if _is_still_at(path, file):
-                yield file
+        if sys.platform == "win32":  # a file that a waiting process had open could not be replaced
+            break
+        with path.open("r+b" if exclusive else "rb") as file:
+            if not flock(file, exclusive=exclusive):
+                break
+            if is_still_at(path, file):
+                yield
                 return
+    with taking_turns(path) if exclusive else _turn_to_read(path):
+        yield
 
 
 @contextmanager
-def locked_folder(folder: Path) -> Iterator[None]:
-    """An exclusive lock, to cover a file that does not exist yet."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        _lock(descriptor, exclusive=True)
+def taking_turns(path: Path) -> Iterator[None]:
+    """An exclusive lock that needs no file at the path."""
+    marker = hidden_beside(path, "lock")
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(holding(marker, LONGEST_WAIT))
+        except LockedError:
+            raise InputError(
+                f"{path} has been locked for too long. If no process is using it, delete {marker}"
+            ) from None
         yield
-    finally:
-        os.close(descriptor)
 
 
-def _lock(descriptor: int, exclusive: bool) -> None:
-    """Wait for a lock, which lasts until the file is closed. Where nobody can write, a reader needs none."""
-    if exclusive:
-        require_write_locks()
-    if sys.platform != "win32":
-        fcntl.flock(descriptor, fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH)
-
-
-def _is_still_at(path: Path, file: BinaryIO) -> bool:
-    """Whether the path names this open file, which has not been replaced or removed."""
-    try:
-        return os.path.samestat(os.fstat(file.fileno()), path.stat())
-    except FileNotFoundError:
-        return False
+@contextmanager
+def _turn_to_read(path: Path) -> Iterator[None]:
+    """A reader that can make no marker goes on without one. Checksums still keep it from a wrong score."""
+    with ExitStack() as stack:
+        if path != PACKAGED.resolve():
+            with suppress(OSError):
+                stack.enter_context(taking_turns(path))
+        yield

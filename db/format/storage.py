@@ -1,23 +1,23 @@
 """The LMDB file: transactions on it, making it, and packing it."""
 
-import os
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import lmdb
 
-from c4oracle.db.errors import DamageError, DatabaseError, NewerFormatError
+from c4oracle.db.errors import DamageError, DatabaseError, DatabaseWriteError, NewerFormatError
 from c4oracle.db.format.blocks import checksum
-from c4oracle.db.format.locking import ONE_AT_A_TIME, locked_file, locked_folder, require_write_locks
+from c4oracle.db.format.locking import ONE_AT_A_TIME, locked, taking_turns
 from c4oracle.db.format.manifest import FORMAT, MANIFEST_KEY, Manifest
 from c4oracle.db.format.pages import check_pages, looks_like_lmdb
 from c4oracle.solver.common.arrays import slices
 from c4oracle.solver.common.errors import InputError
 from c4oracle.solver.common.resources import MB
+from c4oracle.solver.common.scratch import Scratch
 
 _HEADROOM = 256 * MB
 _MOST_BYTES_PER_POSITION = 16
@@ -66,34 +66,41 @@ def transaction(path: Path, write: bool = False, positions: int = 0) -> Iterator
     Raises InputError for a missing, foreign or newer file, and DatabaseError for one that is damaged
     or cannot be read or written.
     """
-    with ONE_AT_A_TIME, _explained(path, write), locked_file(path, exclusive=write) as file:
-        _check_structure(path, file)
-        map_size = os.fstat(file.fileno()).st_size + _room_for(positions)
-        with _environment(path, write, map_size) as environment, environment.begin(write=write) as inner:
-            manifest_bytes = inner.get(MANIFEST_KEY)
-            if manifest_bytes is None:
-                raise InputError(f"{path} is an LMDB file, but not a c4oracle database, or one that lost its manifest")
-            yield Transaction(inner, manifest_bytes)
+    with ONE_AT_A_TIME, _explained(path, write), locked(path, exclusive=write), _begun(path, write, positions) as begun:
+        yield begun
 
 
 def create(path: Path, manifest: Manifest) -> None:
     """Make a file with no blocks, whole or not at all. One that is already there is left alone."""
-    require_write_locks()
     if not path.parent.is_dir():
         raise InputError(f"cannot create {path}: there is no folder {path.parent}")
-    with ONE_AT_A_TIME, _explained(path, write=True), _scratch(path, str(os.getpid())) as scratch:
-        _write_packed(scratch, manifest, source=None)
-        with locked_folder(path.parent):  # of two processes that create one file at once, the second must find it
-            if not path.exists():
-                scratch.replace(path)
+    with ONE_AT_A_TIME, _explained(path, write=True), taking_turns(path):
+        if path.exists():  # of two processes that create one file at once, the second finds it
+            return
+        with closing(Scratch(path)) as scratch:
+            _write_packed(scratch.path, manifest, source=None)
+            scratch.install()
 
 
 def pack(path: Path) -> None:
     """Rewrite a file without its free pages."""
-    with transaction(path, write=True) as source, _scratch(path, "pack") as scratch:
-        _write_packed(scratch, Manifest.decode(source.manifest_bytes), source)
-        shutil.copymode(path, scratch)
-        scratch.replace(path)
+    with ONE_AT_A_TIME, _explained(path, write=True), locked(path, exclusive=True), closing(Scratch(path)) as scratch:
+        with _begun(path, write=False) as source:
+            _write_packed(scratch.path, Manifest.decode(source.manifest_bytes), source)
+        scratch.finish()
+        scratch.install()
+
+
+@contextmanager
+def _begun(path: Path, write: bool, positions: int = 0) -> Iterator[Transaction]:
+    """A transaction on a file that is locked."""
+    _check_structure(path)
+    map_size = path.stat().st_size + (_room_for(positions) if write else 0)
+    with _environment(path, write, map_size) as environment, environment.begin(write=write) as inner:
+        manifest_bytes = inner.get(MANIFEST_KEY)
+        if manifest_bytes is None:
+            raise InputError(f"{path} is an LMDB file, but not a c4oracle database, or one that lost its manifest")
+        yield Transaction(inner, manifest_bytes)
 
 
 def _room_for(positions: int) -> int:
@@ -112,19 +119,20 @@ def _environment(path: Path, write: bool, map_size: int) -> Any:
     )
 
 
-def _check_structure(path: Path, file: BinaryIO) -> None:
+def _check_structure(path: Path) -> None:
     """A file that has passed is not walked again until it changes.
 
     Timestamps are coarse, so a pass counts only if the file had been still for a while before it.
     """
-    status = os.fstat(file.fileno())
+    status = path.stat()
     stamp = (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     if _passed.get(path) == stamp:
         return
     seconds_still = time.time() - max(status.st_mtime, status.st_ctime)
-    if not looks_like_lmdb(file):
-        raise InputError(f"{path} is not a c4oracle database")
-    check_pages(file)
+    with path.open("rb") as file:
+        if not looks_like_lmdb(file):
+            raise InputError(f"{path} is not a c4oracle database")
+        check_pages(file)
     if seconds_still > _SETTLING_SECONDS:
         _passed[path] = stamp
 
@@ -141,17 +149,6 @@ def _write_packed(path: Path, manifest: Manifest, source: Transaction | None) ->
 
 
 @contextmanager
-def _scratch(path: Path, purpose: str) -> Iterator[Path]:
-    """A free name beside `path`. Whatever has it at the end of the block is removed."""
-    scratch = path.with_name(f".{path.name}.{purpose}.tmp")
-    scratch.unlink(missing_ok=True)
-    try:
-        yield scratch
-    finally:
-        scratch.unlink(missing_ok=True)
-
-
-@contextmanager
 def _explained(path: Path, write: bool) -> Iterator[None]:
     """Give errors the file's name and the way out."""
     try:
@@ -165,7 +162,8 @@ def _explained(path: Path, write: bool) -> Iterator[None]:
     except OSError as error:
         raise _access_error(path, write, error.strerror) from None
     except lmdb.Error as error:
-        raise _access_error(path, write, str(error).removeprefix(f"{path}: ")) from None
+        _, _, cause = str(error).rpartition(": ")  # before it come a path, or the name of a call
+        raise _access_error(path, write, cause) from None
 
 
 def _access_error(path: Path, write: bool, cause: str | None) -> DatabaseError:
@@ -173,4 +171,4 @@ def _access_error(path: Path, write: bool, cause: str | None) -> DatabaseError:
         return DatabaseError(f"cannot read {path}: {cause}")
     is_full = path.parent.is_dir() and shutil.disk_usage(path.parent).free < _NEARLY_NO_SPACE
     hint = ". The disk is full" if is_full else ""
-    return DatabaseError(f"cannot write {path}: {cause}{hint}. What was saved before is intact")
+    return DatabaseWriteError(f"cannot write {path}: {cause}{hint}. What was saved before is intact")

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import shutil
+import sys
 from dataclasses import replace
 from typing import Any
 
@@ -29,6 +30,8 @@ _NO_MOVES = "-"
 def engine_agent(command: str, name: str, board: Board, wiring: Wiring, threads: int | None = None) -> Agent:
     """The agent that `command` runs, in up to `threads` copies. It starts when it is first asked for a move."""
     move_time = wiring.move_time or DEFAULT_MOVE_TIME
+    if sys.platform == "win32":  # it cannot wait on several pipes, or stop all that a program has started
+        raise AgentError(f"{PREFIX} agents need Linux or macOS. On Windows, use WSL or --predictions")
     return EngineAgent(EnginePool(command_words(command), move_time, thread_count(threads)), name, board, wiring)
 
 

@@ -1,7 +1,7 @@
 """Labelled data sets for supervised training."""
 
+import logging
 from collections.abc import Sequence
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -17,13 +17,16 @@ from c4oracle.rl_eval.suites.suite import packaged_states
 from c4oracle.solver import InputError, Truth
 from c4oracle.solver.common.arrays import Integers, slices
 from c4oracle.solver.common.checks import number, whole_number
-from c4oracle.solver.common.outputs import PathLike, check_output
+from c4oracle.solver.common.outputs import PathLike, all_or_none, check_output
 from c4oracle.solver.common.progress import Progress, Stage
 from c4oracle.solver.common.tables import Columns, open_writer, output_format
+from c4oracle.solver.common.text import printable
 
 SPLITS = ("train", "validation", "test")
 MAX_SIZE = 20_000_000
 _LABELLED_AT_ONCE = 8192
+
+_log = logging.getLogger("c4oracle")
 
 
 class Sampled(dict[str, int], Displayed):
@@ -87,7 +90,7 @@ def sample(
     excluded = packaged_states(truth.game) if exclude_suites or split is not None else truth.game.start(0)
     rng = np.random.default_rng(seed)
 
-    with resumable(truth, output) as truth, ExitStack() as open_files:
+    with resumable(truth, output) as truth, all_or_none():
         if players:
             rounds = played_rounds(truth.game, [load_agent(player, truth) for player in players], plies, size, rng)
         else:
@@ -104,16 +107,32 @@ def sample(
         stage = Stage(progress, "labelling", size)
         written = dict.fromkeys(shares, 0)
         for part, path in enumerate(shares):
-            write = open_files.enter_context(open_writer(path, format))
             members = np.flatnonzero(part_of_row == part)
-            for rows in slices(max(len(members), 1), _LABELLED_AT_ONCE):  # an empty part still gets its columns
-                batch = drawn.part(members[rows])
-                with stage.batch(len(batch.games)):
-                    batch = with_images(batch) if mirror else batch
-                    labels = truth.label_states(batch.games.states, weak=weak, moves=moves)
-                write(_position_columns(batch, layout, format) | label_columns(labels, moves, format))
-                written[path] += len(labels)
+            with open_writer(path, format) as write:
+                for rows in slices(max(len(members), 1), _LABELLED_AT_ONCE):  # an empty part still gets its columns
+                    batch = drawn.part(members[rows])
+                    with stage.batch(len(batch.games)):
+                        batch = with_images(batch) if mirror else batch
+                        labels = truth.label_states(batch.games.states, weak=weak, moves=moves)
+                    write(_position_columns(batch, layout, format) | label_columns(labels, moves, format))
+                    written[path] += len(labels)
+    if split is not None:
+        _warn_of_older_parts(output, written)
     return Sampled(written)
+
+
+def _warn_of_older_parts(output: PathLike, written: dict[str, int]) -> None:
+    for path in _part_paths(output):
+        if path not in written and Path(path).expanduser().exists():
+            _log.warning("Warning: %s is no part of this split, and may share positions with it.", printable(path))
+
+
+def _part_paths(output: PathLike) -> list[str]:
+    path = Path(output)
+    is_compressed = path.suffix in (".gz", ".zst")
+    ending = "".join(path.suffixes[-2:]) if is_compressed else path.suffix
+    stem = str(path).removesuffix(ending)
+    return [f"{stem}.{name}{ending}" for name in SPLITS]
 
 
 def _shares_by_path(output: PathLike, split: Sequence[float] | str | None) -> dict[str, float]:
@@ -125,11 +144,7 @@ def _shares_by_path(output: PathLike, split: Sequence[float] | str | None) -> di
         raise InputError(
             "a split is the shares TRAIN,VALIDATION,TEST, such as 80,10,10, and needs a file to name its parts by"
         )
-    path = Path(output)
-    is_compressed = path.suffix in (".gz", ".zst")
-    ending = "".join(path.suffixes[-2:]) if is_compressed else path.suffix
-    stem = str(path).removesuffix(ending)
-    return {f"{stem}.{name}{ending}": share / sum(shares) for name, share in zip(SPLITS, shares, strict=False) if share}
+    return {path: share / sum(shares) for path, share in zip(_part_paths(output), shares, strict=False) if share}
 
 
 def _parts_by_game(origins: Integers, shares: list[float], rng: np.random.Generator) -> Integers:

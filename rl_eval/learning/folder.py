@@ -11,7 +11,7 @@ from c4oracle.rl_eval.agents.checkpoints import SUFFIX, Checkpoint
 from c4oracle.rl_eval.grading.report import Comparison
 from c4oracle.rl_eval.learning.settings import LearnerSettings
 from c4oracle.solver import InputError
-from c4oracle.solver.common.outputs import PathLike, atomic_output, sole_writer
+from c4oracle.solver.common.outputs import PathLike, all_or_none, atomic_output, sole_writer
 
 _NAMES_A_RUN_WRITES = re.compile(r"checkpoint-[0-9]+\..*|report\.(json|html)|learner-settings\.json")
 
@@ -36,8 +36,9 @@ class RunFolder:
             file.write(f"{json.dumps(asdict(settings), indent=2)}\n".encode())
 
     def save_report(self, report: Comparison) -> None:
-        report.save_json(self.path / "report.json")
-        report.save_html(self.path / "report.html")
+        with all_or_none():
+            report.save_json(self.path / "report.json")
+            report.save_html(self.path / "report.html")
 
     @contextmanager
     def claimed(self) -> Iterator[None]:

@@ -17,7 +17,7 @@ from c4oracle.rl_eval.learning.fields import Value
 from c4oracle.rl_eval.learning.folder import RunFolder
 from c4oracle.rl_eval.render.figures import figure
 from c4oracle.solver import Truth
-from c4oracle.solver.common.outputs import atomic_output
+from c4oracle.solver.common.outputs import all_or_none, atomic_output
 from c4oracle.solver.common.progress import Progress, Stage
 from c4oracle.solver.common.text import printable
 
@@ -136,7 +136,8 @@ class Run:
         if self._games_at_last_checkpoint() == self.learner.games_played:
             return
         path = self.folder.checkpoint_path(self.checkpoints_written)
-        self._write_model(path)
+        with all_or_none():
+            self._write_model(path)
         self.checkpoints_written += 1
         self._save()
         report = self._grade(path)

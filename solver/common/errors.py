@@ -13,5 +13,12 @@ class PositionError(InputError):
     """A move string or a board is not a position that a game can reach."""
 
 
+class WriteError(C4OracleError, OSError):
+    """A file could not be written, as on a full disk. The message names it."""
+
+    def __str__(self) -> str:
+        return f"cannot write {self.filename}: {self.strerror}"
+
+
 class SearchTimeoutError(C4OracleError, TimeoutError):
     """A search reached its time limit before it had an exact answer."""

@@ -1,19 +1,25 @@
 """Output files that appear whole or not at all, and have one writer at a time."""
 
+import errno
 import os
-import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import IO
 
-from c4oracle.solver.common.errors import InputError
+from c4oracle.solver.common.errors import InputError, WriteError
+from c4oracle.solver.common.locks import LockedError, holding
+from c4oracle.solver.common.scratch import Scratch, hidden_beside, install_together, remove_abandoned
 
 PathLike = str | os.PathLike[str]
 
 STDOUT = "-"
-_LONGEST_NAME_KEPT = 200  # a scratch file's name adds to it, and must stay within a file system's 255
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+_finished: ContextVar[list[Scratch] | None] = ContextVar("finished", default=None)
+"""Inside `all_or_none`: the files that wait to be installed."""
 
 
 def check_output(path: PathLike, *inputs: PathLike | None) -> None:
@@ -46,6 +52,22 @@ def _is_device(path: PathLike) -> bool:
     return os.path.exists(path) and not os.path.isfile(path)
 
 
+def is_stream(path: PathLike) -> bool:
+    """Whether an output is stdout, a device or a pipe."""
+    return str(path) == STDOUT or _is_device(path)
+
+
+@contextmanager
+def naming_lack_of_room(name: PathLike) -> Iterator[None]:
+    """A block that writes `name`. The system's error for a full disk names no file, and this one's WriteError does."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _NO_ROOM or isinstance(error, WriteError):
+            raise
+        raise WriteError(error.errno, os.strerror(error.errno), str(name)) from None
+
+
 @contextmanager
 def atomic_output(path: PathLike) -> Iterator[IO[bytes]]:
     """A file that replaces `path` when the block ends without an error.
@@ -55,10 +77,36 @@ def atomic_output(path: PathLike) -> Iterator[IO[bytes]]:
 
     Raises:
         InputError: If `check_output` refuses the path.
+        WriteError: If there is no room for it, or it cannot be replaced.
     """
     check_output(path)
-    with _open_output(path) as file:
+    with naming_lack_of_room("stdout" if str(path) == STDOUT else path), _open_output(path) as file:
         yield file
+
+
+@contextmanager
+def all_or_none() -> Iterator[None]:
+    """A block whose atomic outputs appear together at its end, or after an error not at all."""
+    if _finished.get() is not None:  # they are part of a larger set
+        yield
+        return
+    finished: list[Scratch] = []
+    token = _finished.set(finished)
+    try:
+        yield
+        _install(finished)
+    finally:
+        _finished.reset(token)
+        for scratch in finished:
+            scratch.close()
+
+
+def _install(scratches: list[Scratch]) -> None:
+    try:
+        install_together(scratches)
+    except OSError as error:  # Windows refuses while a spreadsheet has the old file open
+        names = " and ".join(str(scratch.target) for scratch in scratches)
+        raise WriteError(error.errno, error.strerror, names) from None
 
 
 def _open_output(path: PathLike) -> AbstractContextManager[IO[bytes]]:
@@ -78,18 +126,16 @@ def _standard_output() -> Iterator[IO[bytes]]:
 
 @contextmanager
 def _replacement(target: Path) -> Iterator[IO[bytes]]:
-    """A scratch file beside the target, which takes its place and its permissions."""
-    scratch = target.with_name(f".{target.name[:_LONGEST_NAME_KEPT]}.{os.getpid()}.tmp")
-    try:
-        with scratch.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, scratch)
-        scratch.replace(target)
-    finally:
-        scratch.unlink(missing_ok=True)
+    with ExitStack() as cleanup:
+        scratch = cleanup.enter_context(closing(Scratch(target)))
+        yield scratch.file
+        scratch.finish()
+        finished = _finished.get()
+        if finished is None:
+            _install([scratch])
+        else:
+            finished.append(scratch)
+            cleanup.pop_all()
 
 
 def write_text(path: PathLike, text: str) -> None:
@@ -111,19 +157,13 @@ def sole_writer(path: Path, doing: str) -> Iterator[None]:
     Raises:
         InputError: At once, if another process holds the lock or the folder cannot be written.
     """
-    import filelock  # here, so that a look-up does not wait for it
-
-    marker = path.with_name(f".{path.name}.building")
-    try:
-        held = filelock.FileLock(marker).acquire(blocking=False)
-    except filelock.Timeout:
-        raise InputError(f"another process is already {doing}") from None
-    except OSError as error:
-        raise InputError(f"cannot write in {path.parent}: {error.strerror}") from None
-    with held:
+    with ExitStack() as stack:
+        marker = hidden_beside(path, "building")
         try:
-            yield
-        finally:
-            # Removed while it is still held, or the next writer's marker could be the one that goes.
-            with suppress(OSError):  # Windows refuses, and there filelock removes it on release
-                marker.unlink()
+            stack.enter_context(holding(marker, seconds_to_wait=0))
+        except LockedError:
+            raise InputError(f"another process is already {doing}. It holds the lock {marker}") from None
+        except OSError as error:
+            raise InputError(f"cannot write in {path.parent}: {error.strerror}") from None
+        remove_abandoned(path)
+        yield

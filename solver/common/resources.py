@@ -1,16 +1,19 @@
 """Settings for threads and memory."""
 
+import math
 import os
 import re
+from functools import cache
 
+from c4oracle.solver.common import containers
 from c4oracle.solver.common.errors import InputError
 from c4oracle.solver.common.text import quoted
 
 MB = 1 << 20
-DEFAULT_MEMORY = "128MB"
-"""For the search's table."""
 MAX_THREADS = 1024
 MAX_TABLE = 60 << 30
+CLIENTS_SHARE = 1 / 2
+"""With a cluster, `memory` is for its workers. The client takes as much, up to this share of what it has."""
 _UNITS = {"k": 1 << 10, "m": MB, "g": 1 << 30, "t": 1 << 40}
 _AMOUNT = re.compile(r"(?P<count>[0-9]{1,15}(\.[0-9]+)?)\s*((?P<unit>[kmgt])(i?b)?)?")
 
@@ -25,26 +28,45 @@ def thread_count(threads: int | None) -> int:
 
 
 def _usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return math.ceil(min(cores, _core_limit()))
 
 
-def memory_bytes(memory: int | str, least: int) -> int:
-    """Bytes from a size such as `512MB` or `4G`. A bare number counts megabytes."""
+_core_limit = cache(containers.core_limit)
+
+
+def parse_memory(memory: int | str, least: int) -> int:
+    """Bytes from a size such as `512MB` or `4G`, for any machine. A bare number counts megabytes."""
     match = _AMOUNT.fullmatch(str(memory).strip().lower())
     if not match:
         raise InputError(f"{quoted(memory)} is not an amount of memory: write it like 512MB or 4GB")
     size = int(float(match["count"]) * _UNITS[match["unit"] or "m"])
     if size < least:
         raise InputError(f"memory of {quoted(memory)} is too little: this needs at least {least // MB}MB")
-    most = _usable_memory()
+    return size
+
+
+def memory_bytes(memory: int | str, least: int) -> int:
+    """As `parse_memory`, for this process, which must be able to have so much."""
+    size = parse_memory(memory, least)
+    most = usable_memory()
     if size > most:
         raise InputError(f"memory of {quoted(memory)} is too much: the limit on this machine is {most // MB}MB")
     return size
 
 
-def _usable_memory() -> int:
-    if hasattr(os, "sysconf"):
-        return min(MAX_TABLE, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    return MAX_TABLE
+@cache
+def usable_memory() -> int:
+    """The bytes that the machine has, or that a container allows."""
+    physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else math.inf
+    return int(min(MAX_TABLE, physical, containers.memory_limit()))
+
+
+def at_most_share(memory: int | str, share: float) -> str:
+    """An amount of memory, or that share of the usable memory if this is less."""
+    most = int(share * usable_memory())
+    return str(memory) if parse_memory(memory, least=0) <= most else f"{most // MB}MB"
+
+
+DEFAULT_MEMORY = at_most_share("128MB", 1 / 8)
+"""For the search's table."""

@@ -10,7 +10,7 @@ import tempfile
 import zipfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from types import NoneType
 from typing import IO, Any, NamedTuple, TypeAlias
@@ -21,7 +21,7 @@ import zstandard
 from c4oracle.solver.common.arrays import Array
 from c4oracle.solver.common.checks import require_extra
 from c4oracle.solver.common.errors import InputError
-from c4oracle.solver.common.outputs import STDOUT, PathLike, atomic_output
+from c4oracle.solver.common.outputs import STDOUT, PathLike, atomic_output, naming_lack_of_room
 from c4oracle.solver.common.text import quoted
 
 FORMATS = ("csv", "tsv", "jsonl", "npz", "parquet")
@@ -252,7 +252,11 @@ class _Spool:
         self._shape: tuple[int, ...] = (0,)
 
     def append(self, part: Array) -> None:
-        np.save(self._file, part, allow_pickle=False)
+        saved = io.BytesIO()  # given a real file, NumPy hides why a write failed
+        np.save(saved, part, allow_pickle=False)
+        with naming_lack_of_room(f"a temporary file in {tempfile.gettempdir()}"):
+            self._file.write(saved.getbuffer())
+            self._file.flush()
         self._part_types.append(part.dtype)
         self._shape = (self._shape[0] + len(part), *part.shape[1:])
 
@@ -267,7 +271,8 @@ class _Spool:
             output.write(part.astype(dtype).tobytes())
 
     def close(self) -> None:
-        self._file.close()
+        with suppress(OSError):  # it tries again to write what did not fit
+            self._file.close()
 
 
 class ParquetWriter(Writer):

@@ -1,7 +1,10 @@
 """The search's settings, and its engine once one is needed."""
 
 import math
+import os
+import threading
 import time
+from collections import defaultdict
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +20,15 @@ if TYPE_CHECKING:
     from c4oracle.solver.search.engine import Engine
 
 LEAST_MEMORY = 4 * MB
+
+_making_engine: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
+"""By process, since a fork may copy a lock while it is held."""
+
+
+def _new_engine(board: Board, table_bytes: int) -> "Engine":
+    from c4oracle.solver.search.engine import Engine
+
+    return Engine(board, table_bytes)
 
 
 class Searcher:
@@ -39,10 +51,10 @@ class Searcher:
     def prepare(self) -> "Engine":
         """Compile the search and make its table, unless that is done."""
         engine = self._engine
-        if engine is None:  # two threads may both make one; the spare is dropped after its search
-            from c4oracle.solver.search.engine import Engine
-
-            engine = self._engine = Engine(self.board, self.table_bytes)
+        if engine is not None:
+            return engine
+        with _making_engine[os.getpid()]:  # threads that start at once must not each take a table
+            engine = self._engine = self._engine or _new_engine(self.board, self.table_bytes)
         return engine
 
     def release(self) -> None:

@@ -9,10 +9,13 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeAlias
 
-from numba import config, njit, typeof
+import numba
+from numba import njit, typeof
 from numba.core import event
+from numba.core.registry import cpu_target
 
 from c4oracle.solver.board import Board
+from c4oracle.solver.common.errors import InputError
 from c4oracle.solver.search.kernel.geometry import GeometryArgument
 from c4oracle.solver.search.kernel.intrinsics import OPTIONS, NumbaType
 
@@ -33,7 +36,12 @@ def kernel(function: Function, board: Board, what: str, *examples: Any) -> Funct
         board: The size.
         what: Names it in the warning that is logged if it is not in the cache.
         examples: A value of the right type for each of its other arguments.
+
+    Raises:
+        InputError: If Numba's compiler is turned off.
     """
+    if numba.config.DISABLE_JIT:
+        raise InputError(f"the {what} cannot run without Numba's compiler: unset NUMBA_DISABLE_JIT")
     with _lock:
         if (function, board) not in _loaded:
             geometry = GeometryArgument(board)
@@ -65,23 +73,27 @@ class _Announcer(event.Listener):
 def _named_copy(function: Function, board: Board) -> Function:
     """Numba names cache files after the function.
 
-    A name for each size and source gives each its own files, so that no process can load another
-    size's code or a stale one.
+    A name for each size, source and CPU gives each its own files, so that no process can load another
+    size's code, a stale one, or that of another machine which shares the folder.
     """
     copy = FunctionType(function.__code__, function.__globals__, function.__name__)
-    copy.__qualname__ = f"{function.__name__}_{board}_{_source_digest()}"
+    copy.__qualname__ = f"{function.__name__}_{board}_{_digest()}"
     return copy
 
 
 @cache
-def _source_digest() -> str:
-    """Numba only notices edits to a kernel's own file, not to its callees or constants."""
+def _digest() -> str:
+    """Of all that the machine code follows from.
+
+    Numba only notices edits to a kernel's own file, not to its callees or constants. It does tell CPUs apart,
+    but two that compile at the same time write to one numbered file.
+    """
     kernel_folder = Path(__file__).parent
     board_source = kernel_folder.parents[1] / "board.py"
     digest = hashlib.sha256()
     for source in [*sorted(kernel_folder.glob("*.py")), board_source]:
         digest.update(source.read_bytes())
-    digest.update(f"{config.CPU_NAME} {config.CPU_FEATURES}".encode())
+    digest.update(f"{numba.__version__} {cpu_target.target_context.codegen().magic_tuple()}".encode())
     return digest.hexdigest()[:_DIGEST_LENGTH]
 
 
