@@ -21,7 +21,6 @@ LONGEST_TASK = 10.0  # seconds; a task that meets harder positions hands in what
 _TASKS_PER_SLOT = 2  # one runs, and the next waits behind it
 _CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 2
-_NOISY_LOGGERS = ("distributed.client",)
 
 _choosing_searcher = threading.Lock()
 
@@ -101,7 +100,7 @@ def cluster_pool(board: Board, cluster: Cluster) -> Iterator[Pool]:
     distributed = require_extra("distributed", "cluster", "--scheduler")
     address = cluster.address
     with ExitStack() as stack:
-        stack.enter_context(_without_dasks_tracebacks())
+        stack.enter_context(_without_dasks_errors())
         try:
             client = stack.enter_context(distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False))
         except (OSError, ValueError) as error:
@@ -110,17 +109,18 @@ def cluster_pool(board: Board, cluster: Cluster) -> Iterator[Pool]:
 
 
 @contextmanager
-def _without_dasks_tracebacks() -> Iterator[None]:
-    """Its client logs one for each task that a lost scheduler takes with it. A ClusterError says that once."""
+def _without_dasks_errors() -> Iterator[None]:
+    """Its client logs several, with tracebacks, when it loses the scheduler. A ClusterError says that once."""
 
-    def has_no_traceback(record: logging.LogRecord) -> bool:
-        return not record.exc_info
+    def is_no_error(record: logging.LogRecord) -> bool:
+        return record.levelno < logging.ERROR
 
-    with ExitStack() as stack:
-        for logger in map(logging.getLogger, _NOISY_LOGGERS):
-            logger.addFilter(has_no_traceback)
-            stack.callback(logger.removeFilter, has_no_traceback)
+    logger = logging.getLogger("distributed.client")
+    logger.addFilter(is_no_error)
+    try:
         yield
+    finally:
+        logger.removeFilter(is_no_error)
 
 
 class _ClusterPool:

@@ -14,6 +14,8 @@ COMMAND = [sys.executable, "-m", "c4oracle.cli"]
 BAD_INPUT = 2
 INTERRUPTED = 130
 
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="it needs forks, signals, modes or limits")
+
 WON_IN_17 = "226744515337"
 """A stored position that only column 4 wins this soon. Its score is 7."""
 WON_IN_17_MOVE_SCORES = [-1, 0, -1, 7, 6, -2, 0]
@@ -34,6 +36,22 @@ def run_python(code, *, cwd=None, **variables):
     )
     assert done.returncode == 0, done.stderr
     return done
+
+
+def run_after(prelude, *arguments, **options):
+    """Run the command in a new interpreter, after some code that changes its surroundings."""
+    code = f"{prelude}\nfrom c4oracle.cli.main import main\nmain()"
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    return subprocess.run(command, **{"capture_output": True, "text": True, "timeout": 300} | options)
+
+
+def little_disk(size):
+    """A prelude, after which no file can grow past so many bytes."""
+    return f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({size}, {size}))"
+
+
+def names_in(folder):
+    return sorted(path.name for path in folder.iterdir())
 
 
 def wait_for(condition, seconds=120):

@@ -1,6 +1,8 @@
 """The LMDB file: transactions on it, making it, and packing it."""
 
+import os
 import shutil
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -107,8 +109,9 @@ def _room_for(positions: int) -> int:
     return _HEADROOM + _MOST_BYTES_PER_POSITION * positions
 
 
-def _environment(path: Path, write: bool, map_size: int) -> Any:
-    return lmdb.open(
+@contextmanager
+def _environment(path: Path, write: bool, map_size: int) -> Iterator[Any]:
+    environment = lmdb.open(
         str(path),
         subdir=False,
         readonly=not write,
@@ -117,6 +120,13 @@ def _environment(path: Path, write: bool, map_size: int) -> Any:
         mode=0o666,
         lib_version=0,  # the file format that older py-lmdb releases read too
     )
+    try:
+        yield environment
+    finally:
+        bytes_in_use = (environment.info()["last_pgno"] + 1) * environment.stat()["psize"]
+        environment.close()
+        if write and sys.platform == "win32":  # there LMDB makes the file as large as its map
+            os.truncate(path, bytes_in_use)
 
 
 def _check_structure(path: Path) -> None:

@@ -15,10 +15,9 @@ from c4oracle.solver import Board, InputError, Solver
 from c4oracle.solver.games import bitboards
 from c4oracle.solver.scores import NO_SCORE
 from tests.db.support import EARLY_GAME, digest
-from tests.support import COMMAND, wait_for
+from tests.support import COMMAND, INTERRUPTED, little_disk, names_in, posix_only, run_after, wait_for
 
 DEPTH = 17
-INTERRUPTED = 130
 
 SLOWED_COMMAND = """
 import time
@@ -35,14 +34,6 @@ def slow_search(*arguments):
 pools._timed_search = slow_search
 workers.MAX_TASK = 50
 solving.SAVE_SECONDS = 0.05
-main()
-"""
-
-COMMAND_WITH_LITTLE_DISK = """
-import resource
-from c4oracle.cli.main import main
-
-resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
 main()
 """
 
@@ -75,20 +66,20 @@ def running_build(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("stop", "status"),
-    [(signal.SIGKILL, -signal.SIGKILL), (signal.SIGINT, INTERRUPTED), (signal.SIGTERM, INTERRUPTED)],
-)
-def test_a_stopped_build_resumes_to_the_same_content(tmp_path, uninterrupted_digest, running_build, stop, status):
-    running_build.send_signal(stop)
+@pytest.mark.parametrize("stop", ["kill", *(pytest.param(name, marks=posix_only) for name in ("SIGINT", "SIGTERM"))])
+def test_a_stopped_build_resumes_to_the_same_content(tmp_path, uninterrupted_digest, running_build, stop):
+    if stop == "kill":
+        running_build.kill()
+    else:
+        running_build.send_signal(signal.Signals[stop])
     _, errors = running_build.communicate()
     assert "Traceback" not in errors
-    assert running_build.returncode == status
+    assert (running_build.returncode == INTERRUPTED) == (stop != "kill")
     assert not db.verify(tmp_path / "db").complete
 
     assert db.build(tmp_path / "db", DEPTH, root=EARLY_GAME).complete
     assert digest(tmp_path / "db") == uninterrupted_digest
-    assert [path.name for path in tmp_path.iterdir()] == ["db"]
+    assert names_in(tmp_path) == ["db"]
 
 
 @pytest.mark.slow
@@ -112,12 +103,11 @@ def test_a_reader_sees_new_and_right_scores_during_a_build(tmp_path, running_bui
     assert (scores[is_solved] == Solver().score_states(keys[is_solved])).all()
 
 
+@posix_only
 @pytest.mark.slow
 def test_a_full_disk_loses_nothing_saved(tmp_path, db_4x4):
     arguments = ["db", "build", str(tmp_path / "db"), "--depth", "16", "--board", "4x4"]
-    failed = subprocess.run(
-        [sys.executable, "-c", COMMAND_WITH_LITTLE_DISK, *arguments], capture_output=True, text=True
-    )
+    failed = run_after(little_disk(50_000), *arguments)
     assert failed.returncode == 1
     assert "cannot write" in failed.stderr
     assert "Traceback" not in failed.stderr

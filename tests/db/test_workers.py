@@ -3,6 +3,12 @@
 import os
 import signal
 import socket
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -10,9 +16,12 @@ import pytest
 from c4oracle import db
 from c4oracle.db import pools, workers
 from c4oracle.solver import Board, InputError, SearchTask, Solver
+from c4oracle.solver.common import resources
 from c4oracle.solver.scores import MAX_SCORE
+from c4oracle.solver.search import searcher as searcher_module
 from c4oracle.solver.search.searcher import Searcher
-from tests.db.support import EARLY_GAME, late_positions
+from tests.db.support import EARLY_GAME, LATE_GAME, late_positions
+from tests.support import COMMAND, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -89,3 +98,59 @@ def test_a_scheduler_that_is_not_there_is_named(tmp_path, monkeypatch):
         _, port = reserved.getsockname()
         with pytest.raises(InputError, match="cannot reach a Dask scheduler"):
             db.build(tmp_path / "db", 13, root=EARLY_GAME, scheduler=f"tcp://127.0.0.1:{port}")
+
+
+def test_the_threads_of_a_worker_share_one_table(monkeypatch):
+    threads = 6
+    all_started = threading.Barrier(threads)
+    made = []
+    make_engine = searcher_module._new_engine
+
+    def slowly_make_engine(board, table_bytes):
+        made.append(table_bytes)
+        time.sleep(0.2)
+        return make_engine(board, table_bytes)
+
+    def work(_):
+        all_started.wait()
+        states = Solver().states_of([LATE_GAME])
+        return pools._search_remotely(Board(), 5, SearchTask(states, np.array([-1]), np.array([1]))).scores.tolist()
+
+    monkeypatch.setattr(searcher_module, "_new_engine", slowly_make_engine)
+    with ThreadPoolExecutor(threads) as pool:
+        assert list(pool.map(work, range(threads))) == [[0]] * threads
+    assert made == [5 << 20]
+
+
+def test_memory_is_checked_against_the_workers_and_not_the_client(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr(resources, "usable_memory", lambda: 900 << 20)
+    address = cluster.scheduler_address
+    assert db.build(tmp_path / "db", 15, root=EARLY_GAME, memory="1GB", threads=1, scheduler=address).complete
+    with pytest.raises(InputError, match=r"on a worker of .* is too much"):
+        db.Oracle(memory="1TB", scheduler=address).label(late_positions(seed=3, count=30))
+
+
+def test_a_lost_scheduler_is_one_line(distributed, tmp_path):
+    dask = [sys.executable, "-m", "dask"]
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    file = tmp_path / "scheduler.json"
+    serve = [*dask, "scheduler", "--host", "127.0.0.1", "--port", "0", "--no-dashboard", "--scheduler-file", file]
+    with ExitStack() as stack:
+        scheduler = stack.enter_context(subprocess.Popen([*serve, "--dashboard-address", "127.0.0.1:0"], **quiet))
+        stack.callback(scheduler.kill)
+        client = stack.enter_context(distributed.Client(scheduler_file=str(file), set_as_default=False))
+        arguments = ["db", "build", tmp_path / "db", "--depth", "15", "--root", EARLY_GAME]
+        build = subprocess.Popen(
+            [*COMMAND, *arguments, "--scheduler", client.scheduler.address],
+            env=os.environ | {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "1s"},
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        stack.callback(build.kill)
+        wait_for(lambda: client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)))
+        client.close()
+        scheduler.kill()
+        _, errors = build.communicate()
+    assert build.returncode == 1
+    assert errors.splitlines()[-1].startswith("Error: lost the Dask scheduler")
+    assert [line for line in errors.splitlines()[:-1] if "solving ply" not in line] == []

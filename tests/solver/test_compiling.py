@@ -81,3 +81,22 @@ def test_the_cached_kernel_searches_the_same_nodes_as_the_fresh_one(tmp_path):
 def test_compiles_without_a_writable_cache_folder():
     hide_every_folder = "from numba.core import caching; caching.CacheImpl._locator_classes = []; "
     assert run_and_count(hide_every_folder + SOLVE) == Run(ANSWER, compilations=1)
+
+
+NAME_ON_A_CPU = """
+import os
+import llvmlite.binding
+
+llvmlite.binding.get_host_cpu_name = lambda: os.environ["CPU"]
+from c4oracle.solver import Board
+from c4oracle.solver.search.kernel import cache, jobs
+
+print(cache._named_copy(jobs.run_jobs, Board()).__qualname__)
+"""
+
+
+@pytest.mark.slow
+def test_machines_that_share_a_folder_keep_their_kernels_apart():
+    names = [run_python(NAME_ON_A_CPU, CPU=cpu).stdout for cpu in ("haswell", "znver3", "haswell")]
+    assert names[0] != names[1]
+    assert names[0] == names[2]
