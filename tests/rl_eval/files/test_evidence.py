@@ -4,7 +4,6 @@ import io
 import json
 import logging
 import os
-import pty
 import subprocess
 
 import numpy as np
@@ -234,7 +233,7 @@ def test_no_board_is_advised_to_be_zero_based(board):
 
 @pytest.mark.slow
 def test_a_terminal_is_shown_the_first_position(tmp_path):
-    screen, terminal = pty.openpty()
+    screen, terminal = pytest.importorskip("pty", exc_type=ImportError).openpty()
     source = FIXTURES / "files" / "grid_ascii.txt"
     subprocess.run([*COMMAND, "label", source, "-o", tmp_path / "out.csv"], stderr=terminal, check=True)
     shown = os.read(screen, 10_000).decode()
