@@ -5,8 +5,9 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import fields
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import zstandard
@@ -14,6 +15,7 @@ import zstandard
 from c4oracle.rl_eval.core.agent import Reply
 from c4oracle.solver import Symmetry
 from c4oracle.solver.common.arrays import Array, slices
+from c4oracle.solver.common.outputs import naming_lack_of_room
 
 _BLOCK_ROWS = 8192
 _FASTEST_LEVEL = 1
@@ -25,24 +27,33 @@ class Place(NamedTuple):
 
 
 class Store:
-    """A file with no name, which goes when the last array in it does."""
+    """A file with no name, which goes when the last array in it does. On a full disk, it raises a WriteError."""
 
     def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._name = f"a temporary file in {tempfile.gettempdir()}"
+        with naming_lack_of_room(self._name):
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115
         self._lock = threading.Lock()
         self._compressor = zstandard.ZstdCompressor(_FASTEST_LEVEL)
         self._decompressor = zstandard.ZstdDecompressor()
-        weakref.finalize(self, self._file.close)
+        weakref.finalize(self, _discard, self._file)
 
     def put(self, data: bytes) -> Place:
-        with self._lock:
+        with self._lock, naming_lack_of_room(self._name):
             offset = self._file.seek(0, os.SEEK_END)
-            return Place(offset, self._file.write(self._compressor.compress(data)))
+            size = self._file.write(self._compressor.compress(data))
+            self._file.flush()  # or a full disk would only show at a later read
+        return Place(offset, size)
 
     def get(self, place: Place) -> bytes:
         with self._lock:
             self._file.seek(place.offset)
             return self._decompressor.decompress(self._file.read(place.size))
+
+
+def _discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # it tries again to write what did not fit
+        file.close()
 
 
 class StoredArray:

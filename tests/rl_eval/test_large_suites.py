@@ -17,6 +17,7 @@ from c4oracle.rl_eval.grading.predictions import read_predictions
 from c4oracle.rl_eval.grading.report import GradeInterrupted
 from c4oracle.rl_eval.suites import exporting, parts
 from c4oracle.solver.common.tables import open_writer
+from tests.support import little_disk, posix_only, run_after
 
 SAMPLE = 300
 WEIGHTS = np.random.default_rng(0).integers(-8, 9, size=(16, 9)) / 16  # sums of these are exact in any batch
@@ -143,6 +144,22 @@ def test_an_interrupted_grade_has_the_same_figures(suite, oracle_4x4, make_large
     plain = so_far()
     make_large()
     assert so_far() == plain
+
+
+@pytest.mark.slow
+@posix_only
+def test_a_full_temporary_disk_is_named_in_one_line(tmp_path):
+    prelude = f"""
+import tempfile
+from c4oracle.rl_eval.suites import parts
+tempfile.tempdir = {str(tmp_path)!r}
+parts.MOST_HELD = 100
+{little_disk(2000)}
+"""
+    failed = run_after(prelude, "grade", "random", "--suite", "quick")
+    assert failed.returncode == 1
+    assert failed.stderr == f"Error: cannot write a temporary file in {tmp_path}: File too large\n"
+    assert not list(tmp_path.iterdir())
 
 
 def write_predictions(path, columns):
