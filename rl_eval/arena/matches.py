@@ -1,5 +1,6 @@
 """A match between two agents."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import ClassVar, Unpack
 
@@ -11,17 +12,18 @@ from c4oracle.rl_eval.agents.wiring import AgentSettings
 from c4oracle.rl_eval.arena.blunders import NO_BLUNDER, first_blunders
 from c4oracle.rl_eval.arena.duels import MAX_GAMES, Tally, alternating_seats, forfeits_of, opening_numbers, play_duel
 from c4oracle.rl_eval.core import intervals
-from c4oracle.rl_eval.core.documents import Document, merged
+from c4oracle.rl_eval.core.documents import Document, json_members, merged
 from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.core.playing import Played
 from c4oracle.solver import Truth
-from c4oracle.solver.common.arrays import Array, Integers
+from c4oracle.solver.common.arrays import Array, Integers, slices
 from c4oracle.solver.common.checks import named_keywords, one_of, whole_number
 from c4oracle.solver.common.outputs import PathLike
 from c4oracle.solver.common.progress import Progress, Stage
-from c4oracle.solver.common.tables import Kinds, note_kinds, open_writer, output_format
+from c4oracle.solver.common.tables import Columns, Kinds, note_kinds, open_writer, output_format
 
 FIRST_PLAYERS = ("a", "b", "alternate")
+_RECORDS_AT_ONCE = 16_384
 
 
 @dataclass(frozen=True)
@@ -100,12 +102,19 @@ class Match(Document):
         Raises:
             InputError: For an unknown format, or a path that cannot be written.
         """
-        records = self.data["records"]
-        columns = {name: [record[name] for record in records] for name in records[0]}
         kinds = Kinds()
-        note_kinds(kinds, columns)
+        for columns in self._record_batches():
+            note_kinds(kinds, columns)
         with open_writer(path, output_format(path), kinds) as write:
-            write(columns)
+            for columns in self._record_batches():
+                write(columns)
+
+    def _record_batches(self) -> Iterator[Columns]:
+        records = json_members(self)["records"]
+        names = list(json_members(records[0]))
+        for rows in slices(len(records), _RECORDS_AT_ONCE):
+            batch = [json_members(record) for record in records[rows]]
+            yield {name: [record[name] for record in batch] for name in names}
 
 
 @named_keywords

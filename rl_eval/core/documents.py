@@ -5,15 +5,19 @@ A result is a dataclass, and its JSON is its fields. How it reads as text or as 
 """
 
 import json
+from collections.abc import Callable
 from dataclasses import MISSING, Field, field, fields, is_dataclass
-from functools import cached_property, partial, singledispatch
+from functools import cache, cached_property, partial, singledispatch
+from itertools import islice
 from typing import Any, ClassVar, TypeVar, get_args
 
 import msgspec
 import numpy as np
 
 from c4oracle.solver import InputError
-from c4oracle.solver.common.outputs import PathLike, write_text
+from c4oracle.solver.common.outputs import PathLike, atomic_output, write_text
+
+_PIECES_AT_ONCE = 8192
 
 
 def json_key(key: str) -> Any:
@@ -36,8 +40,9 @@ def unsaved() -> Any:
     return field(default=None, metadata={"unsaved": True})
 
 
-def _saved_fields(result: Any) -> list[Field[Any]]:
-    return [member for member in fields(result) if not member.metadata.get("unsaved")]
+@cache
+def _saved_fields(kind: Any) -> list[Field[Any]]:
+    return [member for member in fields(kind) if not member.metadata.get("unsaved")]
 
 
 def to_json(value: Any) -> Any:
@@ -45,7 +50,7 @@ def to_json(value: Any) -> Any:
     if isinstance(value, Document):
         return value.data
     if is_dataclass(value):
-        return _fields_to_json(value, vars(value))
+        return to_json(json_members(value))
     if isinstance(value, dict):
         return {key: to_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -55,21 +60,39 @@ def to_json(value: Any) -> Any:
     return value
 
 
-def _data_from_fields(kind: type["Document"], values: dict[str, Any]) -> dict[str, Any]:
-    return {"format": kind.FORMAT, "kind": kind.KIND} | _fields_to_json(kind, values)
+def json_members(result: Any) -> dict[str, Any]:
+    """The keys of a result's JSON, or of a part's, with values that are not yet converted. Nothing is copied.
+
+    Once a Document's `data` has been made, it is the answer, since it may have been edited.
+    """
+    if isinstance(result, dict):
+        return result
+    if isinstance(result, Document) and "data" in vars(result):
+        return result.data
+    return _members(type(result), lambda member: getattr(result, member.name))
 
 
-def _fields_to_json(result: Any, values: dict[str, Any]) -> dict[str, Any]:
-    data = {}
-    for member in _saved_fields(result):
-        value = values[member.name] if member.name in values else _default_of(member)
+def _members(kind: Any, value_of: Callable[[Field[Any]], Any]) -> dict[str, Any]:
+    members = {"format": kind.FORMAT, "kind": kind.KIND} if issubclass(kind, Document) else {}
+    for member in _saved_fields(kind):
+        value = value_of(member)
         if value is None and member.metadata.get("absent_if_none"):
             continue
         if member.metadata.get("merged"):
-            data.update(to_json(value))
+            members.update(json_members(value))
         else:
-            data[_key_of(member)] = to_json(value)
-    return data
+            members[_key_of(member)] = value
+    return members
+
+
+def _data_from_fields(kind: type["Document"], values: dict[str, Any]) -> dict[str, Any]:
+    members = _members(kind, lambda member: values[member.name] if member.name in values else _default_of(member))
+    return {key: to_json(value) for key, value in members.items()}
+
+
+def _encodable(value: Any) -> Any:
+    """The next level of a value that the JSON encoder does not know."""
+    return value.item() if isinstance(value, np.generic) else json_members(value)
 
 
 def _default_of(member: Field[Any]) -> Any:
@@ -130,7 +153,7 @@ class Document(Displayed):
         return _data_from_fields(type(self), vars(self))
 
     def save_json(self, path: PathLike) -> None:
-        """Write `data` to a file, whole or not at all.
+        """Write `data` to a file, whole or not at all. It takes no memory for a copy of the result.
 
         Args:
             path: The file. `-` is stdout.
@@ -138,7 +161,11 @@ class Document(Displayed):
         Raises:
             InputError: If the path cannot be written.
         """
-        write_text(path, json.dumps(self.data, indent=1, allow_nan=False) + "\n")
+        pieces = json.JSONEncoder(indent=1, allow_nan=False, default=_encodable).iterencode(self)
+        with atomic_output(path) as file:
+            while text := "".join(islice(pieces, _PIECES_AT_ONCE)):
+                file.write(text.encode())
+            file.write(b"\n")
 
     def __str__(self) -> str:
         return as_text(self)

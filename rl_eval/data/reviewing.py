@@ -2,10 +2,11 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
-from typing import ClassVar, Unpack
+from functools import cache, partial
+from itertools import islice, starmap
+from typing import ClassVar, TypeAlias, Unpack
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from c4oracle.rl_eval.files.notation import looks_like_moves
 from c4oracle.rl_eval.files.options import Reading, ReadingOptions
 from c4oracle.rl_eval.files.replays import SEAT_NAMES, Episode
 from c4oracle.rl_eval.files.source import open_source
-from c4oracle.solver import Game, InputError, PositionError, Truth
+from c4oracle.solver import Board, Game, InputError, PositionError, Truth
 from c4oracle.solver.common.arrays import slices
 from c4oracle.solver.common.checks import named_keywords
 from c4oracle.solver.common.move_text import linked_moves
@@ -48,6 +49,10 @@ class ReviewedMove:
     verdict: str
     """`best`; `slower`, if it kept the result; or `blunder`."""
     better: BetterMoves | None = merged()
+
+
+_MoveMaker: TypeAlias = Callable[..., ReviewedMove]
+"""`_reviewed_move`, with its board filled in."""
 
 
 @dataclass(frozen=True)
@@ -123,10 +128,11 @@ def review(
     if not episodes:
         raise InputError("there is no game to review")
     stage = Stage(progress, "reviewing", len(episodes))
+    make_move = cache(partial(_reviewed_move, truth.board))  # equal moves share one object, and most recur
     reviewed = []
     for rows in slices(len(episodes), _GAMES_AT_ONCE):
-        reviewed += _reviewed_games(episodes[rows], truth)
-        stage.reach(len(reviewed))
+        with stage.batch(len(episodes[rows])):
+            reviewed += _reviewed_games(episodes[rows], truth, make_move)
     return Review(board=str(truth.board), players=_totals(reviewed), games=reviewed)
 
 
@@ -153,9 +159,9 @@ def _episode_from_text(text: str, game: Game, zero_based: bool) -> Episode:
     return Episode(actions, SEAT_NAMES, forfeit=False)
 
 
-def _reviewed_games(episodes: list[Episode], truth: Truth) -> list[ReviewedGame]:
+def _reviewed_games(episodes: list[Episode], truth: Truth, make_move: _MoveMaker) -> list[ReviewedGame]:
     games = Games.from_histories(truth.game, truth.game.pad([episode.actions for episode in episodes]))
-    moves = _reviewed_moves(games, truth)
+    moves = _reviewed_moves(games, truth, make_move)
     by_game = zip(episodes, games.moves(), games.winners.tolist(), games.finished.tolist(), strict=True)
     return [
         _reviewed_game(episode, text, list(islice(moves, len(episode.actions))), winner, finished)
@@ -163,7 +169,7 @@ def _reviewed_games(episodes: list[Episode], truth: Truth) -> list[ReviewedGame]
     ]
 
 
-def _reviewed_moves(games: Games, truth: Truth) -> Iterator[ReviewedMove]:
+def _reviewed_moves(games: Games, truth: Truth, make_move: _MoveMaker) -> Iterator[ReviewedMove]:
     """Every move of every game, in order."""
     positions, origins = games.steps()
     actions = games.histories[origins, positions.plies]
@@ -172,16 +178,27 @@ def _reviewed_moves(games: Games, truth: Truth) -> Iterator[ReviewedMove]:
     falls_short = scores < best_scores
     best_moves = np.zeros_like(positions.legal)
     best_moves[falls_short] = truth.best_moves(positions.states[falls_short])
-    for row, ply in enumerate(positions.plies.tolist()):
-        score = int(scores[row])
-        best_score = int(best_scores[row])
-        verdict = "best"
-        better = None
-        if falls_short[row]:
-            verdict = "slower" if np.sign(score) == np.sign(best_score) else "blunder"
-            best_columns = (np.flatnonzero(best_moves[row]) + 1).tolist()
-            better = BetterMoves(best_score, describe(games.board, ply, best_score), best_columns)
-        yield ReviewedMove(ply + 1, int(actions[row]) + 1, score, describe(games.board, ply, score), verdict, better)
+    by_move = zip(
+        positions.plies.tolist(),
+        actions.tolist(),
+        scores.tolist(),
+        best_scores.tolist(),
+        map(tuple, best_moves.tolist()),
+        strict=True,
+    )
+    return starmap(make_move, by_move)
+
+
+def _reviewed_move(
+    board: Board, ply: int, action: int, score: int, best_score: int, is_best: tuple[bool, ...]
+) -> ReviewedMove:
+    verdict = "best"
+    better = None
+    if score < best_score:
+        verdict = "slower" if np.sign(score) == np.sign(best_score) else "blunder"
+        best_columns = (np.flatnonzero(is_best) + 1).tolist()
+        better = BetterMoves(best_score, describe(board, ply, best_score), best_columns)
+    return ReviewedMove(ply + 1, action + 1, score, describe(board, ply, score), verdict, better)
 
 
 def _reviewed_game(episode: Episode, text: str, moves: list[ReviewedMove], winner: int, finished: bool) -> ReviewedGame:
