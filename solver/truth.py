@@ -15,6 +15,7 @@ from c4oracle.solver.game import Game
 from c4oracle.solver.labels import Labels
 from c4oracle.solver.position import Position
 from c4oracle.solver.scores import MAX_SCORE, NO_SCORE, immediate_scores
+from c4oracle.solver.search import forecast
 from c4oracle.solver.search.task import SearchTask
 
 Positions: TypeAlias = Sequence[Position | str] | ArrayLike
@@ -77,11 +78,24 @@ class Truth(ABC):
         scores = self.known_scores(states)
         unknown = np.flatnonzero(scores == NO_SCORE)
         if len(unknown):
-            lows = np.broadcast_to(low, states.shape)[unknown]
-            highs = np.broadcast_to(high, states.shape)[unknown]
-            task, places = _merged_task(self.game.canonical(states[unknown]), lows, highs)
-            scores[unknown] = self.search(task)[places]
+            task, places = self._task_for(states, unknown, low, high)
+            with forecast.warning_if_long(self.game, task, self.threads):
+                scores[unknown] = self.search(task)[places]
         return np.minimum(np.maximum(scores, np.asarray(low, np.int8)), np.asarray(high, np.int8))
+
+    def forecast_seconds(self, states: States, low: ArrayLike = -MAX_SCORE, high: ArrayLike = MAX_SCORE) -> float:
+        """A rough estimate of how long `score_states` would take on this machine, with nothing cached.
+
+        The first estimate for a board spends about a second on trial searches. For c4oracle's own use.
+        """
+        unknown = np.flatnonzero(self.known_scores(states) == NO_SCORE)
+        task, _ = self._task_for(states, unknown, low, high)
+        return forecast.core_seconds(self.game, task) / self.threads
+
+    def _task_for(self, states: States, rows: Integers, low: ArrayLike, high: ArrayLike) -> tuple[SearchTask, Integers]:
+        lows = np.broadcast_to(low, states.shape)[rows]
+        highs = np.broadcast_to(high, states.shape)[rows]
+        return _merged_task(self.game.canonical(states[rows]), lows, highs)
 
     def value_states(self, states: States) -> Scores:
         """+1 for a win, 0 for a draw and -1 for a loss. Quicker than the scores."""

@@ -23,7 +23,11 @@ _contest_options = together(json_option, seed_option, agent_options, oracle_opti
     "--first", type=click.Choice(FIRST_PLAYERS), default="alternate", show_default=True, help="Who moves first."
 )
 @click.option("--openings", default=0, metavar="PLIES", help="Start after this many random moves, from both sides.")
-@click.option("--analyse/--no-analyse", default=True, help="Find the blunders, which takes searches.")
+@click.option(
+    "--analyse/--no-analyse",
+    default=None,
+    help="Find the blunders, which takes searches. [default: unless that is forecast to take too long]",
+)
 @click.option("--save", "games_path", metavar="FILE", help="Write the games as .csv or .jsonl, for review.")
 @_contest_options
 def match(
@@ -32,7 +36,7 @@ def match(
     games: int,
     first: str,
     openings: int,
-    analyse: bool,
+    analyse: bool | None,
     games_path: str | None,
     json_path: str | None,
     seed: int,
@@ -51,7 +55,8 @@ def match(
             games,
             first=first,
             openings=openings,
-            analyse=analyse,
+            analyse=analyse is not False,
+            patient=analyse is True,
             seed=seed,
             oracle=oracle,
             progress=progress,

@@ -1,7 +1,10 @@
 """A match between two agents."""
 
+import logging
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import ClassVar, Unpack
 
 import numpy as np
@@ -9,7 +12,7 @@ import numpy as np
 from c4oracle.rl_eval.agents.loading import load_agent, truth_for
 from c4oracle.rl_eval.agents.names import AgentLike
 from c4oracle.rl_eval.agents.wiring import AgentSettings
-from c4oracle.rl_eval.arena.blunders import NO_BLUNDER, first_blunders
+from c4oracle.rl_eval.arena.blunders import NO_BLUNDER, OutOfReachError, first_blunders, within_reach
 from c4oracle.rl_eval.arena.duels import MAX_GAMES, Tally, alternating_seats, forfeits_of, opening_numbers, play_duel
 from c4oracle.rl_eval.core import intervals
 from c4oracle.rl_eval.core.documents import Document, json_members, merged
@@ -24,6 +27,8 @@ from c4oracle.solver.common.tables import Columns, Kinds, note_kinds, open_write
 
 FIRST_PLAYERS = ("a", "b", "alternate")
 _RECORDS_AT_ONCE = 16_384
+
+_log = logging.getLogger("c4oracle")
 
 
 @dataclass(frozen=True)
@@ -127,6 +132,7 @@ def match(
     openings: int = 0,
     seed: int = 0,
     analyse: bool = True,
+    patient: bool = False,
     oracle: Truth | None = None,
     progress: Progress | None = None,
     **settings: Unpack[AgentSettings],
@@ -140,7 +146,9 @@ def match(
         first: Who moves first: `"a"`, `"b"` or `"alternate"`.
         openings: Start after this many random plies. Alternating games share an opening.
         seed: Seeds all chance.
-        analyse: Find the blunders, which takes the true value of every position played.
+        analyse: Find the blunders, which takes the true value of every position played. On a board larger than
+            7x6 it is left out, with a warning and `analysed` false, if it is forecast to take too long.
+        patient: Analyse however long it takes.
         oracle: Sets the board, and finds the true values. The default is as in `load_agent`.
         progress: Called with the stage, the games done, and their total. It may raise to cancel.
         **settings: As in `load_agent`, for both agents.
@@ -162,7 +170,18 @@ def match(
     rng = np.random.default_rng(seed)
     played = play_duel(truth.game, agents, seats_of_a, openings, rng, Stage(progress, "playing", games))
     result = _summary(played, seats_of_a, (agents[0].name, agents[1].name), openings, seed)
-    return _with_analysis(result, played, seats_of_a, truth, progress) if analyse else result
+    if not analyse:
+        return result
+    try:
+        with nullcontext() if patient else within_reach(played.games, openings, truth):
+            return _with_analysis(result, played, seats_of_a, truth, progress)
+    except OutOfReachError as error:
+        _log.warning(
+            f"The games are not analysed: {error}.\n"
+            "To wait for it, give --analyse (in Python, patient=True). To skip it at once, give --no-analyse. "
+            "To make it quicker, start later with --openings, play fewer --games, or give a --db from db build."
+        )
+        return result
 
 
 def _summary(played: Played, seats_of_a: Integers, names: tuple[str, str], openings: int, seed: int) -> Match:
@@ -226,8 +245,9 @@ def _with_analysis(
         )
         sides[name] = replace(result.sides[name], analysis=analysis)
         blunder_plies.append([None if ply == NO_BLUNDER else ply for ply in plies.tolist()])
+    shared_blunders = cache(FirstBlunders)
     records = [
-        replace(record, blunders=FirstBlunders(ply_of_a, ply_of_b))
+        replace(record, blunders=shared_blunders(ply_of_a, ply_of_b))
         for record, ply_of_a, ply_of_b in zip(result.records, *blunder_plies, strict=True)
     ]
     return replace(result, analysed=True, sides=sides, records=records)

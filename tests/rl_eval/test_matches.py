@@ -1,11 +1,16 @@
 """Matches, ratings and exploits, on boards small enough to be quick."""
 
+import json
+
 import numpy as np
 import pytest
 
+from c4oracle.db import Oracle
 from c4oracle.rl_eval import exploit, ladder, match, review
+from c4oracle.rl_eval.arena import matches
 from c4oracle.rl_eval.arena.ratings import rating
-from c4oracle.solver import Position
+from c4oracle.solver import Position, patience
+from c4oracle.solver.common.progress import poll
 
 
 def leftmost(boards):
@@ -118,3 +123,69 @@ def test_finding_nothing_within_a_budget_proves_nothing(oracle_6x4):
 )
 def test_exploit_proves_only_what_is_so(oracle_4x4, agent, proven):
     assert [seat.proven for seat in exploit(agent, oracle=oracle_4x4).seats.values()] == [proven, proven]
+
+
+@pytest.fixture
+def slow_searches(monkeypatch):
+    """Every search is slow enough to be forecast, and the forecast is a day."""
+    search = Oracle.search
+
+    def polling_search(self, task):
+        poll(0.0)
+        return search(self, task)
+
+    monkeypatch.setattr(patience, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(Oracle, "search", polling_search)
+    monkeypatch.setattr(Oracle, "forecast_seconds", lambda *_: 86400)
+
+
+LATE_ON_8X6 = ("match", "random", "random", "--board", "8x6", "--games", 6, "--openings", 20, "--json", "-")
+
+
+def test_an_analysis_out_of_reach_is_left_out_and_the_games_are_kept(slow_searches, run):
+    result = run(*LATE_ON_8X6)
+    assert result.stdout == run(*LATE_ON_8X6, "--no-analyse").stdout
+    assert "not analysed: by a rough estimate, that would take about 1 day" in result.stderr
+    assert "--openings" in result.stderr
+
+
+def test_a_patient_user_gets_the_analysis(slow_searches, run):
+    assert json.loads(run(*LATE_ON_8X6, "--analyse").stdout)["analysed"]
+
+
+def test_an_analysis_within_reach_is_made(slow_searches, run, monkeypatch):
+    monkeypatch.setattr(Oracle, "forecast_seconds", lambda *_: 100)
+    assert json.loads(run(*LATE_ON_8X6).stdout)["analysed"]
+
+
+def test_no_analysis_is_left_out_on_the_standard_board(slow_searches):
+    assert match("random", "random", 6, openings=16).analysed
+
+
+def test_saving_a_match_makes_no_copy_of_it(oracle_6x4, tmp_path):
+    result = play_from_openings(oracle_6x4)
+    result.save_json(tmp_path / "match.json")
+    result.save_games(tmp_path / "games.csv")
+    assert "data" not in vars(result)
+    assert (tmp_path / "match.json").read_text() == json.dumps(result.data, indent=1) + "\n"
+
+
+def test_edited_records_are_what_is_saved(oracle_6x4, tmp_path):
+    result = match("random", "random", 2, oracle=oracle_6x4)
+    result.data["records"][1]["first"] = "Ann"
+    result.save_games(tmp_path / "games.csv")
+    assert review(tmp_path / "games.csv", oracle=oracle_6x4).games[1].first == "Ann"
+
+
+@pytest.mark.parametrize("name", ["games.csv", "games.jsonl", "games.npz"])
+def test_games_are_saved_the_same_in_batches(from_openings, tmp_path, monkeypatch, name):
+    def saved():
+        from_openings.save_games(tmp_path / name)
+        if name.endswith(".npz"):
+            with np.load(tmp_path / name) as arrays:
+                return {key: (array.dtype, array.tobytes()) for key, array in arrays.items()}
+        return (tmp_path / name).read_bytes()
+
+    whole = saved()
+    monkeypatch.setattr(matches, "_RECORDS_AT_ONCE", 1)
+    assert saved() == whole

@@ -55,3 +55,29 @@ def test_an_episode_on_another_board_names_the_option(tmp_path):
     (tmp_path / "won.json").write_text(json.dumps(kaggle_episode([0])))
     with pytest.raises(InputError, match="--board 6x4"):
         review(tmp_path / "won.json")
+
+
+def test_the_json_is_written_without_a_copy(result, tmp_path):
+    result.save_json(tmp_path / "review.json")
+    assert "data" not in vars(result)
+    assert (tmp_path / "review.json").read_text() == json.dumps(result.data, indent=1) + "\n"
+
+
+def test_edited_data_is_what_is_saved(result, tmp_path):
+    result.data["games"][0]["note"] = "é"
+    result.save_json(tmp_path / "review.json")
+    assert json.loads((tmp_path / "review.json").read_text())["games"][0]["note"] == "é"
+
+
+def test_a_save_that_fails_midway_leaves_no_file(result, tmp_path):
+    result.data["late"] = [*range(10_000), float("nan")]
+    with pytest.raises(ValueError, match="not JSON compliant"):
+        result.save_json(tmp_path / "review.json")
+    assert not (tmp_path / "review.json").exists()
+
+
+def test_equal_moves_are_one_object_but_not_in_the_data(oracle_6x4):
+    twice = review(["1212121", "1212121"], oracle=oracle_6x4)
+    assert twice.games[0].plies[5] is twice.games[1].plies[5]
+    twice.data["games"][0]["plies"][5]["best_columns"].clear()
+    assert twice.data["games"][1]["plies"][5]["best_columns"] == [1]

@@ -1,0 +1,102 @@
+"""How long searches will take on a large board, and a warning when that is long.
+
+A search's cost grows by a steady factor with each ply of depth. So a second spent on late positions
+gives the order of magnitude for early ones. `python -m benchmarks.forecasts` compares it with real searches.
+"""
+
+import logging
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from time import thread_time
+
+import numpy as np
+
+from c4oracle.solver.board import Board
+from c4oracle.solver.common.arrays import States
+from c4oracle.solver.common.text import counted
+from c4oracle.solver.game import Game
+from c4oracle.solver.games import game_for
+from c4oracle.solver.patience import in_words, is_large, once_slow
+from c4oracle.solver.scores import MAX_SCORE
+from c4oracle.solver.search.searcher import Searcher
+from c4oracle.solver.search.task import SearchTask
+
+GROWTH_PER_PLY = 1.7
+LONG_SECONDS = 60.0
+"""Of one core, for one batch. A command may search hundreds of batches."""
+
+_TRIAL_GAMES = 128
+_TRIAL_NODES = 8_000_000  # about a second, in which Ctrl-C goes unheard
+_NODES_FOR_ONE_TRIAL = 2_000_000  # so that one freak position cannot make the whole estimate
+_TRIAL_MEMORY = "16MB"
+
+_log = logging.getLogger("c4oracle")
+_boards_warned_of: set[Board] = set()
+
+
+def core_seconds(game: Game, task: SearchTask) -> float:
+    """A rough estimate of the task's CPU time. The first for a board takes about a second."""
+    if not len(task.states):
+        return 0.0
+    empty = game.max_plies - game.plies(task.states)
+    distance_from_draw = np.maximum(task.low, -task.high).clip(min=0)
+    depths = empty - 2 * distance_from_draw  # each point of score brings the deadline two plies nearer
+    is_weak = bool((task.high - task.low <= 2).all())
+    return _seconds_per_unit(game.board, is_weak) * float((GROWTH_PER_PLY**depths).sum())
+
+
+@cache
+def _seconds_per_unit(board: Board, is_weak: bool) -> float:
+    """Times ever earlier positions until the nodes run out. A search of depth D is GROWTH_PER_PLY ** D units.
+
+    It has its own table and counts its own thread's time, so it may run beside the search that it is for.
+    """
+    from c4oracle.solver.search.engine import make_jobs
+
+    engine = Searcher(board, 1, _TRIAL_MEMORY).prepare()
+    limit = 1 if is_weak else MAX_SCORE
+    units = 0.0
+    began = thread_time()
+    for ply, states in reversed(list(enumerate(_quiet_games(game_for(board))))):
+        for job in make_jobs(states, -limit, limit)[:, None]:
+            engine.attempt(job, _NODES_FOR_ONE_TRIAL)
+            units += GROWTH_PER_PLY ** (board.cells - ply)
+            if engine.nodes > _TRIAL_NODES:
+                return (thread_time() - began) / units
+    return (thread_time() - began) / units
+
+
+def _quiet_games(game: Game) -> Iterator[States]:
+    """The positions of seeded random games, ply by ply. No move allows a win in one."""
+    rng = np.random.default_rng(0)
+    states = game.start(_TRIAL_GAMES)
+    while len(states):
+        yield np.unique(states)
+        children, legal = game.children(states)
+        is_quiet = legal.copy()
+        is_quiet[legal] = ~game.finished(children[legal]) & ~game.can_win(children[legal])
+        actions = np.where(is_quiet, rng.random(legal.shape), -1).argmax(axis=1)
+        rows = np.flatnonzero(is_quiet.any(axis=1))
+        states = children[rows, actions[rows]]
+
+
+def warning_if_long(game: Game, task: SearchTask, threads: int) -> AbstractContextManager[None]:
+    """A block for the task's search, which it never stops. A process warns once for each board."""
+    if not is_large(game.board) or game.board in _boards_warned_of:
+        return nullcontext()
+
+    def warn(share_done: float) -> None:
+        seconds = core_seconds(game, task) * (1 - share_done)
+        if seconds < LONG_SECONDS or game.board in _boards_warned_of:
+            return
+        _boards_warned_of.add(game.board)
+        _log.warning(
+            f"Early positions on {game.board} are slow to search. By a rough estimate, the "
+            f"{counted(len(task.states), 'position')} now in hand will take {in_words(seconds / threads)} "
+            "on this machine, and more may follow. The search goes on until Ctrl-C.\n"
+            "Quicker ways, where the command has them: later positions (--min-ply, --openings), --weak, "
+            "a cluster (--scheduler), a database (db build once, then --db), or a smaller --board."
+        )
+
+    return once_slow(warn)
