@@ -79,7 +79,7 @@ class Truth(ABC):
         unknown = np.flatnonzero(scores == NO_SCORE)
         if len(unknown):
             task, places = self._task_for(states, unknown, low, high)
-            with forecast.warning_if_long(self.game, task, self.threads):
+            with forecast.warning_if_long(self.game, task):
                 scores[unknown] = self.search(task)[places]
         return np.minimum(np.maximum(scores, np.asarray(low, np.int8)), np.asarray(high, np.int8))
 

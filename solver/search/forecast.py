@@ -81,7 +81,7 @@ def _quiet_games(game: Game) -> Iterator[States]:
         states = children[rows, actions[rows]]
 
 
-def warning_if_long(game: Game, task: SearchTask, threads: int) -> AbstractContextManager[None]:
+def warning_if_long(game: Game, task: SearchTask) -> AbstractContextManager[None]:
     """A block for the task's search, which it never stops. A process warns once for each board."""
     if not is_large(game.board) or game.board in _boards_warned_of:
         return nullcontext()
@@ -93,10 +93,9 @@ def warning_if_long(game: Game, task: SearchTask, threads: int) -> AbstractConte
         _boards_warned_of.add(game.board)
         _log.warning(
             f"Early positions on {game.board} are slow to search. By a rough estimate, the "
-            f"{counted(len(task.states), 'position')} now in hand will take {in_words(seconds / threads)} "
-            "on this machine, and more may follow. The search goes on until Ctrl-C.\n"
-            "Quicker ways, where the command has them: later positions (--min-ply, --openings), --weak, "
-            "a cluster (--scheduler), a database (db build once, then --db), or a smaller --board."
+            f"{counted(len(task.states), 'position')} now in hand will take {in_words(seconds)} of CPU time, "
+            "and more may follow. The search goes on.",
+            extra={"is_long_search": True},  # the command line adds that command's ways out
         )
 
     return once_slow(warn)

@@ -1,8 +1,13 @@
 """Forecasts of long searches, and the warning that they lead to."""
 
+import re
+
 import numpy as np
 import pytest
 
+from c4oracle.cli.main import cli
+from c4oracle.cli.ways_out import ways_out
+from c4oracle.db import Oracle
 from c4oracle.solver import Solver, Truth, game_for, patience
 from c4oracle.solver.common.progress import poll
 from c4oracle.solver.search import forecast
@@ -39,8 +44,7 @@ def test_a_long_search_warns_once_and_goes_on(slow_machine, caplog):
     assert score("8x6", "1") == [0]
     (message,) = caplog.messages
     assert "rough estimate" in message
-    assert "about 1 hour" in message
-    assert "--min-ply" in message
+    assert "about 2 hours of CPU time" in message
 
 
 @pytest.mark.parametrize(
@@ -51,6 +55,23 @@ def test_a_long_search_warns_once_and_goes_on(slow_machine, caplog):
 def test_a_search_that_can_finish_is_left_in_peace(slow_machine, caplog, board, moves, bounds):
     score(board, moves, *bounds)
     assert caplog.messages == []
+
+
+def test_a_command_follows_the_warning_with_its_own_ways_out(slow_machine, monkeypatch, run):
+    monkeypatch.setattr(Oracle, "search", Polling.search)
+    result = run("solve", "4", "--board", "8x6")
+    assert result.stderr.splitlines()[-1] == ways_out("solve")
+    assert "--weak" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "name", ["solve", "analyze", "play", "grade", "match", "ladder", "exploit", "label", "sample", "mine", "review"]
+)
+def test_every_way_out_is_an_option_of_its_command(name):
+    other_command = {"analyze": "solve", "ladder": "match"}.get(name, name)
+    parameters = [*cli.get_command(None, name).params, *cli.get_command(None, other_command).params]
+    flags = {flag for parameter in parameters for flag in (*parameter.opts, *parameter.secondary_opts)}
+    assert set(re.findall("--[a-z-]+", ways_out(name))) <= flags
 
 
 def test_known_scores_and_twins_cost_nothing(slow_machine):
