@@ -6,7 +6,7 @@ gives the order of magnitude for early ones. `python -m benchmarks.forecasts` co
 
 import logging
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import contextmanager
 from functools import cache
 from time import thread_time
 
@@ -25,6 +25,7 @@ from c4oracle.solver.search.task import SearchTask
 GROWTH_PER_PLY = 1.7
 LONG_SECONDS = 60.0
 """Of one core, for one batch. A command may search hundreds of batches."""
+_OVERRUN_SECONDS = 60.0  # by the clock: a forecast can be far too low, and a machine can be busy
 
 _TRIAL_GAMES = 128
 _TRIAL_NODES = 8_000_000  # about a second, in which Ctrl-C goes unheard
@@ -81,21 +82,31 @@ def _quiet_games(game: Game) -> Iterator[States]:
         states = children[rows, actions[rows]]
 
 
-def warning_if_long(game: Game, task: SearchTask) -> AbstractContextManager[None]:
+@contextmanager
+def warning_if_long(game: Game, task: SearchTask) -> Iterator[None]:
     """A block for the task's search, which it never stops. A process warns once for each board."""
     if not is_large(game.board) or game.board in _boards_warned_of:
-        return nullcontext()
+        yield
+        return
+    in_hand = f"the {counted(len(task.states), 'position')} now in hand"
 
-    def warn(share_done: float) -> None:
+    def warn_if_forecast_long(share_done: float) -> None:
         seconds = core_seconds(game, task) * (1 - share_done)
-        if seconds < LONG_SECONDS or game.board in _boards_warned_of:
-            return
-        _boards_warned_of.add(game.board)
-        _log.warning(
-            f"Early positions on {game.board} are slow to search. By a rough estimate, the "
-            f"{counted(len(task.states), 'position')} now in hand will take {in_words(seconds)} of CPU time, "
-            "and more may follow. The search goes on.",
-            extra={"is_long_search": True},  # the command line adds that command's ways out
-        )
+        if seconds >= LONG_SECONDS:
+            _warn(game.board, f"By a rough estimate, {in_hand} will take {in_words(seconds)} of CPU time")
 
-    return once_slow(warn)
+    def warn_of_overrun(_: float) -> None:
+        _warn(game.board, f"The search of {in_hand} has taken {in_words(_OVERRUN_SECONDS)} so far")
+
+    with once_slow(warn_if_forecast_long), once_slow(warn_of_overrun, _OVERRUN_SECONDS):
+        yield
+
+
+def _warn(board: Board, how_long: str) -> None:
+    if board in _boards_warned_of:
+        return
+    _boards_warned_of.add(board)
+    _log.warning(
+        f"Early positions on {board} are slow to search. {how_long}, and more may follow. The search goes on.",
+        extra={"is_long_search": True},  # the command line adds that command's ways out
+    )

@@ -57,6 +57,13 @@ def test_a_search_that_can_finish_is_left_in_peace(slow_machine, caplog, board, 
     assert caplog.messages == []
 
 
+def test_a_search_that_outruns_a_low_forecast_still_warns(slow_machine, monkeypatch, caplog):
+    monkeypatch.setattr(forecast, "_OVERRUN_SECONDS", 0)
+    score("8x6", "1234567812345678")
+    (message,) = caplog.messages
+    assert "so far" in message
+
+
 def test_a_command_follows_the_warning_with_its_own_ways_out(slow_machine, monkeypatch, run):
     monkeypatch.setattr(Oracle, "search", Polling.search)
     result = run("solve", "4", "--board", "8x6")
