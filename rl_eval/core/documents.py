@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import MISSING, Field, field, fields, is_dataclass
 from functools import cache, cached_property, partial, singledispatch
 from itertools import islice
-from typing import Any, ClassVar, TypeVar, get_args
+from typing import Any, ClassVar, TypeVar, cast, get_args
 
 import msgspec
 import numpy as np
@@ -206,7 +206,7 @@ def backed_by_data(kind: Kind) -> Kind:
         ]
 
     kind.__init__ = initialise
-    for member in _saved_fields(kind):
+    for member in _saved_fields(cast(type, kind)):
         setattr(kind, member.name, property(partial(_read_field, member)))
     return kind
 
