@@ -107,7 +107,7 @@ def array_streams(source: Source) -> Iterator[dict[str, ArrayStream]]:
 
 
 def _archived_streams(source: Source, stack: ExitStack) -> dict[str, ArrayStream]:
-    archive = stack.enter_context(zipfile.ZipFile(source.path))
+    archive = stack.enter_context(zipfile.ZipFile(source.holding(source.path.open("rb"))))
     members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
     if not members:
         raise InputError(f"{source.name} is a zip file with no NumPy array; save a spreadsheet as CSV")

@@ -50,7 +50,7 @@ def parquet_columns(source: Source, is_wanted: Callable[[str], bool], most: int)
 def _opened(source: Source) -> Iterator[Any]:
     arrow = _library("pyarrow")
     try:
-        with _library("pyarrow.parquet").ParquetFile(source.path) as file:
+        with source.holding(_library("pyarrow.parquet").ParquetFile(source.path)) as file:
             groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
             check_unpacked_size(source.name, source.size, sum(group.total_byte_size for group in groups))
             yield file

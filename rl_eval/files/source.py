@@ -6,17 +6,17 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
 import chardet
 
 from c4oracle.rl_eval.files import compression
 from c4oracle.rl_eval.files.compression import GIGABYTE, MAX_BYTES
 from c4oracle.solver import InputError
-from c4oracle.solver.common.outputs import PathLike
+from c4oracle.solver.common.outputs import PathLike, naming_lack_of_room
 
 MAX_LINE = 1 << 20
 """Characters in a line, without its ending."""
@@ -31,6 +31,8 @@ _UNMARKED = ("utf-8", "cp1252", "utf-16-le", "utf-16-be")
 _START_BYTES = 4096
 _BLOCK_SIZE = 1 << 16
 
+Opened = TypeVar("Opened")
+
 
 class Source:
     """A file that can be read more than once. `open_source` makes one."""
@@ -38,6 +40,15 @@ class Source:
     def __init__(self, name: str, path: Path) -> None:
         self.name = name
         self.path = path
+        self._opened = ExitStack()
+
+    def holding(self, opened: AbstractContextManager[Opened]) -> Opened:
+        """Something that has the file open, and that `close` must close."""
+        return self._opened.enter_context(opened)
+
+    def close(self) -> None:
+        """Close what the passes left open. A traceback keeps that alive, and Windows deletes no open file."""
+        self._opened.close()
 
     @property
     def suffix(self) -> str:
@@ -53,7 +64,7 @@ class Source:
     @contextmanager
     def binary(self) -> Iterator[io.BufferedReader]:
         """Its contents, unpacked."""
-        with self.path.open("rb") as file:
+        with self.holding(self.path.open("rb")) as file:
             yield compression.unpacked(self.name, file, self.size)
 
     def starts_with(self, magic: bytes) -> bool:
@@ -122,7 +133,7 @@ def open_source(path: PathLike) -> Iterator[Source]:
             raise InputError(f"cannot read {name}: {error.strerror}") from None
         if is_stdin or not location.is_file():
             location = stack.enter_context(_temporary_copy(stream))
-        source = Source(name, location)
+        source = stack.enter_context(closing(Source(name, location)))
         if source.size > MAX_BYTES:
             raise InputError(f"{name} is larger than the limit of {MAX_BYTES // GIGABYTE} GB")
         yield source
@@ -132,6 +143,6 @@ def open_source(path: PathLike) -> Iterator[Source]:
 def _temporary_copy(stream: IO[bytes]) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "input"
-        with path.open("wb") as copy:
+        with naming_lack_of_room(f"a copy of the input in {tempfile.gettempdir()}"), path.open("wb") as copy:
             shutil.copyfileobj(stream, copy)
         yield path

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests.support import BAD_INPUT, COMMAND, INTERRUPTED, WON_IN_17
+from tests.support import BAD_INPUT, COMMAND, INTERRUPTED, WON_IN_17, posix_only
 
 
 @pytest.fixture
@@ -94,6 +94,7 @@ sys.stdin.read()
 
 
 @pytest.mark.slow
+@posix_only
 def test_ctrl_c_prints_and_saves_the_report_so_far(tmp_path):
     engine = "exec:" + shlex.join([sys.executable, "-c", INTERRUPTING_ENGINE])
     options = ["--name", "engine", "--require", "score_regret>=0", "--json", "r.json", "--html", "r.html"]

@@ -12,6 +12,7 @@ from c4oracle import db
 from c4oracle.solver import Board, InputError, Position
 from c4oracle.solver.scores import NO_SCORE
 from tests.db.support import EARLY_GAME, LATE_GAME, SMALL
+from tests.support import posix_only
 
 STORED_AND_SEARCHED = ("", "44", LATE_GAME, LATE_GAME[:-1], EARLY_GAME, EARLY_GAME + "1")
 
@@ -55,6 +56,7 @@ def test_the_environment_names_the_default_database(db_4x4, monkeypatch):
     assert db.Oracle(use_db=False).board == Board()
 
 
+@posix_only
 def test_a_read_only_folder_is_enough(tmp_path, db_4x4):
     path = shutil.copy(db_4x4, tmp_path / "db")
     path.chmod(0o444)
@@ -100,6 +102,7 @@ def score_in_child(queue, inherited):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
+@posix_only
 def test_a_forked_process_may_use_the_oracle_that_it_inherits_or_open_another(oracle):
     expected = score_all(oracle)
     fork = multiprocessing.get_context("fork")

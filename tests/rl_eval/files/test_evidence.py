@@ -13,7 +13,7 @@ from c4oracle.rl_eval import encode, label_file
 from c4oracle.rl_eval.core.playing import random_games
 from c4oracle.rl_eval.files import records, settling
 from c4oracle.solver import InputError
-from tests.rl_eval.files.samples import GAME, read, saved, states_of
+from tests.rl_eval.files.samples import GAME, opened, read, saved, states_of
 from tests.rl_eval.files.writing import random_file
 from tests.support import COMMAND, FIXTURES
 
@@ -239,3 +239,10 @@ def test_a_terminal_is_shown_the_first_position(tmp_path):
     shown = os.read(screen, 10_000).decode()
     assert "O X . O X . ." in shown
     assert "O is to move" in shown
+
+
+def test_a_pass_that_is_left_halfway_keeps_no_file_open():
+    with opened("44\n45\n") as source:
+        unfinished_pass = source.binary()
+        file = unfinished_pass.__enter__()
+    assert file.closed
