@@ -12,6 +12,7 @@ import pytest
 from c4oracle.solver import Board, InputError, SearchTimeoutError, Solver
 from c4oracle.solver.search.engine import Engine, make_jobs
 from tests import naive
+from tests.support import posix_only
 
 ENDLESS_SEARCH = """
 from c4oracle.solver import Solver
@@ -58,6 +59,7 @@ def test_a_solver_still_works_after_its_time_limit_stops_a_search():
 
 
 @pytest.mark.slow
+@posix_only
 def test_ctrl_c_stops_a_search_that_would_take_hours():
     command = [sys.executable, "-c", ENDLESS_SEARCH]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
