@@ -9,7 +9,9 @@ from typing import Any, TypeAlias
 import click
 
 from c4oracle.db import Oracle
+from c4oracle.db.locate import chosen_path
 from c4oracle.solver import Board
+from c4oracle.solver.common.outputs import protect
 from c4oracle.solver.common.resources import DEFAULT_MEMORY
 from c4oracle.solver.common.text import quoted
 
@@ -58,7 +60,7 @@ format_option = click.option(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class OracleChoice:
     """The Oracle that the command line asks for. The fields are its arguments."""
 
@@ -104,6 +106,7 @@ def oracle_options(command: Command) -> Command:
         if db and no_db:
             raise click.UsageError("give --db or --no-db, not both")
         choice = OracleChoice(path=db, use_db=not no_db, board=board, threads=threads, memory=memory, cache=cache)
+        protect(choice, chosen_path(db), cache)  # outputs are checked before the Oracle is opened
         command(oracle_choice=choice, **others)
 
     return with_choice

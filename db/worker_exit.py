@@ -53,4 +53,11 @@ def _call_all_and_end() -> None:
     try:
         _call_all()
     finally:
+        if _is_data_loader_worker():
+            os._exit(0)  # as PyTorch's own handler would: its loader takes any other end for a crash
         os.kill(os.getpid(), signal.SIGTERM)
+
+
+def _is_data_loader_worker() -> bool:
+    torch_data = sys.modules.get("torch.utils.data")
+    return torch_data is not None and torch_data.get_worker_info() is not None

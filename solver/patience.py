@@ -20,10 +20,8 @@ def is_large(board: Board) -> bool:
 
 
 @contextmanager
-def once_slow(
-    action: Callable[[float], None], seconds: float | None = None, clock: Callable[[], float] = time.monotonic
-) -> Iterator[None]:
-    """Call `action` once, if the searches in the block go on for `seconds`, or else for QUIET_SECONDS.
+def once_slow(action: Callable[[float], None], clock: Callable[[], float] = time.monotonic) -> Iterator[None]:
+    """Call `action` once, if the searches in the block go on for QUIET_SECONDS.
 
     Compiling does not count. It gets the share of the current batch that is done, and may raise to stop the work.
     """
@@ -33,7 +31,7 @@ def once_slow(
         nonlocal due
         now = clock()
         if due is None:
-            due = now + (QUIET_SECONDS if seconds is None else seconds)
+            due = now + QUIET_SECONDS
         if now >= due:
             due = math.inf
             action(share_done or 0.0)

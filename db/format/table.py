@@ -25,7 +25,7 @@ from c4oracle.db.format.whole_plies import WholePly
 from c4oracle.solver.board import Board
 from c4oracle.solver.common.arrays import Scores
 from c4oracle.solver.common.errors import InputError
-from c4oracle.solver.common.outputs import PathLike
+from c4oracle.solver.common.outputs import PathLike, protect
 from c4oracle.solver.games import bitboards
 from c4oracle.solver.games.bitboards import Keys
 from c4oracle.solver.scores import NO_SCORE
@@ -74,6 +74,7 @@ class Table:
             self.board: Board = self.manifest.board
         if kind not in (None, self.manifest.kind):
             raise InputError(f"{self.path} is a c4oracle {self.manifest.kind}, not a {kind}")
+        protect(self, self.path)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Table, (self.path, self.manifest.kind, self.kept_blocks)

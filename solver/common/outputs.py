@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, ExitStack, closing, contextmanage
 from contextvars import ContextVar
 from pathlib import Path
 from typing import IO
+from weakref import WeakKeyDictionary
 
 from c4oracle.solver.common.errors import InputError, WriteError
 from c4oracle.solver.common.locks import LockedError, holding
@@ -20,6 +21,12 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 _finished: ContextVar[list[Scratch] | None] = ContextVar("finished", default=None)
 """Inside `all_or_none`: the files that wait to be installed."""
+_in_use: WeakKeyDictionary[object, list[Path]] = WeakKeyDictionary()
+
+
+def protect(owner: object, *paths: PathLike | None) -> None:
+    """For as long as `owner` lives, let no output replace the database or cache at these paths."""
+    _in_use[owner] = [Path(path).expanduser().resolve() for path in paths if path]
 
 
 def check_output(path: PathLike, *inputs: PathLike | None) -> None:
@@ -42,6 +49,8 @@ def check_output(path: PathLike, *inputs: PathLike | None) -> None:
     must_be_writable = target if _is_device(path) else target.parent
     if not os.access(must_be_writable, os.W_OK):
         raise InputError(f"cannot write {path}: no permission to write in {target.parent}")
+    if any(target in paths for paths in _in_use.copy().values()):
+        raise InputError(f"cannot write {path}: it is the database or cache that is in use")
     input_files = [source for source in inputs if source and os.path.isfile(source)]
     if target.exists() and any(target.samefile(source) for source in input_files):
         raise InputError(f"cannot write {path}: it is also an input")

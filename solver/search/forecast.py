@@ -5,15 +5,17 @@ gives the order of magnitude for early ones. `python -m benchmarks.forecasts` co
 """
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
-from time import thread_time
+from time import monotonic, thread_time
 
 import numpy as np
 
 from c4oracle.solver.board import Board
-from c4oracle.solver.common.arrays import States
+from c4oracle.solver.common.arrays import Integers, States
+from c4oracle.solver.common.progress import watching
 from c4oracle.solver.common.text import counted
 from c4oracle.solver.game import Game
 from c4oracle.solver.games import game_for
@@ -25,7 +27,8 @@ from c4oracle.solver.search.task import SearchTask
 GROWTH_PER_PLY = 1.7
 LONG_SECONDS = 60.0
 """Of one core, for one batch. A command may search hundreds of batches."""
-_OVERRUN_SECONDS = 60.0  # by the clock: a forecast can be far too low, and a machine can be busy
+_OVERRUN_SECONDS = 8.0  # by the clock, over all batches: a forecast can be far too low, and knows only its own
+_LEAST_EARLY_DEPTH = 38
 
 _TRIAL_GAMES = 128
 _TRIAL_NODES = 8_000_000  # about a second, in which Ctrl-C goes unheard
@@ -34,17 +37,22 @@ _TRIAL_MEMORY = "16MB"
 
 _log = logging.getLogger("c4oracle")
 _boards_warned_of: set[Board] = set()
+_seconds_on_early_positions: defaultdict[Board, float] = defaultdict(float)
 
 
 def core_seconds(game: Game, task: SearchTask) -> float:
     """A rough estimate of the task's CPU time. The first for a board takes about a second."""
     if not len(task.states):
         return 0.0
+    is_weak = bool((task.high - task.low <= 2).all())
+    return _seconds_per_unit(game.board, is_weak) * float((GROWTH_PER_PLY ** _depths(game, task)).sum())
+
+
+def _depths(game: Game, task: SearchTask) -> Integers:
+    """The plies that each search may have to look ahead."""
     empty = game.max_plies - game.plies(task.states)
     distance_from_draw = np.maximum(task.low, -task.high).clip(min=0)
-    depths = empty - 2 * distance_from_draw  # each point of score brings the deadline two plies nearer
-    is_weak = bool((task.high - task.low <= 2).all())
-    return _seconds_per_unit(game.board, is_weak) * float((GROWTH_PER_PLY**depths).sum())
+    return np.asarray(empty - 2 * distance_from_draw)  # each point of score brings the deadline two plies nearer
 
 
 @cache
@@ -95,11 +103,24 @@ def warning_if_long(game: Game, task: SearchTask) -> Iterator[None]:
         if seconds >= LONG_SECONDS:
             _warn(game.board, f"By a rough estimate, {in_hand} will take {in_words(seconds)} of CPU time")
 
-    def warn_of_overrun(_: float) -> None:
-        _warn(game.board, f"The search of {in_hand} has taken {in_words(_OVERRUN_SECONDS)} so far")
-
-    with once_slow(warn_if_forecast_long), once_slow(warn_of_overrun, _OVERRUN_SECONDS):
+    has_early_position = _depths(game, task).max() >= _LEAST_EARLY_DEPTH
+    with once_slow(warn_if_forecast_long), _timing(game.board) if has_early_position else nullcontext():
         yield
+
+
+def _timing(board: Board) -> AbstractContextManager[None]:
+    """A block whose searches add to the time spent on the board's early positions. Compiling does not."""
+    last_poll: float | None = None
+
+    def add_time(_: float | None) -> None:
+        nonlocal last_poll
+        now = monotonic()
+        _seconds_on_early_positions[board] += now - (last_poll or now)
+        last_poll = now
+        if _seconds_on_early_positions[board] >= _OVERRUN_SECONDS:
+            _warn(board, f"They have taken {_seconds_on_early_positions[board]:.0f} s so far")
+
+    return watching(add_time)
 
 
 def _warn(board: Board, how_long: str) -> None:

@@ -1,6 +1,7 @@
 """A full disk, a second run or an odd environment gets one clear line, and costs no work."""
 
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from c4oracle import db
 from c4oracle.db.resuming import resumable
 from c4oracle.rl_eval import label_file, sample
-from c4oracle.solver import Solver
+from c4oracle.solver import InputError, Solver
 from c4oracle.solver.common.progress import watching
 from tests.db.support import LATE_GAME
 from tests.support import BAD_INPUT, little_disk, names_in, posix_only, run_after
@@ -109,3 +110,18 @@ def test_a_few_hard_positions_keep_their_results_on_ctrl_c(tmp_path):
     with pytest.raises(KeyboardInterrupt), watching(interrupt_once_one_is_solved):
         label_file("in.txt", "out.csv", moves=False, oracle=db.Oracle(use_db=False, threads=1))
     assert 0 < db.info(".out.csv.7x6.resume").positions < len(games)
+
+
+@pytest.mark.parametrize("option", ["--db", "--cache"])
+def test_an_output_cannot_replace_the_database_or_cache(run, tmp_path, db_4x4, option):
+    if option == "--db":
+        shutil.copy(db_4x4, "kept")
+    before = contents_of(tmp_path)
+    refused = run("match", "random", "random", option, "kept", "--json", "./kept", status=BAD_INPUT)
+    assert "in use" in refused.stderr
+    assert contents_of(tmp_path) == before
+
+
+def test_an_open_cache_is_no_output_in_python():
+    with db.Oracle(cache="kept") as oracle, pytest.raises(InputError, match="in use"):
+        sample("kept", 5, format="csv", oracle=oracle)

@@ -2,12 +2,14 @@
 
 import multiprocessing
 import os
+import subprocess
+import sys
 
 import pytest
 
 from c4oracle import db
 from c4oracle.db import cache as cache_module
-from tests.db.support import late_positions
+from tests.db.support import LATE_GAME, late_positions
 from tests.support import posix_only
 
 pytestmark = posix_only
@@ -57,3 +59,24 @@ def test_every_result_is_saved(tmp_path, monkeypatch, run):
     with db.Oracle(cache=tmp_path / "cache") as later:
         later.label(POSITIONS, moves=False)
         assert later.nodes == 0
+
+
+PERSISTENT_LOADER = """
+import sys
+from torch.utils.data import DataLoader
+from c4oracle.db import Oracle
+
+oracle = Oracle(cache=sys.argv[1])
+loader = DataLoader(sys.argv[2:], num_workers=1, persistent_workers=True, collate_fn=lambda rows: oracle.score(*rows))
+list(loader)
+"""
+
+
+@posix_only
+@pytest.mark.slow
+def test_a_loaders_persistent_workers_save_and_end_quietly(tmp_path):
+    pytest.importorskip("torch")
+    command = [sys.executable, "-c", PERSISTENT_LOADER, tmp_path / "cache", LATE_GAME]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "killed" not in done.stderr
+    assert db.info(tmp_path / "cache").positions == 1

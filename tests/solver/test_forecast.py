@@ -1,6 +1,8 @@
 """Forecasts of long searches, and the warning that they lead to."""
 
+import itertools
 import re
+from collections import defaultdict
 
 import numpy as np
 import pytest
@@ -57,11 +59,22 @@ def test_a_search_that_can_finish_is_left_in_peace(slow_machine, caplog, board, 
     assert caplog.messages == []
 
 
-def test_a_search_that_outruns_a_low_forecast_still_warns(slow_machine, monkeypatch, caplog):
-    monkeypatch.setattr(forecast, "_OVERRUN_SECONDS", 0)
-    score("8x6", "1234567812345678")
+def test_many_quick_searches_of_early_positions_add_up_to_a_warning(monkeypatch, caplog):
+    class TwicePolling(Polling):
+        def search(self, task):
+            poll(0.0)
+            return super().search(task)
+
+    monkeypatch.setattr(forecast, "_boards_warned_of", set())
+    monkeypatch.setattr(forecast, "_seconds_on_early_positions", defaultdict(float))
+    monkeypatch.setattr(forecast, "monotonic", itertools.count(1).__next__)
+    truth = TwicePolling("8x6")
+    for moves in ["1234567812345678"] * 20 + ["44"] * 7:
+        truth.score_states(truth.states_of([moves]))
+    assert caplog.messages == []
+    truth.score_states(truth.states_of(["44"]))
     (message,) = caplog.messages
-    assert "so far" in message
+    assert "8 s so far" in message
 
 
 def test_a_command_follows_the_warning_with_its_own_ways_out(slow_machine, monkeypatch, run):
