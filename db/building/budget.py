@@ -78,9 +78,8 @@ def check_disk_room(path: Path, root: Position, depth: int) -> None:
     room = shutil.disk_usage(path.parent).free
     if path.exists():
         room += path.stat().st_size
-    estimate = (
-        f"depth {depth} cannot fit: its size is an estimated {megabytes:,} MB for {positions:,} positions"
-    )
+    megabytes = math.ceil(size / MB)
+    estimate = f"depth {depth} cannot fit: its size is an estimated {megabytes:,} MB for {positions:,} positions"
     if positions > MAX_POSITIONS:
         raise InputError(f"{estimate}, and the limit is {MAX_POSITIONS:,}. Choose a lower depth or a longer root")
     if size > room:
