@@ -19,7 +19,7 @@ from packaging.requirements import Requirement
 
 ROOT = Path(__file__).resolve().parent.parent
 UV = [sys.executable, "-m", "uv"]
-TEST_TOOLS = ["hypothesis", "ipython", "onnxscript", "pandas", "pygame-ce", "pytest"]
+TEST_TOOLS = ["hypothesis", "ipython", "onnxscript", "pandas", "pytest"]
 """What only the tests need. These have no floors."""
 
 CORE_TESTS = [
@@ -27,7 +27,9 @@ CORE_TESTS = [
     "tests/common",
     "tests/db/test_builder.py",
     "tests/db/test_cache.py",
+    "tests/db/test_cache_in_workers.py",
     "tests/db/test_damage.py",
+    "tests/db/test_file_systems.py",
     "tests/db/test_format_1.py",
     "tests/db/test_interrupted_builds.py",
     "tests/db/test_packaged.py",
@@ -36,6 +38,7 @@ CORE_TESTS = [
     "tests/rl_eval/test_reports.py",
     "tests/cli/test_data_commands.py",
     "tests/cli/test_main.py",
+    "tests/cli/test_mishaps.py",
     "tests/cli/test_progress.py",
     "tests/cli/test_queries.py",
     "tests/release",
