@@ -107,7 +107,8 @@ def floors(project: dict[str, Any]) -> list[str]:
 
 
 def selected_tests() -> list[str]:
-    return CORE_TESTS + [path for paths in TESTS_BY_EXTRA.values() for path in paths]
+    """In the order of a whole run."""
+    return sorted(CORE_TESTS + [path for paths in TESTS_BY_EXTRA.values() for path in paths])
 
 
 def install(folder: Path, pins: list[str]) -> Environment:
