@@ -35,6 +35,7 @@ CORE_TESTS = [
     "tests/db/test_packaged.py",
     "tests/rl_eval/files",
     "tests/rl_eval/test_curves.py",
+    "tests/rl_eval/test_large_suites.py",
     "tests/rl_eval/test_reports.py",
     "tests/cli/test_data_commands.py",
     "tests/cli/test_main.py",
