@@ -24,6 +24,8 @@ _SKIPPED_TYPES = (
     "types.SimpleNamespace",
     "pathlib.PosixPath",
     "pathlib.WindowsPath",
+    "pathlib._local.PosixPath",  # as Python 3.13 names them
+    "pathlib._local.WindowsPath",
     "numpy.dtype",
     "numpy.ndarray",
     "numpy.core.multiarray.scalar",

@@ -76,6 +76,7 @@ def test_the_callback_keeps_logs_and_saves_its_reports(tmp_path):
     model.set_logger(configure(str(tmp_path), ["csv", "log"]))
     callback = GradeCallback(2 * ROLLOUT_STEPS, SUITE, save_to=tmp_path / "grades")
     model.learn(3 * ROLLOUT_STEPS, callback)
+    model.logger.close()
     with (tmp_path / "progress.csv").open() as file:
         logged = [float(row[f"grade/{HEADLINE}"]) for row in csv.DictReader(file) if row[f"grade/{HEADLINE}"]]
     assert list(callback.reports) == [0, 32, 48]
