@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from c4oracle import db
 from c4oracle.cli.main import cli
 
-pytest_plugins = ["tests.serving"]
+pytest_plugins = ["tests.chromium", "tests.serving"]
 
 # A shell's background job ignores Ctrl-C, and so would the processes that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -31,6 +31,9 @@ def moody(boards):
     if stones == 5:
         raise ValueError("<b>five</b>")
     return {"action": [6]}
+
+def leftish(boards):
+    return {"logits": np.tile(np.arange(7.0, 0, -1), (len(boards), 1)), "value": np.full(len(boards), -0.5)}
 """
 
 

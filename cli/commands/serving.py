@@ -18,6 +18,9 @@ from c4oracle.solver.common.text import printable
 
 @click.command(epilog=AGENT_HELP)
 @click.argument("agents", nargs=-1, metavar="[AGENT]...")
+@click.option(
+    "--study", "files", multiple=True, metavar="FILE", help="List its games: JSON of exploit or grade, or saved games."
+)
 @click.option("--port", type=click.IntRange(0, 65535), default=8044, show_default=True, help="0 takes a free one.")
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option(
@@ -29,6 +32,7 @@ from c4oracle.solver.common.text import printable
 @oracle_options
 def serve(
     agents: tuple[str, ...],
+    files: tuple[str, ...],
     port: int,
     host: str,
     other_names: tuple[str, ...],
@@ -43,6 +47,7 @@ def serve(
     from c4oracle.cli.web.answers import Answers
     from c4oracle.cli.web.app import make_app
     from c4oracle.cli.web.server import run_until_interrupted
+    from c4oracle.cli.web.studies import load_studies
 
     refuse_shared_name(settings, len(expand_folders(agents)))
     if not time_limit:
@@ -51,7 +56,8 @@ def serve(
         open_browser = sys.stdout.isatty()
 
     with oracle_for(agents, oracle_choice) as oracle, listen(host, port) as listener:
-        app = make_app(Answers(oracle, agents, settings), Hosts(host, other_names), time_limit)
+        answers = Answers(oracle, agents, settings, load_studies(files, oracle.game))
+        app = make_app(answers, Hosts(host, other_names), time_limit)
         url = url_of(listener)
         if not is_private(listener):
             click.echo(f"Anyone who can reach {printable(host)} can use this server: it has no login.", err=True)

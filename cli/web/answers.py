@@ -7,8 +7,10 @@ import numpy as np
 
 from c4oracle.cli.analysis import Analysis, analyse, parse_position
 from c4oracle.cli.web.players import Kind, load_players
+from c4oracle.cli.web.studies import Study
 from c4oracle.cli.web.threads import in_thread
 from c4oracle.rl_eval.agents.wiring import AgentSettings, read_temperature
+from c4oracle.rl_eval.core.agent import Reply
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.probabilities import draw_actions
 from c4oracle.solver import InputError, Position, Solver
@@ -32,9 +34,18 @@ class AgentInfo(TypedDict):
 class InfoAnswer(TypedDict):
     """`/api/info`."""
 
+    name: str
+    """The board's, as `--board` takes it."""
     width: int
     height: int
+    move_names: list[str]
     agents: list[AgentInfo]
+
+
+class StudiesAnswer(TypedDict):
+    """`/api/studies`."""
+
+    studies: list[Study]
 
 
 class AnalysisAnswer(Analysis):
@@ -57,6 +68,10 @@ class MoveAnswer(TypedDict):
     """The move that it plays, from 1. None for an illegal one."""
     probabilities: list[float]
     """Its policy; or without one, the chance that it plays each column."""
+    chances: list[float]
+    """The chance that it plays each column."""
+    illegal_column: int | None
+    """Its first choice, from 1, if that is illegal."""
     value: float | None
 
 
@@ -66,8 +81,9 @@ class Answers:
     All agents are loaded here, once. A request only picks one by its name.
     """
 
-    def __init__(self, oracle: Solver, agents: Sequence[str], settings: AgentSettings) -> None:
+    def __init__(self, oracle: Solver, agents: Sequence[str], settings: AgentSettings, studies: list[Study]) -> None:
         self._oracle = oracle
+        self._studies = studies
         self._players = load_players(oracle, agents, settings)
         oracle.searcher.prepare()  # compiling would stall the first request
 
@@ -82,7 +98,13 @@ class Answers:
             AgentInfo(name=name, kind=player.kind, temperature=player.takes_temperature)
             for name, player in self._players.items()
         ]
-        return InfoAnswer(width=self._oracle.board.width, height=self._oracle.board.height, agents=agents)
+        board = self._oracle.board
+        move_names = list(self._oracle.game.action_names)
+        return InfoAnswer(name=str(board), width=board.width, height=board.height, move_names=move_names, agents=agents)
+
+    async def studies(self) -> StudiesAnswer:
+        """The games in the files of `--study`."""
+        return StudiesAnswer(studies=self._studies)
 
     async def analysis(self, moves: str = "") -> AnalysisAnswer:
         """The truth about a position."""
@@ -123,8 +145,18 @@ class Answers:
             agent=agent,
             column=int(draw_actions(chances, rng)[0]) + 1 if has_legal_move else None,
             probabilities=probabilities[0].tolist(),
+            chances=chances[0].tolist(),
+            illegal_column=_first_choice(reply) + 1 if reply.prefers_illegal(games.legal)[0] else None,
             value=None if reply.value is None else float(reply.value[0]),
         )
+
+
+def _first_choice(reply: Reply) -> int:
+    """Its action before illegal ones are masked."""
+    if reply.action is not None:
+        return int(reply.action[0])
+    assert reply.preference is not None
+    return int(reply.preference[0].argmax())
 
 
 def _in_words(position: Position, move_score: int | None) -> str | None:

@@ -39,6 +39,7 @@ def make_app(answers: Answers, hosts: Hosts, time_limit: float) -> ASGIApp:
         Route("/api/info", api.endpoint(answers.info)),
         Route("/api/analysis", api.endpoint(answers.analysis)),
         Route("/api/move", api.endpoint(answers.move)),
+        Route("/api/studies", api.endpoint(answers.studies)),
         Route("/", _file_endpoint(_STATIC / "index.html")),
     ]
     for path in _STATIC.iterdir():
@@ -59,7 +60,7 @@ def _file_endpoint(path: Path) -> Endpoint:
 async def _not_found(request: Request, _: Exception) -> Response:
     path = quoted(request.scope["path"])
     return error_response(
-        HTTPStatus.NOT_FOUND, f"there is no {path}; the API is /api/info, /api/analysis and /api/move"
+        HTTPStatus.NOT_FOUND, f"there is no {path}; the API is /api/info, /api/analysis, /api/move and /api/studies"
     )
 
 

@@ -206,3 +206,26 @@ def test_a_taken_port_is_a_plain_error(run):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         _, port = taken.getsockname()
         assert "--port" in run("serve", "--port", port, status=BAD_INPUT).stderr
+
+
+def test_a_move_comes_with_its_chances_and_any_illegal_first_choice(url):
+    tied = ask(url, "/api/move?agent=perfect&moves=4455").body
+    assert tied["chances"] == [0, 0, 0.5, 0, 0, 0.5, 0]
+    assert tied["illegal_column"] is None
+    assert ask(url, "/api/move?agent=mine.py:moody&moves=777777").body["illegal_column"] == 7
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        ('{"kind": "exploit", "agent": "a", "size": "5x4", "lines": []}', "for the board '5x4'"),
+        ('{"kind": "exploit", "agent": "a"}', "damaged"),
+        (
+            '{"kind": "exploit", "agent": "a", "size": "7x6", "lines": [{"moves": "9", "seat": "", "losing_move": 1}]}',
+            "'9'",
+        ),
+    ],
+)
+def test_a_bad_file_to_study_is_refused_before_serving(run, tmp_path, content, reason):
+    (tmp_path / "found.json").write_text(content)
+    assert reason in run("serve", "--port", 0, "--study", tmp_path / "found.json", status=BAD_INPUT).stderr

@@ -1,72 +1,24 @@
-"""The page, in headless Chromium."""
+"""Playing on the page, in headless Chromium."""
 
 import re
-import shutil
-from urllib.parse import parse_qsl, urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from c4oracle.solver import Position
+from tests.chromium import PEOPLE, moves_of, paste, query_of
 from tests.support import WON_IN_17
 
 pytestmark = pytest.mark.slow
 
-PEOPLE = "red=person&yellow=person"
 RED_WINS = "1212121"
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    paths = [shutil.which(name) for name in ("chromium", "chromium-browser", "google-chrome")]
-    installed = [path for path in paths if path]
-    if not installed:
-        pytest.skip("no Chromium was found")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=installed[0])
+MACHINES = "red=centre&yellow=mine.py:leftish&hints=off"
+LONGER_THAN_A_MOVE = 900  # milliseconds
 
 
 @pytest.fixture(scope="module")
 def url(browser, serve):
-    return serve("mine.py:centre", "mine.py:moody")
-
-
-@pytest.fixture
-def visit(browser, url):
-    """Opens the page. It may raise no error, and load nothing from elsewhere."""
-    pages = []
-    errors = []
-    requested = []
-
-    def open_page(query="", **options):
-        page = browser.new_page(**options)
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("request", lambda request: requested.append(request.url))
-        page.goto(f"{url}?{query}")
-        expect(page.locator("#status")).not_to_be_empty()
-        pages.append(page)
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert errors == []
-    assert [address for address in requested if not address.startswith(url)] == []
-
-
-def query_of(page):
-    return urlsplit(page.evaluate("location.href")).query
-
-
-def moves_of(page):
-    """The moves in its URL."""
-    return dict(parse_qsl(query_of(page))).get("moves", "")
-
-
-def paste(page, moves):
-    page.fill("#moves", moves)
-    page.press("#moves", "Enter")
+    return serve("mine.py:centre", "mine.py:moody", "mine.py:leftish")
 
 
 def test_the_truth_is_shown_beside_the_agents_beliefs(visit):
@@ -189,3 +141,113 @@ def test_the_board_fits_a_phone_and_takes_taps(visit):
     assert moves_of(page) == f"{WON_IN_17}4"
     assert page.evaluate("document.documentElement.scrollWidth") <= 340
     assert page.locator("[data-column='4']").bounding_box()["width"] >= 40
+
+
+def test_the_url_keeps_skill_autoplay_and_both_watched_agents(visit):
+    page = visit("yellow=perfect")
+    page.fill("#yellow-skill", "6")
+    page.uncheck("#yellow-autoplay")
+    page.select_option("#compared", "lookahead:2")
+    other = visit(query_of(page))
+    expect(other.get_by_role("slider", name="Skill of yellow")).to_have_attribute("aria-valuetext", "temperature 0.5")
+    expect(other.locator("#yellow-autoplay")).not_to_be_checked()
+    expect(other.locator("#compared")).to_have_value("lookahead:2")
+
+
+def test_an_unknown_agent_is_named_and_no_other_takes_its_place(visit):
+    page = visit("yellow=<b>gone</b>&beliefs=lost.onnx")
+    expect(page.locator("#notice")).to_contain_text("no agent “<b>gone</b>”, so a person plays yellow")
+    expect(page.locator("#notice")).to_contain_text("no agent “lost.onnx”")
+    expect(page.locator("#yellow")).to_have_value("")
+    expect(page.locator("#belief")).to_be_hidden()
+
+
+def test_a_link_for_another_board_is_not_played_on_this_one(visit):
+    page = visit("board=5x4&moves=33")
+    expect(page.locator("#paste-problem")).to_contain_text("for the board 5x4")
+    assert moves_of(page) == ""
+
+
+def test_after_choosing_a_player_the_keys_play(visit):
+    page = visit(PEOPLE)
+    page.focus("#yellow")
+    page.select_option("#yellow", "centre")
+    for key in ("ArrowDown", "ArrowRight", "1"):
+        page.keyboard.press(key)
+    expect(page.locator("#moves")).to_have_value("14")
+    expect(page.locator("#yellow")).to_have_value("centre")
+
+
+def test_a_menu_can_still_be_worked_by_keys_alone(visit):
+    page = visit(f"{PEOPLE}&hints=off")
+    page.focus("#yellow")
+    for key in ("ArrowDown", "ArrowDown", "ArrowDown", "ArrowRight", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#moves")).to_have_value("41")
+    expect(page.locator("#yellow")).to_have_value("mine.py:leftish")
+
+
+def test_two_machines_can_be_paused_stepped_and_resumed(visit):
+    page = visit(MACHINES)
+    page.get_by_role("button", name="Pause").click()
+    paused_at = len(moves_of(page))
+    page.fill("#yellow-skill", "9")
+    page.click("#step")
+    expect(page.locator("#list li")).to_have_count(paused_at + 1)
+    page.wait_for_timeout(LONGER_THAN_A_MOVE)
+    assert len(moves_of(page)) == paused_at + 1
+    page.get_by_role("button", name="Resume").click()
+    expect(page.locator("#status")).to_have_text("Red (centre) wins")
+
+
+def test_autoplay_leaves_what_one_is_typing(visit):
+    page = visit(MACHINES)
+    page.fill("#moves", "77")
+    expect(page.locator("#status")).to_contain_text("wins")
+    expect(page.locator("#moves")).to_have_value("77")
+
+
+def test_the_skill_slider_starts_no_machine(visit):
+    page = visit("moves=4&yellow=perfect&hints=off")
+    page.fill("#yellow-skill", "3")
+    assert page.text_content("#status") == "Yellow (perfect) to move"
+
+
+def test_it_says_when_a_click_plays_the_machines_stone(visit):
+    page = visit("moves=4&yellow=perfect")
+    expect(page.locator("#remark")).to_have_text("A click on the board now plays yellow's stone, in place of perfect.")
+    page.click("[data-column='1']")
+    expect(page.locator("#remark")).to_have_text("You played yellow's stone, in place of perfect.")
+
+
+def test_it_says_when_an_agent_breaks_a_tie_at_random(visit):
+    page = visit("moves=4455&red=perfect&beliefs=perfect")
+    expect(page.locator("#belief-note")).to_have_text("perfect breaks a tie at random, between 3 and 6.")
+    page.click("#step")
+    expect(page.locator("#remark")).to_contain_text("Move 5: perfect breaks a tie at random")
+
+
+def test_it_says_when_an_agents_choice_is_illegal(visit):
+    page = visit("moves=777777111111&red=mine.py:moody&beliefs=mine.py:leftish")
+    expect(page.locator("#belief-note")).to_contain_text("first choice is illegal: 1, which is full")
+    expect(page.locator(".chance").first).to_have_text("illegal")
+    page.click("#step")
+    expect(page.locator("#problem")).to_have_text("mine.py:moody chooses an illegal move: 7, which is full.")
+
+
+def test_an_error_in_place_of_a_belief_looks_like_one(visit):
+    page = visit(PEOPLE)
+    page.route(re.compile("moody&moves=1?2?3?4?&"), lambda route: route.abort())  # it hangs on some of those
+    paste(page, "12345")
+    page.select_option("#watched", "mine.py:moody")
+    expect(page.locator("#belief.problem[role=alert]")).to_contain_text(re.compile("^Error: .*<b>five</b>", re.S))
+
+
+def test_on_a_phone_the_board_stays_put_and_plies_are_explained(visit):
+    page = visit("yellow=alphazero:4%2Bsimulations=200", viewport={"width": 360, "height": 740})
+    before = page.locator("#board").bounding_box()
+    page.keyboard.press("4")
+    assert "is thinking" in page.text_content("#status")
+    assert page.locator("#board").bounding_box() == before
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    expect(page.get_by_text("“in 17” is of plies")).to_be_visible()

@@ -1,83 +1,87 @@
-// Everything that changes the position.
+// Everything that changes the state.
 
+import { writeAddress } from "./address.js";
 import { ask, forgetErrors, moveQuestion } from "./api.js";
-import { byId, setText } from "./dom.js";
-import { replay } from "./rules.js";
-import { currentMoves, currentPosition, game, sideToMove, undoneMoves, waitingSide } from "./state.js";
-import { draw, writeUrl } from "./view.js";
+import { illegalChoice, randomChoice } from "./choices.js";
+import { askForHints } from "./hints.js";
+import { afterMove, afterPromotion, branchOf, startsWith } from "./lines.js";
+import { COLOURS } from "./rules.js";
+import { currentLine, currentMoves, currentPosition, game, MAIN_LINE } from "./state.js";
+import { playsItself, sideToMove, undoneMoves } from "./state.js";
+import { fallsShort, nextBlunder } from "./verdicts.js";
+import { draw } from "./view.js";
 
 const PAUSE_MILLISECONDS = 450; // so that a machine's moves can be followed
-const LONGEST_ECHO = 200; // characters of a bad move string that are left in its box
+
+/** Each list of moves whose last was made by a machine on this page. */
+const endedByMachine = new Set();
 
 /** Every change of position or player comes through here, and cancels the move that was being thought about. */
-export function change(changes) {
+export function change(changes, isNewEntry = false) {
   game.thinking?.abort();
-  game.thinking = null;
-  Object.assign(game, changes);
-  setText(byId("problem"), "");
-  if ("at" in changes) {
-    setText(byId("paste-problem"), "");
-    byId("moves").value = currentMoves();
-  }
+  Object.assign(game, { thinking: null, studied: null, remark: "", problem: "" }, changes);
+  game.paused &&= playsItself();
   if (shouldAutoplay()) think();
-  refresh();
+  refresh(isNewEntry);
+}
+
+/** A change that moves no stone, and neither starts nor stops a machine. */
+export function adjust(changes) {
+  Object.assign(game, changes);
+  refresh(false);
 }
 
 /** Show the state, and ask again what the server failed to answer. */
-export function refresh() {
+function refresh(isNewEntry) {
   forgetErrors();
-  writeUrl();
-  draw(goTo);
+  writeAddress(isNewEntry);
+  redraw();
 }
 
-export function playByHand(column) {
-  if (!game.thinking && currentPosition().legal[column - 1]) play(column);
+function redraw() {
+  const hasTurnedOutBad = game.studied === game.at - 1 && fallsShort(game.studied);
+  if (hasTurnedOutBad) {
+    study(game.studied);
+    return;
+  }
+  askForHints(redraw);
+  draw();
+}
+
+// Playing.
+
+export function playByHand(action) {
+  if (game.thinking || !currentPosition().legal[action]) return;
+  const { agent } = sideToMove();
+  const remark = agent ? `You played ${COLOURS[game.at % 2]}'s stone, in place of ${agent}.` : "";
+  change({ ...afterMove(action), held: game.held && playsItself(), remark });
 }
 
 export function letMachineMove() {
-  setText(byId("problem"), "");
   think();
-  draw(goTo);
+  adjust({ problem: "", remark: "", studied: null });
 }
 
-export function undo() {
-  goTo(Math.max(game.at - stride(), 0));
+export function pauseOrResume() {
+  change({ paused: Boolean(game.thinking), held: false });
 }
 
-export function redo() {
-  goTo(Math.min(game.at + stride(), game.line.length));
-}
-
-/** Start from a move string, with more moves to redo; or say what is wrong with them. */
-export function load(text, undoneText = "") {
-  const moves = withoutSeparators(text);
-  const line = moves + withoutSeparators(undoneText);
-  try {
-    replay(line, game.size);
-  } catch (error) {
-    byId("moves").value = text.slice(0, LONGEST_ECHO);
-    setText(byId("paste-problem"), error.message);
+/** A machine that has just been chosen starts, unless one is looking back through the game. */
+export function changeSide(seat, side) {
+  const sides = game.sides.with(seat, side);
+  const old = game.sides[seat];
+  if (side.agent === old.agent && side.autoplay === old.autoplay) {
+    adjust({ sides });
     return;
   }
-  change({ line, at: moves.length, held: moves.length > 0 });
-}
-
-function goTo(at) {
-  change({ at });
-}
-
-/** Between two people, repeating the move that was undone keeps the rest of the line. */
-function play(column) {
-  const hasMachine = game.sides.some((side) => side.agent);
-  const isRedo = !hasMachine && undoneMoves().startsWith(column);
-  const line = isRedo ? game.line : currentMoves() + column;
-  change({ line, at: game.at + 1, held: false });
+  const isNewAgent = side.agent && side.agent !== old.agent && !game.watched.includes(side.agent);
+  const watched = isNewAgent ? game.watched.with(0, side.agent) : game.watched;
+  change({ sides, watched, held: undoneMoves().length > 0 });
 }
 
 function shouldAutoplay() {
   const { agent, autoplay } = sideToMove();
-  const isWaiting = game.held || undoneMoves() !== "";
-  return agent && autoplay && !isWaiting;
+  return agent && autoplay && !game.held && !game.paused;
 }
 
 async function think() {
@@ -89,20 +93,70 @@ async function think() {
   const answer = await ask(moveQuestion(agent, currentMoves(), temperature), request.signal);
   await pause;
   if (game.thinking !== request) return;
-  if (answer.column) {
-    play(answer.column);
-  } else {
-    change({ held: true });
-    setText(byId("problem"), answer.error ?? `${agent} chose an illegal move.`);
+  if (!answer.column) {
+    change({ held: true, problem: answer.error ?? illegalChoice(answer) });
+    return;
   }
+  endedByMachine.add([...currentMoves(), answer.column - 1].join());
+  const remark = illegalChoice(answer) || (temperature === 0 ? randomChoice(answer) : "");
+  change({ ...afterMove(answer.column - 1), remark: remark && `Move ${game.at + 1}: ${remark}` });
 }
 
-/** Against a machine, undo and redo stop only at the person's turns. */
-function stride() {
-  const personFacesMachine = !sideToMove().agent && waitingSide().agent;
-  return personFacesMachine ? 2 : 1;
+// Looking back.
+
+export function goTo(at) {
+  change({ at, held: true });
 }
 
-function withoutSeparators(text) {
-  return text.replace(/[\s,]/g, "");
+export function undo() {
+  const stride = isMachinesReply(game.at) ? 2 : 1;
+  goTo(Math.max(game.at - stride, 0));
+}
+
+export function redo() {
+  const stride = isMachinesReply(game.at + 2) ? 2 : 1;
+  goTo(Math.min(game.at + stride, currentLine().length));
+}
+
+/** Whether a machine made the last of so many moves, against a person. Undo and redo do not stop before such a move. */
+function isMachinesReply(moves) {
+  const facesPerson = !game.sides[moves % 2].agent;
+  return facesPerson && moves <= currentLine().length && endedByMachine.has(currentLine().slice(0, moves).join());
+}
+
+/** Show the move made at a ply: the position before it if there was a better one, and otherwise that after it. */
+export function study(ply) {
+  change({ at: fallsShort(ply) ? ply : ply + 1, studied: ply, held: true });
+}
+
+export function studyBlunder(step) {
+  const ply = nextBlunder(step);
+  if (game.showsHints && ply !== undefined) study(ply);
+}
+
+/** To a variation's end; or to the game, where the variation on the board left it. */
+export function showLine(index) {
+  if (index === game.current) return;
+  const at = index === MAIN_LINE ? branchOf(game.current) : game.lines[index].length;
+  change({ current: index, at, held: true });
+}
+
+export function promoteVariation() {
+  change(afterPromotion());
+}
+
+// Other games.
+
+/** Put another game in place of this one, to which the browser's Back returns. */
+export function open(line, at, others = {}) {
+  const hasMoves = game.lines.some((each) => each.length > 0);
+  const remark = hasMoves ? "The browser's Back returns to the last game." : "";
+  const fresh = { lines: [line], current: MAIN_LINE, opening: 0, paused: false };
+  change({ ...fresh, at, held: line.length > 0, remark, ...others }, hasMoves);
+}
+
+/** Moves that the line already starts with only go back to that point. */
+export function load(line, at) {
+  if (startsWith(currentLine(), line)) goTo(at);
+  else open(line, at);
 }

@@ -1,18 +1,20 @@
 // The server's answers. A question is a path under api/, with its parameters.
 // Each answer is filed under its own question, so a late one cannot land on another position.
 
+import { formatMoves } from "./notation.js";
+
 const AT_ONCE = 3; // a browser allows six connections, and a move needs one too
 const NO_SERVER = "The server does not answer. Is c4oracle serve still running?";
 
 const answers = new Map();
 const running = new Map(); // the AbortController of each question that is being asked
 
-export function truthQuestion(moves) {
-  return `analysis?${new URLSearchParams({ moves })}`;
+export function truthQuestion(actions) {
+  return `analysis?${new URLSearchParams({ moves: formatMoves(actions) })}`;
 }
 
-export function moveQuestion(agent, moves, temperature = 0) {
-  return `move?${new URLSearchParams({ agent, moves, temperature })}`;
+export function moveQuestion(agent, actions, temperature = 0) {
+  return `move?${new URLSearchParams({ agent, moves: formatMoves(actions), temperature })}`;
 }
 
 /** The server's answer, or `{error}` with the reason that there is none. */

@@ -1,7 +1,9 @@
-// The chart of the true and the believed value through the game.
+// The chart of the true and the believed values through the game.
 
-import { byId, svgElement } from "./dom.js";
-import { valueForRed, verdict } from "./verdicts.js";
+import { byId, setText, svgElement } from "./dom.js";
+import { beliefAt, pliesOfLine, truthAt, valueForRed } from "./hints.js";
+import { currentLine, game } from "./state.js";
+import { losingPly, verdictAt } from "./verdicts.js";
 
 // In the units of the chart's viewBox, which is 400 by 124.
 const LEFT = 44;
@@ -14,26 +16,46 @@ const TICK_BASELINE = 121;
 const LABEL_GAP = 7;
 const LABEL_DROP = 4; // from a level down to the baseline of its label
 const BLUNDER_RADIUS = 3.5;
+const LOSING_RADIUS = 6;
 
 const FEWEST_PLIES = 10;
 const PLIES_PER_TICK = 5;
 const LEVELS = { red: 1, draw: 0, yellow: -1 };
+const BELIEF_CLASSES = ["believed", "other"];
 
-/** `truths` and `beliefs` hold the answer for each ply of the line. */
-export function drawChart(line, at, truths, beliefs) {
-  const plies = Math.max(line.length, FEWEST_PLIES);
-  const x = (ply) => LEFT + (WIDTH * ply) / plies;
-  const cursor = svgElement("line", { class: "now", x1: x(at), x2: x(at), y1: CURSOR_TOP, y2: CURSOR_BOTTOM });
-  byId("chart").replaceChildren(
-    ...levels(),
-    ...ticks(plies, x),
-    cursor,
-    svgElement("path", { class: "true", d: pathThrough(truths, x, stepTo) }),
-    svgElement("path", { class: "believed", d: pathThrough(beliefs, x, slopeTo) }),
-    ...blunders(line, truths, x),
-  );
+/** A click calls `pick` with the nearest number of moves. */
+export function buildChart(pick) {
+  const chart = byId("chart");
+  chart.addEventListener("click", (event) => {
+    const point = new DOMPoint(event.clientX, event.clientY).matrixTransform(chart.getScreenCTM().inverse());
+    const ply = Math.round(((point.x - LEFT) / WIDTH) * pliesAcross());
+    pick(Math.min(Math.max(ply, 0), currentLine().length));
+  });
 }
 
+export function drawChart() {
+  const cursor = { class: "now", x1: x(game.at), x2: x(game.at), y1: CURSOR_TOP, y2: CURSOR_BOTTOM };
+  const beliefs = game.watched.map((agent, index) => {
+    const answers = agent ? pliesOfLine().map((ply) => beliefAt(agent, ply)) : [];
+    return svgElement("path", { class: BELIEF_CLASSES[index], d: pathThrough(answers, slopeTo) });
+  });
+  byId("chart").replaceChildren(
+    ...levels(),
+    ...ticks(),
+    svgElement("line", cursor),
+    svgElement("path", { class: "true", d: pathThrough(pliesOfLine().map(truthAt), stepTo) }),
+    ...beliefs,
+    ...blunders(),
+  );
+  for (const [index, agent] of game.watched.entries()) {
+    const key = byId("legend").querySelector(`.${BELIEF_CLASSES[index]}`).parentElement;
+    key.hidden = !agent;
+    setText(key.lastChild, agent);
+  }
+}
+
+const pliesAcross = () => Math.max(currentLine().length, FEWEST_PLIES);
+const x = (ply) => LEFT + (WIDTH * ply) / pliesAcross();
 const y = (value) => MIDDLE - HALF_HEIGHT * value;
 
 // Parts of an SVG path.
@@ -48,16 +70,16 @@ function levels() {
   ]);
 }
 
-function ticks(plies, x) {
+function ticks() {
   const labels = [];
-  for (let ply = 0; ply <= plies; ply += PLIES_PER_TICK) {
+  for (let ply = 0; ply <= pliesAcross(); ply += PLIES_PER_TICK) {
     labels.push(svgElement("text", { x: x(ply), y: TICK_BASELINE, "text-anchor": "middle" }, ply));
   }
   return labels;
 }
 
 /** A value that is not known leaves a gap, and the path starts again after it. */
-function pathThrough(answers, x, joinTo) {
+function pathThrough(answers, joinTo) {
   const values = answers.map(valueForRed);
   const parts = values.map((value, ply) => {
     if (value === null) return "";
@@ -68,12 +90,14 @@ function pathThrough(answers, x, joinTo) {
   return parts.join("");
 }
 
-function blunders(line, truths, x) {
+function blunders() {
+  const losing = losingPly();
   const circles = [];
-  for (let ply = 0; ply < line.length; ply++) {
-    const valueAfter = valueForRed(truths[ply + 1], ply + 1);
-    if (verdict(line, truths, ply) === "blunder" && valueAfter !== null) {
-      circles.push(svgElement("circle", { cx: x(ply + 1), cy: y(valueAfter), r: BLUNDER_RADIUS }));
+  for (const ply of currentLine().keys()) {
+    const valueAfter = valueForRed(truthAt(ply + 1), ply + 1);
+    if (verdictAt(ply) === "blunder" && valueAfter !== null) {
+      const radius = ply === losing ? LOSING_RADIUS : BLUNDER_RADIUS;
+      circles.push(svgElement("circle", { cx: x(ply + 1), cy: y(valueAfter), r: radius }));
     }
   }
   return circles;

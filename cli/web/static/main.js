@@ -1,75 +1,104 @@
 // Sets the page up from the server's description and the URL, and joins its controls to the actions.
 
-import { change, letMachineMove, load, playByHand, redo, refresh, undo } from "./actions.js";
+import * as actions from "./actions.js";
+import { readLines, readSettings, unknownAgent } from "./address.js";
 import { ask } from "./api.js";
 import { buildBoard } from "./board.js";
-import { byId, setText } from "./dom.js";
-import { onKey } from "./keyboard.js";
-import { buildPlayers, listAgents } from "./players.js";
-import { game } from "./state.js";
-import { PERSON } from "./view.js";
+import { buildChart } from "./chart.js";
+import { byId, element, setText } from "./dom.js";
+import { buildGauges } from "./gauges.js";
+import { focusBoard, listenToKeys } from "./keyboard.js";
+import { buildList } from "./list.js";
+import { buildMoveBox, explain, forgetEdit } from "./movebox.js";
+import { parseMoves } from "./notation.js";
+import { buildPlayers } from "./players.js";
+import { game, MAIN_LINE } from "./state.js";
 
-const LAST_RESORT_AGENT = "mcts:200";
+const NO_GAME = { lines: [[]], current: MAIN_LINE, at: 0, opening: 0 };
 
 async function start() {
-  const info = await ask("info");
+  const [info, { studies }] = await Promise.all([ask("info"), ask("studies")]);
   if (info.error) {
     setText(byId("problem"), info.error);
     return;
   }
-  const query = new URLSearchParams(location.search);
-  const chosen = chosenAgents(query, info.agents);
-  game.size = { width: info.width, height: info.height };
-  game.sides = [chosen.red, chosen.yellow].map((agent) => ({ agent, temperature: 0, autoplay: true }));
+  game.board = info;
+  buildBoard(actions.playByHand);
+  buildPlayers(actions.changeSide);
+  buildGauges((watched) => actions.adjust({ watched }));
+  buildChart((ply) => (ply > 0 ? study(ply - 1) : actions.goTo(0)));
+  buildList(study, actions.showLine);
+  buildMoveBox(actions.load);
+  buildStudies(studies ?? []);
+  listenToButtons();
+  listenToKeys();
+  window.addEventListener("popstate", followAddress);
 
-  buildBoard(game.size, playByHand);
-  buildPlayers(game.sides, info.agents, onPlayerChange);
-  listAgents(byId("watched"), info.agents);
-  byId("watched").value = chosen.watched;
-  byId("hints").checked = query.get("hints") !== "off";
-  listen();
-
-  change({ held: true }); // the empty board, which stays if the URL's moves are bad
-  load(query.get("moves") ?? "", query.get("undone") ?? "");
+  const isBare = location.search === "";
+  followAddress();
+  if (isBare && studies?.length) openStudy(studies, 0);
 }
 
-/** The agents that the URL names, if the server has them. By default, a person plays red against the usual agent. */
-function chosenAgents(query, agents) {
-  const usual = usualAgent(agents);
-  const named = (key) => agents.find(({ name }) => name === query.get(key))?.name;
-  const yellowOtherwise = query.get("yellow") === PERSON ? "" : usual;
-  return {
-    red: named("red") ?? "",
-    yellow: named("yellow") ?? yellowOtherwise,
-    watched: named("beliefs") ?? usual,
+/** With bad moves in the URL, the board is empty and the machines wait. */
+function followAddress() {
+  const { settings, notices } = readSettings(game.board.agents);
+  setText(byId("notice"), notices.join(" "));
+  byId("studies").value = "";
+  try {
+    const lines = readLines();
+    actions.change({ ...settings, ...lines, held: lines.lines[MAIN_LINE].length > 0 });
+    forgetEdit();
+  } catch (error) {
+    actions.change({ ...settings, ...NO_GAME, held: true });
+    explain(error.message);
+  }
+}
+
+/** On a phone, the list and the chart are far below the board. */
+function study(ply) {
+  actions.study(ply);
+  byId("in-sight").scrollIntoView({ block: "nearest" });
+}
+
+function buildStudies(studies) {
+  const menu = byId("studies");
+  menu.parentElement.hidden = studies.length === 0;
+  menu.append(...studies.map(({ title }, index) => element("option", { value: index }, title)));
+  menu.addEventListener("change", () => openStudy(studies, Number(menu.value)));
+}
+
+/** Nobody plays on by itself, and the agent whose game it is has its beliefs shown. */
+function openStudy(studies, index) {
+  const { moves, at, opening, agent } = studies[index];
+  const isServed = game.board.agents.some(({ name }) => name === agent);
+  const watched = agent ? game.watched.with(0, isServed ? agent : "") : game.watched;
+  const sides = game.sides.map((side) => ({ ...side, agent: "", temperature: 0 }));
+  setText(byId("notice"), agent && !isServed ? unknownAgent(agent, "its beliefs are not shown") : "");
+  byId("studies").value = index;
+  actions.open(parseMoves(moves), at, { opening, sides, watched, remark: "" });
+  forgetEdit();
+}
+
+function newGame() {
+  byId("studies").value = "";
+  actions.open([], 0);
+  focusBoard(); // or Enter would start yet another
+}
+
+function listenToButtons() {
+  const handlers = {
+    undo: actions.undo,
+    redo: actions.redo,
+    new: newGame,
+    step: actions.letMachineMove,
+    pause: actions.pauseOrResume,
+    "previous-mistake": () => actions.studyBlunder(-1),
+    "next-mistake": () => actions.studyBlunder(1),
+    "back-to-game": () => actions.showLine(MAIN_LINE),
+    promote: actions.promoteVariation,
   };
-}
-
-/** The user's first agent; or else the strongest packaged network that does not search. */
-function usualAgent(agents) {
-  const yours = agents.find(({ kind }) => kind === "yours");
-  const networks = agents.filter(({ kind, name }) => kind === "network" && !name.includes("+"));
-  const agent = yours ?? networks.at(-1);
-  return agent?.name ?? LAST_RESORT_AGENT;
-}
-
-function onPlayerChange(side, hasNewAgent) {
-  if (hasNewAgent && side.agent) byId("watched").value = side.agent;
-  change({ held: false });
-}
-
-function listen() {
-  byId("watched").addEventListener("change", refresh);
-  byId("hints").addEventListener("change", refresh);
-  byId("undo").addEventListener("click", undo);
-  byId("redo").addEventListener("click", redo);
-  byId("new").addEventListener("click", () => load(""));
-  byId("step").addEventListener("click", letMachineMove);
-  byId("paste").addEventListener("submit", (event) => {
-    event.preventDefault();
-    load(byId("moves").value);
-  });
-  document.addEventListener("keydown", onKey);
+  for (const [id, handle] of Object.entries(handlers)) byId(id).addEventListener("click", () => handle());
+  byId("hints").addEventListener("change", () => actions.adjust({ showsHints: byId("hints").checked }));
 }
 
 start();

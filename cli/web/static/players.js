@@ -2,34 +2,50 @@
 
 import { byId, capitalised, element } from "./dom.js";
 import { COLOURS } from "./rules.js";
+import { game } from "./state.js";
 
 /** By skill, from the lowest. */
-const TEMPERATURES = [8, 4, 2, 1.5, 1, 0.7, 0.5, 0.3, 0.2, 0.1, 0];
+export const TEMPERATURES = [8, 4, 2, 1.5, 1, 0.7, 0.5, 0.3, 0.2, 0.1, 0];
 const GROUPS = { yours: "Your agents", network: "Packaged networks", "built-in": "Built-in opponents" };
 const ORDINALS = ["first", "second"];
 
-export function listAgents(select, agents) {
+const controlsBySeat = [];
+
+/** The first option, which is named `none`, has the value "". */
+export function listAgents(select, none) {
+  select.append(element("option", { value: "" }, none));
   for (const [kind, label] of Object.entries(GROUPS)) {
-    const group = agents.filter((agent) => agent.kind === kind);
+    const group = game.board.agents.filter((agent) => agent.kind === kind);
     const options = group.map(({ name }) => element("option", { value: name }, name));
     if (options.length > 0) select.append(element("optgroup", { label }, ...options));
   }
 }
 
-/** Each control writes to its side in `sides`, then calls `changed` with that side, and whether it has a new agent. */
-export function buildPlayers(sides, agents, changed) {
-  for (const [seat, side] of sides.entries()) {
-    const controls = buildControls(side, seat, agents);
-    readControls(controls, side, agents);
-    controls.card.addEventListener("input", (event) => {
-      readControls(controls, side, agents);
-      changed(side, event.target === controls.select);
-    });
+/** `changed` takes a seat, and what its controls now say. */
+export function buildPlayers(changed) {
+  for (const seat of COLOURS.keys()) {
+    const controls = buildControls(seat);
+    controls.card.addEventListener("input", () => changed(seat, readControls(controls)));
+    controlsBySeat.push(controls);
     byId("sides").append(controls.card);
   }
 }
 
-function buildControls(side, seat, agents) {
+export function drawPlayers() {
+  for (const [seat, { agent, temperature, autoplay }] of game.sides.entries()) {
+    const controls = controlsBySeat[seat];
+    const words = takesTemperature(agent) ? skillInWords(temperature) : "fixed";
+    if (controls.select.value !== agent) controls.select.value = agent;
+    controls.autoplay.checked = autoplay;
+    controls.skill.value = TEMPERATURES.indexOf(temperature);
+    controls.skill.disabled = !takesTemperature(agent);
+    controls.skill.setAttribute("aria-valuetext", words);
+    controls.card.querySelector(".machine").hidden = !agent;
+    controls.card.querySelector(".skill .soft").textContent = words;
+  }
+}
+
+function buildControls(seat) {
   const colour = COLOURS[seat];
   const card = byId("side").content.firstElementChild.cloneNode(true);
   card.querySelector(".disc").dataset.colour = colour;
@@ -37,30 +53,27 @@ function buildControls(side, seat, agents) {
 
   const select = card.querySelector("select");
   select.id = colour;
-  select.append(element("option", { value: "" }, "A person"));
-  listAgents(select, agents);
-  select.value = side.agent;
+  listAgents(select, "A person");
 
   const skill = card.querySelector("[type=range]");
   skill.id = `${colour}-skill`;
   skill.max = TEMPERATURES.length - 1;
-  skill.value = skill.max;
+  skill.setAttribute("aria-label", `Skill of ${colour}`);
 
   const autoplay = card.querySelector("[type=checkbox]");
   autoplay.id = `${colour}-autoplay`;
-  autoplay.checked = side.autoplay;
+  autoplay.setAttribute("aria-label", `Autoplay ${colour}`);
 
   return { card, select, skill, autoplay };
 }
 
-function readControls({ card, select, skill, autoplay }, side, agents) {
-  const takesTemperature = agents.find(({ name }) => name === select.value)?.temperature;
-  side.agent = select.value;
-  side.temperature = takesTemperature ? TEMPERATURES[skill.value] : 0;
-  side.autoplay = autoplay.checked;
-  skill.disabled = !takesTemperature;
-  card.querySelector(".machine").hidden = !side.agent;
-  card.querySelector("output").value = takesTemperature ? skillInWords(side.temperature) : "fixed";
+function readControls({ select, skill, autoplay }) {
+  const temperature = takesTemperature(select.value) ? TEMPERATURES[skill.value] : 0;
+  return { agent: select.value, temperature, autoplay: autoplay.checked };
+}
+
+function takesTemperature(agent) {
+  return game.board.agents.find(({ name }) => name === agent)?.temperature;
 }
 
 function skillInWords(temperature) {

@@ -1,8 +1,7 @@
-// The rules, so that a move shows at once. A position is its move string: columns from 1.
+// The rules, so that a move shows at once. A position is the list of the actions that lead to it.
 
 /** By seat: 0 is the first player, and 1 the second. */
 export const COLOURS = ["red", "yellow"];
-const COLUMN_NAMES = "12345678";
 const WINNING_LENGTH = 4;
 const DIRECTIONS = [[1, 0], [0, 1], [1, 1], [1, -1]];
 
@@ -15,23 +14,21 @@ const DIRECTIONS = [[1, 0], [0, 1], [1, 1], [1, -1]];
  * - legal: for each column, whether it can be played
  * - mover: the seat to move
  */
-export function replay(moves, { width, height }) {
+export function replay(actions, { width, height }) {
   const cells = width * height;
   const stacks = Array.from({ length: width }, () => []);
   let winning = [];
-  for (const [ply, digit] of [...moves].entries()) {
+  for (const [ply, column] of actions.entries()) {
     const move = `Move ${ply + 1}`;
-    const column = COLUMN_NAMES.slice(0, width).indexOf(digit);
-    if (column < 0) throw new Error(`${move} is “${digit}”, but the columns are 1 to ${width}.`);
     if (winning.length > 0 || ply === cells) throw new Error(`${move} follows the end of the game.`);
     const row = stacks[column].length;
-    if (row === height) throw new Error(`${move} is in column ${digit}, which is full.`);
+    if (row === height) throw new Error(`${move} is in column ${column + 1}, which is full.`);
     stacks[column].push(ply % 2);
     winning = linesThrough(stacks, column, row);
   }
-  const over = winning.length > 0 || moves.length === cells;
+  const over = winning.length > 0 || actions.length === cells;
   const legal = stacks.map((stack) => !over && stack.length < height);
-  return { stacks, winning, over, legal, mover: moves.length % 2 };
+  return { stacks, winning, over, legal, mover: actions.length % 2 };
 }
 
 /** The cells of the winning lines that pass through a stone. */

@@ -2,32 +2,47 @@
 
 import { replay } from "./rules.js";
 
+/** The index of the game itself among the lines. */
+export const MAIN_LINE = 0;
+
 export const game = {
-  size: null, // the board's width and height
-  line: "", // every move, undone ones too
-  at: 0, // how many of them are on the board
+  board: null, // what /api/info says of it
+  lines: [[]], // the game's actions, and then those of each variation, all from the start
+  current: MAIN_LINE, // the line that is shown
+  at: 0, // how many of its moves are on the board
+  studied: null, // the ply of the move that was picked to look at
+  opening: 0, // how many of the game's first moves nobody chose
   sides: [], // by seat: its agent ("" for a person), temperature and autoplay
-  held: false, // autoplay waits, as after loading a position or an error
+  watched: ["", ""], // the agents whose beliefs are shown
+  showsHints: true,
+  held: false, // autoplay waits, as after loading a position, looking back or an error
+  paused: false, // two machines wait for Resume
   thinking: null, // the AbortController of the request for a machine's move
+  remark: "", // on the last change
+  problem: "", // why a machine did not move
 };
+
+export function currentLine() {
+  return game.lines[game.current];
+}
 
 /** The moves on the board. */
 export function currentMoves() {
-  return game.line.slice(0, game.at);
+  return currentLine().slice(0, game.at);
 }
 
 export function undoneMoves() {
-  return game.line.slice(game.at);
+  return currentLine().slice(game.at);
 }
 
 export function currentPosition() {
-  return replay(currentMoves(), game.size);
+  return replay(currentMoves(), game.board);
 }
 
 export function sideToMove() {
   return game.sides[game.at % 2];
 }
 
-export function waitingSide() {
-  return game.sides[(game.at + 1) % 2];
+export function playsItself() {
+  return game.sides.every((side) => side.agent && side.autoplay);
 }

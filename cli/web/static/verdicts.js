@@ -1,18 +1,61 @@
-// Reading the server's answers. Any of them may be missing, or an error.
+// How the moves of the current line compare with the best.
 
-/** The value in an answer about the position at a ply, from red's side; or null. */
-export function valueForRed(answer, ply) {
-  if (typeof answer?.value !== "number") return null;
-  const redMoves = ply % 2 === 0;
-  return redMoves ? answer.value : -answer.value;
+import { truthAt, valueForRed } from "./hints.js";
+import { branchOf } from "./lines.js";
+import { listOf, nameOf } from "./notation.js";
+import { COLOURS } from "./rules.js";
+import { currentLine, game } from "./state.js";
+
+/** For the move made at a ply: "best", "slower" or "blunder"; or "opening", "pending" or "failed", which say nothing. */
+export function verdictAt(ply) {
+  if (ply < Math.min(game.opening, branchOf(game.current))) return "opening";
+  const truth = truthAt(ply);
+  if (!truth) return "pending";
+  if (truth.error) return "failed";
+  const score = truth.move_scores[currentLine()[ply]];
+  if (score === truth.score) return "best";
+  return Math.sign(score) === Math.sign(truth.score) ? "slower" : "blunder";
 }
 
-/** How the move made at a ply compares with the best: "blunder", "slower", or "" if it is best or not yet known. */
-export function verdict(line, truths, ply) {
-  const column = Number(line[ply]) - 1;
-  const bestScore = truths[ply]?.score;
-  const madeScore = truths[ply]?.move_scores?.[column];
-  if (madeScore === bestScore) return "";
-  const keptTheResult = Math.sign(madeScore) === Math.sign(bestScore);
-  return keptTheResult ? "slower" : "blunder";
+/** Whether the line has a move at this ply that is shown to be worse than another. */
+export function fallsShort(ply) {
+  const isInLine = ply < currentLine().length;
+  return game.showsHints && isInLine && ["slower", "blunder"].includes(verdictAt(ply));
+}
+
+export function bestActions(truth) {
+  return truth.best_columns.map((column) => column - 1);
+}
+
+/** The ply of the blunder before or after the one in view, for a `step` of -1 or 1; or undefined. */
+export function nextBlunder(step) {
+  const blunders = [...currentLine().keys()].filter((ply) => verdictAt(ply) === "blunder");
+  if (step < 0) return blunders.findLast((ply) => ply < game.at);
+  return blunders.find((ply) => ply >= game.at && ply !== game.studied);
+}
+
+/** The last blunder of the side that is lost at the end of the line. Null if there is none, or it is not known. */
+export function losingPly() {
+  const length = currentLine().length;
+  const value = valueForRed(truthAt(length), length);
+  if (!value) return null;
+  const loser = value > 0 ? 1 : 0;
+  const losersPlies = [...currentLine().keys()].filter((ply) => ply % 2 === loser);
+  const last = losersPlies.findLast((ply) => !["best", "slower"].includes(verdictAt(ply)));
+  return last !== undefined && verdictAt(last) === "blunder" ? last : null;
+}
+
+/** Sentences on the move made at a ply. */
+export function commentOn(ply) {
+  const action = currentLine()[ply];
+  const played = `Move ${ply + 1}: ${COLOURS[ply % 2]} played ${nameOf(action)}`;
+  const truth = truthAt(ply);
+  const verdict = verdictAt(ply);
+  if (verdict === "opening") return `Move ${ply + 1}: ${nameOf(action)} was a random opening move.`;
+  if (verdict === "pending") return `${played}. It is still being analysed.`;
+  if (verdict === "failed") return `${played}. It was not analysed: ${truth.error}`;
+  if (verdict === "best") return `${played}, a best move.`;
+  const best = bestActions(truth);
+  const results = truth.move_results;
+  return `${played}, a ${results[action]}. Better was ${listOf(best, "or")}, a ${results[best[0]]}.`;
 }

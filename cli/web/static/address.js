@@ -1,0 +1,94 @@
+// The state in the page's URL. docs/browser.md lists its parameters.
+
+import { formatMoves, parseMoves } from "./notation.js";
+import { TEMPERATURES } from "./players.js";
+import { COLOURS, replay } from "./rules.js";
+import { currentMoves, game, MAIN_LINE, undoneMoves } from "./state.js";
+
+/** What the URL calls a side that has no agent, and no agent to watch. */
+const PERSON = "person";
+const NOBODY = "none";
+const LAST_RESORT_AGENT = "mcts:200";
+const MOST_VARIATIONS = 50; // the server refuses a longer URL
+
+/** With `isNewEntry`, the browser's Back returns to what was there. */
+export function writeAddress(isNewEntry) {
+  const query = new URLSearchParams({ moves: formatMoves(currentMoves()) });
+  const add = (key, value) => value && query.set(key, value);
+  for (const [seat, side] of game.sides.entries()) {
+    add(COLOURS[seat], side.agent || PERSON);
+    add(`${COLOURS[seat]}_temperature`, side.temperature);
+    add(`${COLOURS[seat]}_autoplay`, !side.autoplay && "off");
+  }
+  add("beliefs", game.watched[0] || NOBODY);
+  add("compare", game.watched[1]);
+  add("undone", formatMoves(undoneMoves()));
+  add("game", game.current !== MAIN_LINE && formatMoves(game.lines[MAIN_LINE]));
+  const variations = game.lines.filter((_, index) => index !== MAIN_LINE && index !== game.current);
+  add("variations", variations.slice(-MOST_VARIATIONS).map(formatMoves).join("-"));
+  add("opening", game.opening);
+  add("hints", !game.showsHints && "off");
+  add("board", game.board.name);
+  if (isNewEntry) history.pushState(null, "", `?${query}`);
+  else history.replaceState(null, "", `?${query}`);
+}
+
+/** The settings that the URL asks for, and a notice for each that cannot be had. */
+export function readSettings(agents) {
+  const query = new URLSearchParams(location.search);
+  const notices = [];
+  const usual = usualAgent(agents);
+
+  function agentAt(key, otherwise, instead) {
+    const name = query.get(key) ?? otherwise;
+    if (agents.some((agent) => agent.name === name)) return name;
+    if (!["", PERSON, NOBODY].includes(name)) notices.push(unknownAgent(name, instead));
+    return "";
+  }
+
+  function sideOf(colour, otherwise) {
+    const agent = agentAt(colour, otherwise, `a person plays ${colour}`);
+    const asked = query.get(`${colour}_temperature`) ?? "0";
+    const offered = agents.find(({ name }) => name === agent)?.temperature ? TEMPERATURES : [0];
+    const temperature = offered.find((each) => each === Number(asked));
+    if (agent && temperature === undefined) notices.push(`${agent} has no temperature “${asked}” here, so it plays its best.`);
+    return { agent, temperature: temperature ?? 0, autoplay: query.get(`${colour}_autoplay`) !== "off" };
+  }
+
+  const unshown = "its beliefs are not shown";
+  const settings = {
+    sides: [sideOf("red", PERSON), sideOf("yellow", usual)],
+    watched: [agentAt("beliefs", usual, unshown), agentAt("compare", NOBODY, unshown)],
+    showsHints: query.get("hints") !== "off",
+  };
+  return { settings, notices };
+}
+
+/** The lines in the URL, and the place in them. Throws if they are not games on this board. */
+export function readLines() {
+  const query = new URLSearchParams(location.search);
+  const board = query.get("board") ?? game.board.name;
+  if (board !== game.board.name) {
+    throw new Error(`This link is for the board ${board}, not ${game.board.name}. Start c4oracle serve with that --board.`);
+  }
+  const moves = query.get("moves") ?? "";
+  const variations = (query.get("variations") ?? "").split("-").filter(Boolean);
+  const shown = moves + (query.get("undone") ?? "");
+  const texts = query.has("game") ? [query.get("game"), ...variations, shown] : [shown, ...variations];
+  const lines = texts.map(parseMoves);
+  for (const line of lines) replay(line, game.board);
+  const current = query.has("game") ? lines.length - 1 : MAIN_LINE;
+  return { lines, current, at: parseMoves(moves).length, opening: Number.parseInt(query.get("opening")) || 0 };
+}
+
+export function unknownAgent(name, instead) {
+  return `This server has no agent “${name}”, so ${instead}. Name it after c4oracle serve.`;
+}
+
+/** The user's first agent; or else the strongest packaged network that does not search. */
+function usualAgent(agents) {
+  const yours = agents.find(({ kind }) => kind === "yours");
+  const networks = agents.filter(({ kind, name }) => kind === "network" && !name.includes("+"));
+  const agent = yours ?? networks.at(-1);
+  return agent?.name ?? LAST_RESORT_AGENT;
+}
