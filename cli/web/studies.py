@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Annotated, Any, TypedDict
 
 import msgspec
 
@@ -42,7 +42,7 @@ class Study(TypedDict):
 class _SavedLoss:
     moves: str
     seat: str
-    losing_move: int | None
+    losing_move: Annotated[int, msgspec.Meta(ge=1)] | None
 
 
 @dataclass
@@ -85,7 +85,7 @@ def _lost_games(path: str, data: Any, game: Game) -> Iterator[Study]:
     _check_board(path, exploits.size, game)
     for loss in exploits.lines:
         plies = len(_actions(path, loss.moves, game))
-        at = loss.losing_move - 1 if loss.losing_move in range(1, plies + 1) else plies
+        at = min(loss.losing_move - 1, plies) if loss.losing_move else plies
         title = f"{exploits.agent} loses moving {loss.seat}: {loss.moves}"
         yield Study(title=title, moves=loss.moves, at=at, opening=0, agent=exploits.agent)
 

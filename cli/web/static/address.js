@@ -51,7 +51,9 @@ export function readSettings(agents) {
     const asked = query.get(`${colour}_temperature`) ?? "0";
     const offered = agents.find(({ name }) => name === agent)?.temperature ? TEMPERATURES : [0];
     const temperature = offered.find((each) => each === Number(asked));
-    if (agent && temperature === undefined) notices.push(`${agent} has no temperature “${asked}” here, so it plays its best.`);
+    if (agent && temperature === undefined) {
+      notices.push(`${agent} has no temperature “${asked}” here, so it plays its best.`);
+    }
     return { agent, temperature: temperature ?? 0, autoplay: query.get(`${colour}_autoplay`) !== "off" };
   }
 
@@ -69,7 +71,7 @@ export function readLines() {
   const query = new URLSearchParams(location.search);
   const board = query.get("board") ?? game.board.name;
   if (board !== game.board.name) {
-    throw new Error(`This link is for the board ${board}, not ${game.board.name}. Start c4oracle serve with that --board.`);
+    throw new Error(`This link is for the board ${board}, not ${game.board.name}. Serve it with that --board.`);
   }
   const moves = query.get("moves") ?? "";
   const variations = (query.get("variations") ?? "").split("-").filter(Boolean);

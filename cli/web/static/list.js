@@ -5,7 +5,7 @@ import { branchOf } from "./lines.js";
 import { formatMoves, nameOf } from "./notation.js";
 import { COLOURS, replay } from "./rules.js";
 import { currentLine, game, MAIN_LINE } from "./state.js";
-import { commentOn, losingPly, verdictAt } from "./verdicts.js";
+import { commentOn, losingPly, moveInWords, verdictAt } from "./verdicts.js";
 
 const MARKS = { blunder: "??", slower: "?!", pending: "…", failed: "⚠" };
 const MOVES_IN_LABEL = 5;
@@ -34,7 +34,7 @@ export function drawList() {
     button.classList.toggle("ahead", ply >= game.at && ply !== game.studied);
     button.classList.toggle("losing", ply === losing);
     button.classList.toggle("trial", ply >= branchOf(game.current));
-    button.title = game.showsHints ? commentOn(ply) : `Move ${ply + 1}: ${COLOURS[ply % 2]} played ${nameOf(line[ply])}.`;
+    button.title = game.showsHints ? commentOn(ply) : moveInWords(ply);
     button.setAttribute("aria-label", button.title);
     button.setAttribute("aria-current", ply === (game.studied ?? game.at - 1));
     setText(button.lastChild, nameOf(line[ply]) + (MARKS[verdict] ?? ""));

@@ -6,7 +6,7 @@ import { listOf, nameOf } from "./notation.js";
 import { COLOURS } from "./rules.js";
 import { currentLine, game } from "./state.js";
 
-/** For the move made at a ply: "best", "slower" or "blunder"; or "opening", "pending" or "failed", which say nothing. */
+/** For the move at a ply: "best", "slower" or "blunder"; or "opening", "pending" or "failed", which say nothing. */
 export function verdictAt(ply) {
   if (ply < Math.min(game.opening, branchOf(game.current))) return "opening";
   const truth = truthAt(ply);
@@ -45,10 +45,14 @@ export function losingPly() {
   return last !== undefined && verdictAt(last) === "blunder" ? last : null;
 }
 
+export function moveInWords(ply) {
+  return `Move ${ply + 1}: ${COLOURS[ply % 2]} played ${nameOf(currentLine()[ply])}`;
+}
+
 /** Sentences on the move made at a ply. */
 export function commentOn(ply) {
   const action = currentLine()[ply];
-  const played = `Move ${ply + 1}: ${COLOURS[ply % 2]} played ${nameOf(action)}`;
+  const played = moveInWords(ply);
   const truth = truthAt(ply);
   const verdict = verdictAt(ply);
   if (verdict === "opening") return `Move ${ply + 1}: ${nameOf(action)} was a random opening move.`;

@@ -72,7 +72,8 @@ function drawNotes(position) {
   byId("variation").hidden = game.current === MAIN_LINE;
   setText(byId("branch"), `A variation from move ${branchOf(game.current) + 1}.`);
 
-  const standIn = `A click on the board now plays ${COLOURS[position.mover]}'s stone, in place of ${sideToMove().agent}.`;
+  const colour = COLOURS[position.mover];
+  const standIn = `A click on the board now plays ${colour}'s stone, in place of ${sideToMove().agent}.`;
   setText(byId("remark"), [game.remark, machineIsWaiting(position) ? standIn : ""].filter(Boolean).join(" "));
   setText(byId("problem"), game.problem);
 }
