@@ -189,12 +189,19 @@ def mine(
 
 @click.command()
 @click.argument("games", nargs=-1, required=True)
+@click.option(
+    "--openings",
+    default=0,
+    metavar="PLIES",
+    help="Leave out this many first moves, which nobody chose, of games that have no opening_plies.",
+)
 @json_option
 @html_option
 @reading_options(encoding_flag=None)
 @oracle_options
 def review(
     games: tuple[str, ...],
+    openings: int,
     json_path: str | None,
     html_path: str | None,
     reading: ReadingOptions,
@@ -206,5 +213,5 @@ def review(
     """
     check_outputs([json_path, html_path], inputs=games)
     with oracle_choice.open() as oracle, showing_progress("games") as progress:
-        result = rl_eval.review(games, oracle=oracle, progress=progress, **reading)
+        result = rl_eval.review(games, openings=openings, oracle=oracle, progress=progress, **reading)
     show(result, json_path, html_path)

@@ -65,6 +65,8 @@ class GameRecord:
     """1 or 2 for the first or the second player; None for a draw."""
     forfeit: bool
     blunders: FirstBlunders | None = merged()
+    opening_plies: int = 0
+    """How many of its first moves were random."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -99,7 +101,7 @@ class Match(Document):
         return f"<Match of {self.a!r} against {self.b!r}: {self.wins} won, {self.draws} drawn, {self.losses} lost>"
 
     def save_games(self, path: PathLike) -> None:
-        """Write the games as a table that `review` reads.
+        """Write the games as a table that `review` reads, with the length of each one's random opening.
 
         Args:
             path: The file. Its extension sets the format, as in `label_file`.
@@ -215,7 +217,7 @@ def _summary(played: Played, seats_of_a: Integers, names: tuple[str, str], openi
         length=length,
         sides={"a": _side(played, seats_of_a), "b": _side(played, 1 - seats_of_a)},
         records=[
-            GameRecord(moves, names[seat_of_a], names[1 - seat_of_a], winner or None, forfeit)
+            GameRecord(moves, names[seat_of_a], names[1 - seat_of_a], winner or None, forfeit, opening_plies=openings)
             for moves, seat_of_a, winner, forfeit in by_game
         ],
     )

@@ -21,8 +21,8 @@ from c4oracle.rl_eval.files.options import Reading, ReadingOptions
 from c4oracle.rl_eval.files.replays import SEAT_NAMES, Episode
 from c4oracle.rl_eval.files.source import open_source
 from c4oracle.solver import Board, Game, InputError, PositionError, Truth
-from c4oracle.solver.common.arrays import slices
-from c4oracle.solver.common.checks import named_keywords
+from c4oracle.solver.common.arrays import Integers, slices
+from c4oracle.solver.common.checks import named_keywords, whole_number
 from c4oracle.solver.common.move_text import linked_moves
 from c4oracle.solver.common.outputs import PathLike
 from c4oracle.solver.common.progress import Progress, Stage
@@ -47,7 +47,7 @@ class ReviewedMove:
     score: int
     result: str
     verdict: str
-    """`best`; `slower`, if it kept the result; or `blunder`."""
+    """`best`; `slower`, if it kept the result; `blunder`; or `opening`, if its player did not choose it."""
     better: BetterMoves | None = merged()
 
 
@@ -67,6 +67,8 @@ class ReviewedGame:
     """The number of the loser's last blunder."""
     summary: str
     plies: list[ReviewedMove]
+    opening_plies: int = 0
+    """How many of its first moves neither player chose."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,7 @@ class PlayerTotals:
     name: str
     games: int
     moves: int
+    """Those that it chose, so none of an opening."""
     best: int
     slower: int
     blunders: int
@@ -101,6 +104,7 @@ class Review(IllustratedDocument):
 def review(
     games: PathLike | Sequence[PathLike],
     *,
+    openings: int = 0,
     oracle: Truth | None = None,
     progress: Progress | None = None,
     **reading: Unpack[ReadingOptions],
@@ -109,20 +113,23 @@ def review(
 
     Args:
         games: One or several of: a move string, a file of them, a Kaggle episode file.
+        openings: How many first moves nobody chose, in a game that does not state its `opening_plies`.
+            They are left out of every count.
         oracle: Sets the board, and scores the moves. The default is an `Oracle` on 7x6.
         progress: Called with the stage, the games done, and their total. It may raise to cancel.
         **reading: How to read the games, as in `label_file`.
 
     Raises:
         PositionError: For an illegal game. The message gives its place.
-        InputError: For an unreadable file, no game, or more than 100,000.
+        InputError: For an unreadable file, a bad length of an opening, no game, or more than 100,000.
 
     >>> review("1212131").games[0].summary
     'Won by first player. Move 6 lost it: 3 is a loss in 2, and 1 a win in 37.'
     """
     truth = truth_for(oracle)
+    openings = whole_number("length of the openings", openings, 0, truth.game.max_plies)
     sources = [games] if isinstance(games, str | os.PathLike) else games
-    episodes = list(islice(_episodes(sources, Reading.of(truth.game, reading)), MAX_GAMES + 1))
+    episodes = list(islice(_episodes(sources, Reading.of(truth.game, reading), openings), MAX_GAMES + 1))
     if len(episodes) > MAX_GAMES:
         raise InputError(f"more than the limit of {MAX_GAMES:,} games; review them in parts")
     if not episodes:
@@ -136,13 +143,13 @@ def review(
     return Review(board=str(truth.board), players=_totals(reviewed), games=reviewed)
 
 
-def _episodes(sources: Sequence[PathLike], reading: Reading) -> Iterator[Episode]:
+def _episodes(sources: Sequence[PathLike], reading: Reading, openings: int) -> Iterator[Episode]:
     for source in sources:
         if isinstance(source, str) and _is_typed_game(source):
-            yield _episode_from_text(source, reading.game, reading.zero_based)
+            yield _episode_from_text(source, reading.game, reading.zero_based).with_opening(openings)
         else:
             with open_source(source) as opened:
-                yield from read_episodes(opened, reading)
+                yield from read_episodes(opened, reading, openings)
 
 
 def _is_typed_game(text: str) -> bool:
@@ -161,7 +168,8 @@ def _episode_from_text(text: str, game: Game, zero_based: bool) -> Episode:
 
 def _reviewed_games(episodes: list[Episode], truth: Truth, make_move: _MoveMaker) -> list[ReviewedGame]:
     games = Games.from_histories(truth.game, truth.game.pad([episode.actions for episode in episodes]))
-    moves = _reviewed_moves(games, truth, make_move)
+    opening_plies = np.array([episode.opening_plies for episode in episodes])
+    moves = _reviewed_moves(games, opening_plies, truth, make_move)
     by_game = zip(episodes, games.moves(), games.winners.tolist(), games.finished.tolist(), strict=True)
     return [
         _reviewed_game(episode, text, list(islice(moves, len(episode.actions))), winner, finished)
@@ -169,13 +177,16 @@ def _reviewed_games(episodes: list[Episode], truth: Truth, make_move: _MoveMaker
     ]
 
 
-def _reviewed_moves(games: Games, truth: Truth, make_move: _MoveMaker) -> Iterator[ReviewedMove]:
+def _reviewed_moves(
+    games: Games, opening_plies: Integers, truth: Truth, make_move: _MoveMaker
+) -> Iterator[ReviewedMove]:
     """Every move of every game, in order."""
     positions, origins = games.steps()
     actions = games.histories[origins, positions.plies]
     best_scores = truth.score_states(positions.states)
     scores = -truth.score_states(games.game.play(positions.states, actions))
-    falls_short = scores < best_scores
+    was_chosen = positions.plies >= opening_plies[origins]
+    falls_short = was_chosen & (scores < best_scores)
     best_moves = np.zeros_like(positions.legal)
     best_moves[falls_short] = truth.best_moves(positions.states[falls_short])
     by_move = zip(
@@ -184,17 +195,18 @@ def _reviewed_moves(games: Games, truth: Truth, make_move: _MoveMaker) -> Iterat
         scores.tolist(),
         best_scores.tolist(),
         map(tuple, best_moves.tolist()),
+        was_chosen.tolist(),
         strict=True,
     )
     return starmap(make_move, by_move)
 
 
 def _reviewed_move(
-    board: Board, ply: int, action: int, score: int, best_score: int, is_best: tuple[bool, ...]
+    board: Board, ply: int, action: int, score: int, best_score: int, is_best: tuple[bool, ...], was_chosen: bool
 ) -> ReviewedMove:
-    verdict = "best"
+    verdict = "best" if was_chosen else "opening"
     better = None
-    if score < best_score:
+    if was_chosen and score < best_score:
         verdict = "slower" if np.sign(score) == np.sign(best_score) else "blunder"
         best_columns = (np.flatnonzero(is_best) + 1).tolist()
         better = BetterMoves(best_score, describe(board, ply, best_score), best_columns)
@@ -211,7 +223,7 @@ def _reviewed_game(episode: Episode, text: str, moves: list[ReviewedMove], winne
         # The loser's last blunder is the one that stood: it left a lost game, and the winner never let go.
         losers_moves = moves[2 - winner :: 2]
         losing_move = next((move for move in reversed(losers_moves) if move.verdict == "blunder"), None)
-        summary = f"Won by {episode.names[winner - 1]}. {_how_it_was_lost(losing_move)}"
+        summary = f"Won by {episode.names[winner - 1]}. {_how_it_was_lost(losing_move, episode.opening_plies)}"
     else:
         summary = "A draw." if finished else "Unfinished."
     return ReviewedGame(
@@ -224,11 +236,14 @@ def _reviewed_game(episode: Episode, text: str, moves: list[ReviewedMove], winne
         losing_move=losing_move.number if losing_move else None,
         summary=summary,
         plies=moves,
+        opening_plies=episode.opening_plies,
     )
 
 
-def _how_it_was_lost(move: ReviewedMove | None) -> str:
+def _how_it_was_lost(move: ReviewedMove | None, opening_plies: int) -> str:
     if move is None or move.better is None:
+        if opening_plies:
+            return "The opening decided it: the game was won by force before either player chose a move."
         return "No move lost it: the game was won by force from the start."
     better = " or ".join(map(str, move.better.best_columns))
     return f"Move {move.number} lost it: {move.column} is a {move.result}, and {better} a {move.better.best_result}."
@@ -241,8 +256,9 @@ def _totals(games: list[ReviewedGame]) -> list[PlayerTotals]:
     for number, game in enumerate(games):
         games_played.update({game.first, game.second})
         for seat, name in enumerate((game.first, game.second)):
-            verdicts[name] += [move.verdict for move in game.plies[seat::2]]
-            origins[name] += [number] * len(game.plies[seat::2])
+            chosen = [move.verdict for move in game.plies[seat::2] if move.verdict != "opening"]
+            verdicts[name] += chosen
+            origins[name] += [number] * len(chosen)
     return [
         PlayerTotals(
             name=name,

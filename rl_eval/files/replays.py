@@ -34,6 +34,20 @@ class Episode(NamedTuple):
     """Of the first player and the second."""
     forfeit: bool
     """The player to move at the end lost by an illegal move, an error or the clock."""
+    opening_plies: int = 0
+    """How many of its first moves neither player chose."""
+
+    def with_opening(self, plies: int) -> "Episode":
+        """A game of no more than this many moves is all opening."""
+        return self._replace(opening_plies=min(plies, len(self.actions)))
+
+
+class ReplayedGame(NamedTuple):
+    """What a replay gives of an `Episode`."""
+
+    actions: list[int]
+    names: tuple[str, str]
+    forfeit: bool
 
 
 def player_names(first: str, second: str) -> tuple[str, str]:
@@ -65,7 +79,7 @@ def is_replay(value: Any) -> bool:
     return isinstance(first_step, list) and any(isinstance(agent, dict) and "status" in agent for agent in first_step)
 
 
-def replay_of(value: Any, board: Board, where: str) -> Episode:
+def replay_of(value: Any, board: Board, where: str) -> ReplayedGame:
     """The game in a Kaggle episode. Its actions are legal.
 
     Raises:
@@ -104,7 +118,7 @@ def _team_names(replay: Replay, first_agent: int) -> tuple[str, str]:
 # ConnectX, whose moves are only in its steps.
 
 
-def _connectx_episode(replay: Replay, board: Board, where: str) -> Episode:
+def _connectx_episode(replay: Replay, board: Board, where: str) -> ReplayedGame:
     settings = _CONNECTX_DEFAULTS | (replay.get("configuration") or {})
     if replay.get("name", "connectx") != "connectx" or settings["inarow"] != _STONES_TO_WIN:
         raise InputError(f"{where} is not a game of ConnectX with four in a row")
@@ -114,7 +128,7 @@ def _connectx_episode(replay: Replay, board: Board, where: str) -> Episode:
     return _follow_steps(replay, board, where)
 
 
-def _follow_steps(replay: Replay, board: Board, where: str) -> Episode:
+def _follow_steps(replay: Replay, board: Board, where: str) -> ReplayedGame:
     position = Position.from_moves("", board)
     actions: list[int] = []
     first_agent = 0
@@ -137,7 +151,7 @@ def _follow_steps(replay: Replay, board: Board, where: str) -> Episode:
         except PositionError as error:
             raise PositionError(f"{where}, step {number}: {error}") from None
         actions.append(action)
-    return Episode(actions, _team_names(replay, first_agent), forfeit)
+    return ReplayedGame(actions, _team_names(replay, first_agent), forfeit)
 
 
 def _check_shown_board(step: Step, position: Position) -> None:
@@ -155,7 +169,7 @@ def _is_open_spiel(replay: Replay) -> bool:
     return names_its_game or str(replay.get("name")).startswith(_OPEN_SPIEL_PREFIX)
 
 
-def _open_spiel_episode(replay: Replay, board: Board, where: str) -> Episode:
+def _open_spiel_episode(replay: Replay, board: Board, where: str) -> ReplayedGame:
     configuration = replay.get("configuration") or {}
     info = replay.get("info") or {}
     game_name = configuration.get("openSpielGameName") or replay["name"].removeprefix(_OPEN_SPIEL_PREFIX)
@@ -172,7 +186,7 @@ def _open_spiel_episode(replay: Replay, board: Board, where: str) -> Episode:
     except PositionError as error:
         raise PositionError(f"{where}: {error}") from None
     forfeit = not position.is_over and _is_only_winner(replay, agent=1 - len(actions) % 2)
-    return Episode(actions, _team_names(replay, first_agent=0), forfeit)
+    return ReplayedGame(actions, _team_names(replay, first_agent=0), forfeit)
 
 
 def _open_spiel_settings(configuration: dict[str, Any], info: dict[str, Any]) -> dict[str, Any]:

@@ -6,6 +6,8 @@ from c4oracle.rl_eval.arena.ratings import Ladder
 from c4oracle.rl_eval.core.documents import as_text
 from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.render.figures import either, percent
+from c4oracle.rl_eval.render.links import lost_game_link, serve_hint
+from c4oracle.rl_eval.render.moves import split_moves
 from c4oracle.solver.common.text import printable, text_table
 
 
@@ -76,16 +78,21 @@ def exploits_text(exploits: Exploits) -> str:
     lines = []
     for seat, search in exploits.seats.items():
         lines.append(f"{printable(exploits.agent)} moving {seat}: {search.summary}")
-        lines += [f"  {_lost_game_text(game)}" for game in exploits.lines if game["seat"] == seat]
+        for game in exploits.lines:
+            if game["seat"] == seat:
+                lines += [f"  {_lost_game_text(exploits.size, game)}", f"    {lost_game_link(exploits, game)}"]
         if search.forfeit is not None:
             lines.append(f"  It makes an illegal move after '{search.forfeit}'.")
+    if exploits.lines:
+        lines.append(serve_hint(exploits.size, exploits.agent))
     return "\n".join(lines)
 
 
-def _lost_game_text(game: LostGame) -> str:
+def _lost_game_text(size: str, game: LostGame) -> str:
     moves = game["moves"]
     number = game["losing_move"]
     if number is None:
         return f"{moves}  lost by force from the start"
-    marked = f"{moves[: number - 1]}[{moves[number - 1]}]{moves[number:]}"
-    return f"{marked}  move {number} loses; {either(game['best_columns'])} is a {game['best_result']}"
+    before, rest = split_moves(size, moves, number - 1)
+    played, after = split_moves(size, rest, 1)
+    return f"{before}[{played}]{after}  move {number} loses; {either(game['best_columns'])} is a {game['best_result']}"

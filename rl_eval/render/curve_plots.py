@@ -204,4 +204,5 @@ def _draw_baselines(axes: Axes, panel: _Panel, curves: Curves) -> list[Artist]:
         found = curves.baselines.get(name, {}).get(panel.metric)
         if found:
             keys.append(draw_line(found.estimate, linestyle=style, linewidth=1, color=GREY, label=name))
+    axes.autoscale(axis="x" if panel.unit is None else "y")  # or a baseline may lie on the frame
     return keys

@@ -1,6 +1,7 @@
 """Small captioned boards for a notebook."""
 
 from collections.abc import Sequence
+from html import escape
 
 from c4oracle.solver import Position
 from c4oracle.solver.common import markup
@@ -8,13 +9,22 @@ from c4oracle.solver.common.board_picture import PLAYERS, board_picture, picture
 from c4oracle.solver.common.markup import Html
 
 MOST_BOARDS = 4
+_LEAST_CAPTION_WIDTH = 154
 
 
-def mistake_board(size: str, moves: str, played: int | None, best: Sequence[int], remark: str) -> Html:
+def board_anchor(link: str) -> Html:
+    """A link to the browser board, on a line of its own."""
+    style = "color:inherit;text-decoration:underline"
+    return Html(f'<div><a href="{escape(link)}" target="_blank" style="{style}">Open on the board</a></div>')
+
+
+def mistake_board(size: str, moves: str, played: int | None, best: Sequence[int], remark: str, link: str = "") -> Html:
     """The position after `moves`, with the `best` columns ticked and any other that was `played` crossed."""
     position = Position.from_moves(moves, size)
     signs = {played - 1: "✗"} if played else {}
     signs |= {column - 1: "✓" for column in best}
     picture = board_picture(position.to_marks().tolist(), f"The board after {moves or 'no moves'}", signs)
-    caption = markup.together(f"{PLAYERS[position.player]} to move: {remark}.", markup.soft(moves))
-    return markup.captioned(picture, caption, picture_width(position.board.width))
+    caption = markup.together(
+        f"{PLAYERS[position.player]} to move: {remark}.", markup.soft(moves), board_anchor(link) if link else ""
+    )
+    return markup.captioned(picture, caption, max(picture_width(position.board.width), _LEAST_CAPTION_WIDTH))

@@ -6,11 +6,13 @@ from c4oracle.rl_eval.core.documents import as_notebook
 from c4oracle.rl_eval.grading.curves import Curves
 from c4oracle.rl_eval.grading.metrics import HEADLINE, METRICS
 from c4oracle.rl_eval.grading.ranking import STRENGTH
-from c4oracle.rl_eval.grading.report import Comparison, Report, SuiteSummary
+from c4oracle.rl_eval.grading.report import Comparison, Report, SuiteSummary, WorstPosition
 from c4oracle.rl_eval.grading.wording import short_names
 from c4oracle.rl_eval.render.figures import alarms, describe_gain, describe_remedy, figure, interval
 from c4oracle.rl_eval.render.grades import SHOWN_METRICS, agent_rows
+from c4oracle.rl_eval.render.links import serve_hint, worst_position_link
 from c4oracle.rl_eval.render.notebook_boards import MOST_BOARDS, mistake_board
+from c4oracle.rl_eval.render.notebook_tables import estimates_table
 from c4oracle.rl_eval.render.runs import SPREAD, has_seeds, has_several_runs, has_steps, run_rows
 from c4oracle.solver.common import markup
 from c4oracle.solver.common.markup import Html
@@ -41,28 +43,35 @@ def report_display(report: Report) -> str:
 def _metrics_table(report: Report) -> Html:
     metrics = report.metrics
     baselines = report.baselines
-    rows: list[list[object]] = [["", "agent", "95% interval", *baselines]]
+    rows = [["", "agent", "95% interval", *baselines]]
     for name in SHOWN_METRICS:
         if name in metrics:
             others = [figure(name, baseline.get(name)) for baseline in baselines.values()]
-            own = markup.element("b", "", figure(name, metrics[name]))
+            own = figure(name, metrics[name])
             rows.append([METRICS[name].title, own, interval(name, metrics[name]), *others])
-    return markup.table(rows)
+    return estimates_table(rows)
 
 
 def _remedies_table(report: Report) -> str:
     rows = [[describe_remedy(remedy), f"+{remedy.option}", *describe_gain(remedy)] for remedy in report.remedies]
-    return markup.table([["remedy", "add to its name", "change", "95% interval"], *rows]) if rows else ""
+    return estimates_table([["remedy", "add to its name", "change", "95% interval"], *rows]) if rows else ""
 
 
 def _worst_boards(report: Report) -> str:
     slips = [worst for worst in report.worst if worst.column is not None][:MOST_BOARDS]
-    size = report.suite.board
-    boards = [
-        mistake_board(size, worst.moves, worst.column, worst.best_columns, f"{worst.result} to {worst.column_result}")
-        for worst in slips
-    ]
-    return Html(markup.remark("Its worst moves (✗), and the best (✓):") + markup.side_by_side(boards)) if slips else ""
+    if not slips:
+        return ""
+    return markup.together(
+        markup.remark("Its worst moves (✗), and the best (✓):"),
+        markup.side_by_side(_worst_board(report, worst) for worst in slips),
+        markup.remark(serve_hint(report.suite.board, report.agent)),
+    )
+
+
+def _worst_board(report: Report, worst: WorstPosition) -> Html:
+    remark = f"{worst.result} to {worst.column_result}"
+    link = worst_position_link(report, worst)
+    return mistake_board(report.suite.board, worst.moves, worst.column, worst.best_columns, remark, link)
 
 
 @as_notebook.register
@@ -72,7 +81,7 @@ def comparison_display(comparison: Comparison) -> str:
     warnings = [f"{name}: {text}" for name, report in zip(names, reports, strict=True) for text in alarms(report)[:1]]
     curves = comparison.curves()
     rows = agent_rows(comparison)
-    agents_table = markup.table(rows, most=len(rows))
+    agents_table = estimates_table(rows, most=len(rows))
     return markup.card(
         _title(counted(len(reports), "agent"), comparison.suite),
         markup.bullets(warnings, is_warning=True),
@@ -91,7 +100,7 @@ def curves_display(curves: Curves) -> str:
 
 
 def _runs_table(curves: Curves) -> Html:
-    return Html(markup.table(run_rows(curves)) + (markup.remark(SPREAD) if has_seeds(curves) else ""))
+    return Html(estimates_table(run_rows(curves)) + (markup.remark(SPREAD) if has_seeds(curves) else ""))
 
 
 def _plots(curves: Curves) -> Html:

@@ -13,11 +13,28 @@ from c4oracle.rl_eval.grading.metrics import METRICS
 from c4oracle.rl_eval.grading.report import Comparison, Difference, Report
 from c4oracle.rl_eval.grading.wording import short_names
 from c4oracle.rl_eval.render.figures import alarms, describe_gain, describe_remedy, figure, interval
-from c4oracle.rl_eval.render.reviews import MARKS
+from c4oracle.rl_eval.render.links import reviewed_game_link, serve_command, worst_position_link
+from c4oracle.rl_eval.render.moves import count_plies, move_name, split_moves
+from c4oracle.rl_eval.render.reviews import marked_move, marks_explained
 from c4oracle.rl_eval.render.runs import SPREAD, has_seeds, has_several_runs, has_steps, run_rows
 from c4oracle.solver import Position
 
 _MOST_GAMES = 500
+_TEMPLATE_FUNCTIONS = (
+    alarms,
+    count_plies,
+    describe_gain,
+    describe_remedy,
+    figure,
+    interval,
+    marked_move,
+    marks_explained,
+    move_name,
+    reviewed_game_link,
+    serve_command,
+    split_moves,
+    worst_position_link,
+)
 
 
 def _marks(moves: str, board: str) -> list[list[int]]:
@@ -33,8 +50,8 @@ def _render(template: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"figure": figure, "interval": interval, "marks": _marks, "METRICS": METRICS, "MARKS": MARKS}
-    environment.globals |= {"alarms": alarms, "describe_gain": describe_gain, "describe_remedy": describe_remedy}
+    environment.globals |= {"marks": _marks, "METRICS": METRICS}
+    environment.globals |= {function.__name__: function for function in _TEMPLATE_FUNCTIONS}
     environment.filters["count"] = "{:,}".format
     return environment.get_template(template).render(**values)
 

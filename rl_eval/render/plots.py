@@ -20,6 +20,7 @@ ORANGE = "#c96a10"
 GREY = "#7a8494"
 _RESULT_STYLES = {"win": ("#1b7f4b", "-"), "draw": (GREY, ":"), "loss": ("#c0392b", "--")}
 _REPEATABLE_SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "c4oracle"}
+_PAGE_PLOT_SIZE = (4.6, 3.4)  # in inches
 _FEWEST_POSITIONS = 5  # a point from fewer is noise
 _VALUE_TICKS = [-1, -0.5, 0, 0.5, 1]
 
@@ -31,8 +32,11 @@ class Plot(NamedTuple):
 
 
 class _Series(NamedTuple):
-    label: str
+    when: str
+    """What follows a player's name in the legend."""
     colour: str
+    chance_style: str
+    """Of the line of a random player on the same positions."""
     groups: dict[int, GroupGrade]
     """By their place on the x axis."""
 
@@ -50,13 +54,13 @@ def new_axes(x_label: str, percent: bool = False, y_label: str = "") -> Axes:
 
 
 def svg(axes: Axes) -> bytes:
-    return _figure_svg(_with_legend(axes))
-
-
-def _with_legend(axes: Axes) -> Figure:
     handles, _ = axes.get_legend_handles_labels()
     if handles:
         axes.legend(frameon=False, fontsize=9)
+    return _figure_svg(_figure_of(axes))
+
+
+def _figure_of(axes: Axes) -> Figure:
     figure = axes.figure
     assert isinstance(figure, Figure)
     return figure
@@ -74,7 +78,13 @@ def figure_as_plot(title: str, figure: Figure) -> Plot:
 
 
 def _finish(title: str, axes: Axes) -> Plot:
-    return figure_as_plot(title, _with_legend(axes))
+    """The legend goes below, where it covers no line."""
+    figure = _figure_of(axes)
+    figure.set_size_inches(_PAGE_PLOT_SIZE)
+    figure.set_layout_engine("constrained")
+    entries = len(axes.get_legend_handles_labels()[0])
+    figure.legend(loc="outside lower center", frameon=False, ncols=2 if entries > 3 else 3, columnspacing=1)
+    return figure_as_plot(title, figure)
 
 
 def _draw_band(axes: Axes, points: list[tuple[float, Estimate]], label: str = "agent", colour: str = BLUE) -> None:
@@ -91,13 +101,13 @@ def by_depth(report: Report) -> Iterator[Plot]:
     for metric in (HEADLINE, "value_mse", "q_mse"):
         by_ply = {group.ply or 0: group for group in report.by_ply if _is_solid(group, metric)}
         if by_ply:
-            yield _depth_plot(metric, "Ply", [_Series("agent", BLUE, by_ply)])
+            yield _depth_plot(metric, "Ply", [_Series("", BLUE, "--", by_ply)])
         by_distance = {group.distance or 0: group for group in report.by_distance if _is_solid(group, metric)}
         if by_distance:  # a win is an odd number of plies away, and one line through both would zigzag
             odd = {distance: group for distance, group in by_distance.items() if distance % 2 == 1}
             even = {distance: group for distance, group in by_distance.items() if distance % 2 == 0}
-            series = [_Series("when winning", BLUE, odd), _Series("when defending", ORANGE, even)]
-            yield _depth_plot(metric, "Plies to the result", series)
+            series = [_Series(", winning", BLUE, "--", odd), _Series(", defending", ORANGE, ":", even)]
+            yield _depth_plot(metric, "Plies to the result", [each for each in series if each.groups])
 
 
 def _is_solid(group: GroupGrade, metric: str) -> bool:
@@ -108,11 +118,17 @@ def _depth_plot(metric: str, x_label: str, all_series: list[_Series]) -> Plot:
     axes = new_axes(x_label, METRICS[metric].is_rate, METRICS[metric].title)
     for series in all_series:
         points = [(float(place), group.metrics[metric]) for place, group in series.groups.items()]
-        _draw_band(axes, points, series.label, series.colour)
+        _draw_band(axes, points, f"agent{series.when}", series.colour)
         if metric == HEADLINE:
             chance = [group.random[metric].estimate for group in series.groups.values()]
-            label = "random" if series is all_series[-1] else None
-            axes.plot(list(series.groups), chance, "--", color=GREY, label=label)
+            axes.plot(
+                list(series.groups),
+                chance,
+                series.chance_style,
+                color=series.colour,
+                linewidth=1.3,
+                label=f"random{series.when}",
+            )
     axes.set_ylim(bottom=0)
     return _finish(f"{METRICS[metric].title}, by {x_label.lower()}", axes)
 

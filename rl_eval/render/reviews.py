@@ -1,12 +1,14 @@
 """A review as plain text."""
 
 from c4oracle.rl_eval.core.documents import as_text
-from c4oracle.rl_eval.data.reviewing import Review, ReviewedGame
+from c4oracle.rl_eval.data.reviewing import Review, ReviewedGame, ReviewedMove
 from c4oracle.rl_eval.render.figures import figure, interval
+from c4oracle.rl_eval.render.moves import move_name
 from c4oracle.solver.common.text import printable, text_table
 
-MARKS = {"best": "", "slower": "?!", "blunder": "??"}
-MARKS_EXPLAINED = "?? changed the result; ?! kept it, but won later or lost sooner."
+_MARKED = {"best": "{}", "slower": "{}?!", "blunder": "{}??", "opening": "({})"}
+_MARKS_EXPLAINED = "?? changed the result; ?! kept it, but won later or lost sooner."
+_OPENINGS_EXPLAINED = "Moves in brackets are the opening, which nobody chose. They are in no count."
 _MOST_GAMES = 20
 
 
@@ -14,10 +16,19 @@ _MOST_GAMES = 20
 def review_text(review: Review) -> str:
     lines = []
     for number, game in enumerate(review.games[:_MOST_GAMES], 1):
-        lines += [*_game_lines(number, game), ""]
+        lines += [*_game_lines(review.board, number, game), ""]
     if len(review.games) > _MOST_GAMES:
         lines += [f"... and {len(review.games) - _MOST_GAMES:,} more games, which --json lists.", ""]
-    return "\n".join([*lines, *text_table(player_rows(review)), MARKS_EXPLAINED])
+    return "\n".join([*lines, *text_table(player_rows(review)), *marks_explained(review)])
+
+
+def marked_move(board: str, move: ReviewedMove) -> str:
+    return _MARKED[move.verdict].format(move_name(board, move.column))
+
+
+def marks_explained(review: Review) -> list[str]:
+    has_openings = any(game.opening_plies for game in review.games)
+    return [_MARKS_EXPLAINED, _OPENINGS_EXPLAINED] if has_openings else [_MARKS_EXPLAINED]
 
 
 def player_rows(review: Review) -> list[list[str]]:
@@ -29,7 +40,7 @@ def player_rows(review: Review) -> list[list[str]]:
     return rows
 
 
-def _game_lines(number: int, game: ReviewedGame) -> list[str]:
-    marked_moves = " ".join(f"{move.column}{MARKS[move.verdict]}" for move in game.plies)
+def _game_lines(board: str, number: int, game: ReviewedGame) -> list[str]:
+    marked_moves = " ".join(marked_move(board, move) for move in game.plies)
     title = f"Game {number}: {game.first} against {game.second}"
     return [printable(title), f"  {marked_moves}", f"  {printable(game.summary)}"]

@@ -1,4 +1,4 @@
-"""Labelled sets and saved games of format 1 open whole."""
+"""Labelled sets and saved games of each format open whole."""
 
 import json
 
@@ -20,9 +20,11 @@ def test_a_labelled_set(extension, oracle, tmp_path):
     assert [int(row[stored_score]) for row in rows] == [7, 1, -18]
 
 
+@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize("extension", ["csv", "jsonl"])
-def test_saved_games(extension, db_4x4):
-    stored = [json.loads(line) for line in (FIXTURES / "games-format-1.jsonl").read_text().splitlines()]
-    games = review(FIXTURES / f"games-format-1.{extension}", oracle=Oracle(db_4x4)).data["games"]
+def test_saved_games(version, extension, db_4x4):
+    stored = [json.loads(line) for line in (FIXTURES / f"games-format-{version}.jsonl").read_text().splitlines()]
+    games = review(FIXTURES / f"games-format-{version}.{extension}", oracle=Oracle(db_4x4)).data["games"]
     for key in ("moves", "first", "second", "winner"):
         assert [game[key] for game in games] == [game[key] for game in stored]
+    assert {game["opening_plies"] for game in games} == {0 if version == 1 else 2}

@@ -79,7 +79,7 @@ def test_ipython_shows_a_small_harmless_fragment(kind, oracle_4x4, tmp_path):
     tags = {element.tag for element in ElementTree.fromstring(re.sub("(<img[^>]*)>", r"\1/>", html)).iter()}
     assert tags.isdisjoint({"style", "script", "link", "html"})
     assert ("&lt;script&gt;" in html) == (kind in NAMED)
-    assert "http" not in re.sub('src="data:[^"]*"', "", html)
+    assert "http" not in re.sub('src="data:[^"]*"|<a href="http://127.0.0.1:8044/[^"]*"', "", html)
     assert len(html) < MOST_BYTES
     assert " at 0x" not in shown["text/plain"]
 

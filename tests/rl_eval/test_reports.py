@@ -61,7 +61,7 @@ def test_a_page_keeps_names_as_text_and_loads_nothing(result, tmp_path):
     page = (tmp_path / "report.html").read_text()
     assert "<script" not in page
     assert "&lt;script&gt;" in page
-    assert "http" not in page.replace("http-equiv", "")
+    assert "http" not in page.replace("http-equiv", "").replace('<a href="http://127.0.0.1:8044/', "")
 
 
 def test_the_text_keeps_names_as_text_and_fits_a_screen(result):

@@ -1,0 +1,79 @@
+"""Links that open a position on the browser board, which `c4oracle serve` must be serving."""
+
+import shlex
+from urllib.parse import urlencode
+
+from c4oracle.rl_eval.arena.exploiting import Exploits, LostGame
+from c4oracle.rl_eval.data.reviewing import ReviewedGame
+from c4oracle.rl_eval.files.replays import SEAT_NAMES
+from c4oracle.rl_eval.grading.report import Report, WorstPosition
+from c4oracle.rl_eval.render.moves import move_name, split_moves
+from c4oracle.solver.common.text import printable
+
+DEFAULT_PORT = 8044
+_DEFAULT_BOARD = "7x6"
+
+
+def board_link(board: str, moves: str, undone: str = "", *, beliefs: str = "", opening: int = 0) -> str:
+    """The address of a position. People play both sides, so no machine moves when it opens.
+
+    Args:
+        board: The size.
+        moves: Those before the position.
+        undone: Those after it. The first is shown as the move that was played.
+        beliefs: The agent whose beliefs are drawn.
+        opening: How many of the first moves nobody chose.
+
+    >>> board_link("7x6", "44", "53", beliefs="net.onnx+guard=1")
+    'http://127.0.0.1:8044/?board=7x6&moves=44&undone=53&red=person&yellow=person&beliefs=net.onnx%2Bguard%3D1'
+    """
+    parts = {
+        "board": board,
+        "moves": moves,
+        "undone": undone,
+        "red": "person",
+        "yellow": "person",
+        "beliefs": beliefs,
+        "opening": opening,
+    }
+    query = urlencode({name: value for name, value in parts.items() if value}, errors="replace")
+    return f"http://127.0.0.1:{DEFAULT_PORT}/?{query}"
+
+
+def serve_command(board: str, agent: str = "") -> str:
+    """What must be running for a link to open.
+
+    >>> serve_command("5x4", "my net.onnx")
+    "c4oracle serve 'my net.onnx' --board 5x4"
+    """
+    words = ["c4oracle", "serve"]
+    if agent:
+        words.append(printable(agent))
+    if board != _DEFAULT_BOARD:
+        words += ["--board", board]
+    return shlex.join(words)
+
+
+def serve_hint(board: str, agent: str = "") -> str:
+    return f"To open a link, first start: {serve_command(board, agent)}"
+
+
+def worst_position_link(report: Report, worst: WorstPosition) -> str:
+    board = report.suite.board
+    played = move_name(board, worst.column) if worst.column else ""
+    return board_link(board, worst.moves, played, beliefs=report.agent)
+
+
+def lost_game_link(exploits: Exploits, game: LostGame) -> str:
+    """Before its losing move, or at the start if it has none."""
+    before, after = split_moves(exploits.size, game["moves"], (game["losing_move"] or 1) - 1)
+    return board_link(exploits.size, before, after, beliefs=exploits.agent)
+
+
+def reviewed_game_link(board: str, game: ReviewedGame, number: int | None) -> str:
+    """Before the move with this number, with the beliefs of its player. With None, at the game's end."""
+    if number is None:
+        return board_link(board, game.moves, opening=game.opening_plies)
+    before, after = split_moves(board, game.moves, number - 1)
+    mover = game.first if number % 2 else game.second
+    return board_link(board, before, after, beliefs="" if mover in SEAT_NAMES else mover, opening=game.opening_plies)

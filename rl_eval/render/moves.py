@@ -1,0 +1,28 @@
+"""Moves as their game writes them, which may take more than one character."""
+
+from functools import cache
+
+from c4oracle.solver import game_for
+
+_game_on = cache(game_for)
+
+
+def move_name(board: str, column: int) -> str:
+    """Of a move as results number it, from 1."""
+    return _game_on(board).action_names[column - 1]
+
+
+def count_plies(board: str, moves: str) -> int:
+    return len(_game_on(board).parse_moves(moves))
+
+
+def split_moves(board: str, moves: str, plies: int) -> tuple[str, str]:
+    """The first `plies` moves, and the rest.
+
+    >>> split_moves("7x6", "44536", 2)
+    ('44', '536')
+    """
+    game = _game_on(board)
+    actions = game.parse_moves(moves)
+    before, after = game.format_moves(game.pad([actions[:plies], actions[plies:]]))
+    return before, after
