@@ -7,7 +7,7 @@ from c4oracle.rl_eval.core.documents import as_text
 from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.render.figures import either, percent
 from c4oracle.rl_eval.render.links import lost_game_link, serve_hint
-from c4oracle.rl_eval.render.moves import split_moves
+from c4oracle.rl_eval.render.moves import is_readable, split_moves
 from c4oracle.solver.common.text import printable, text_table
 
 
@@ -80,12 +80,19 @@ def exploits_text(exploits: Exploits) -> str:
         lines.append(f"{printable(exploits.agent)} moving {seat}: {search.summary}")
         for game in exploits.lines:
             if game["seat"] == seat:
-                lines += [f"  {_lost_game_text(exploits.size, game)}", f"    {lost_game_link(exploits, game)}"]
+                lines += _lost_game_lines(exploits, game)
         if search.forfeit is not None:
             lines.append(f"  It makes an illegal move after '{search.forfeit}'.")
-    if exploits.lines:
+    if any(is_readable(exploits.size, game["moves"]) for game in exploits.lines):
         lines.append(serve_hint(exploits.size, exploits.agent))
     return "\n".join(lines)
+
+
+def _lost_game_lines(exploits: Exploits, game: LostGame) -> list[str]:
+    if not is_readable(exploits.size, game["moves"]):
+        number = game["losing_move"]
+        return [f"  {game['moves']}  move {number} loses" if number else f"  {game['moves']}"]
+    return [f"  {_lost_game_text(exploits.size, game)}", f"    {lost_game_link(exploits, game)}"]
 
 
 def _lost_game_text(size: str, game: LostGame) -> str:

@@ -2,9 +2,18 @@
 
 from functools import cache
 
-from c4oracle.solver import game_for
+from c4oracle.solver import InputError, game_for
 
 _game_on = cache(game_for)
+
+
+def is_readable(board: str, moves: str) -> bool:
+    """A result names only its board. That tells the notation, unless it was played on a user's own `Game`."""
+    try:
+        _game_on(board).parse_moves(moves)
+    except InputError:
+        return False
+    return True
 
 
 def move_name(board: str, column: int) -> str:

@@ -3,7 +3,7 @@
 from c4oracle.rl_eval.core.documents import as_text
 from c4oracle.rl_eval.data.reviewing import Review, ReviewedGame, ReviewedMove
 from c4oracle.rl_eval.render.figures import figure, interval
-from c4oracle.rl_eval.render.moves import move_name
+from c4oracle.rl_eval.render.moves import is_readable, move_name
 from c4oracle.solver.common.text import printable, text_table
 
 _MARKED = {"best": "{}", "slower": "{}?!", "blunder": "{}??", "opening": "({})"}
@@ -41,6 +41,9 @@ def player_rows(review: Review) -> list[list[str]]:
 
 
 def _game_lines(board: str, number: int, game: ReviewedGame) -> list[str]:
-    marked_moves = " ".join(marked_move(board, move) for move in game.plies)
+    if is_readable(board, game.moves):
+        marked_moves = " ".join(marked_move(board, move) for move in game.plies)
+    else:
+        marked_moves = " ".join(_MARKED[move.verdict].format(move.column) for move in game.plies)
     title = f"Game {number}: {game.first} against {game.second}"
     return [printable(title), f"  {marked_moves}", f"  {printable(game.summary)}"]

@@ -6,6 +6,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from c4oracle.rl_eval import exploit, review
 from c4oracle.rl_eval.render.links import board_link, lost_game_link, reviewed_game_link, serve_command
+from tests.free_game import TicTacToeTruth
 
 PEOPLE = {"red": "person", "yellow": "person"}
 
@@ -40,6 +41,13 @@ def test_each_lost_game_is_linked_before_its_losing_move(oracle_4x4):
     assert str(found).count("c4oracle serve centre --board 4x4") == 1
     assert found._repr_html_().count("c4oracle serve centre --board 4x4") == 1
     assert "serve" not in str(replace(found, lines=[]))
+
+
+def test_a_game_that_the_board_does_not_know_has_no_link():
+    found = exploit("random", seat="second", lines=1, oracle=TicTacToeTruth())
+    assert str(found).splitlines()[1:] == [
+        f"  {game['moves']}  move {game['losing_move']} loses" for game in found.lines
+    ]
 
 
 def test_a_game_with_no_losing_move_is_linked_at_its_end(oracle_6x4):
