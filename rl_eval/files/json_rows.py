@@ -155,8 +155,9 @@ def _records(source: Source, unit: Unit, batch: list[JsonItem], reading: Reading
 
 def _as_object(value: Any, where: str, reading: Reading) -> dict[str, Any]:
     if is_replay(value):
-        actions, (first, second), forfeit = replay_of(value, reading.board, where)
-        return {WHOLE_ROW: Actions(actions), "first": first, "second": second, "forfeit": forfeit}
+        actions, (first, second), forfeit, opening_plies = replay_of(value, reading.board, where)
+        row = {WHOLE_ROW: Actions(actions), "first": first, "second": second, "forfeit": forfeit}
+        return row | {"opening_plies": opening_plies} if opening_plies else row
     if isinstance(value, Fault):
         return {}
     return _with_inner_keys(value) if isinstance(value, dict) else {WHOLE_ROW: value}

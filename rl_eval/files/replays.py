@@ -42,14 +42,6 @@ class Episode(NamedTuple):
         return self._replace(opening_plies=min(plies, len(self.actions)))
 
 
-class ReplayedGame(NamedTuple):
-    """What a replay gives of an `Episode`."""
-
-    actions: list[int]
-    names: tuple[str, str]
-    forfeit: bool
-
-
 def player_names(first: str, second: str) -> tuple[str, str]:
     """Two names, spelled so that names that look alike are equal. A blank one becomes that of its seat.
 
@@ -79,7 +71,7 @@ def is_replay(value: Any) -> bool:
     return isinstance(first_step, list) and any(isinstance(agent, dict) and "status" in agent for agent in first_step)
 
 
-def replay_of(value: Any, board: Board, where: str) -> ReplayedGame:
+def replay_of(value: Any, board: Board, where: str) -> Episode:
     """The game in a Kaggle episode. Its actions are legal.
 
     Raises:
@@ -118,7 +110,7 @@ def _team_names(replay: Replay, first_agent: int) -> tuple[str, str]:
 # ConnectX, whose moves are only in its steps.
 
 
-def _connectx_episode(replay: Replay, board: Board, where: str) -> ReplayedGame:
+def _connectx_episode(replay: Replay, board: Board, where: str) -> Episode:
     settings = _CONNECTX_DEFAULTS | (replay.get("configuration") or {})
     if replay.get("name", "connectx") != "connectx" or settings["inarow"] != _STONES_TO_WIN:
         raise InputError(f"{where} is not a game of ConnectX with four in a row")
@@ -128,7 +120,7 @@ def _connectx_episode(replay: Replay, board: Board, where: str) -> ReplayedGame:
     return _follow_steps(replay, board, where)
 
 
-def _follow_steps(replay: Replay, board: Board, where: str) -> ReplayedGame:
+def _follow_steps(replay: Replay, board: Board, where: str) -> Episode:
     position = Position.from_moves("", board)
     actions: list[int] = []
     first_agent = 0
@@ -151,7 +143,7 @@ def _follow_steps(replay: Replay, board: Board, where: str) -> ReplayedGame:
         except PositionError as error:
             raise PositionError(f"{where}, step {number}: {error}") from None
         actions.append(action)
-    return ReplayedGame(actions, _team_names(replay, first_agent), forfeit)
+    return Episode(actions, _team_names(replay, first_agent), forfeit)
 
 
 def _check_shown_board(step: Step, position: Position) -> None:
@@ -169,7 +161,7 @@ def _is_open_spiel(replay: Replay) -> bool:
     return names_its_game or str(replay.get("name")).startswith(_OPEN_SPIEL_PREFIX)
 
 
-def _open_spiel_episode(replay: Replay, board: Board, where: str) -> ReplayedGame:
+def _open_spiel_episode(replay: Replay, board: Board, where: str) -> Episode:
     configuration = replay.get("configuration") or {}
     info = replay.get("info") or {}
     game_name = configuration.get("openSpielGameName") or replay["name"].removeprefix(_OPEN_SPIEL_PREFIX)
@@ -186,7 +178,8 @@ def _open_spiel_episode(replay: Replay, board: Board, where: str) -> ReplayedGam
     except PositionError as error:
         raise PositionError(f"{where}: {error}") from None
     forfeit = not position.is_over and _is_only_winner(replay, agent=1 - len(actions) % 2)
-    return ReplayedGame(actions, _team_names(replay, first_agent=0), forfeit)
+    episode = Episode(actions, _team_names(replay, first_agent=0), forfeit)
+    return episode.with_opening(len(info.get("initialActions") or []))
 
 
 def _open_spiel_settings(configuration: dict[str, Any], info: dict[str, Any]) -> dict[str, Any]:

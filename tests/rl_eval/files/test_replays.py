@@ -44,6 +44,11 @@ def test_an_open_spiel_episode(filled):
     assert episodes_in(json.dumps(open_spiel(WON, filled=filled)), "in.json") == [Episode(WON, TEAMS, False)]
 
 
+def test_a_set_opening_was_chosen_by_nobody():
+    replay = open_spiel(WON[2:], opening=WON[:2])
+    assert episodes_in(json.dumps(replay), "in.json") == [Episode(WON, TEAMS, False, opening_plies=2)]
+
+
 def test_a_set_opening_is_part_of_the_game():
     replay = open_spiel(WON[2:], opening=WON[:2])
     assert episode_of(replay).actions == WON
