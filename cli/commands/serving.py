@@ -11,6 +11,7 @@ from c4oracle.cli.results import refuse_shared_name
 from c4oracle.cli.web.addresses import Hosts, is_private, listen, url_of
 from c4oracle.rl_eval.agents.names import expand_folders
 from c4oracle.rl_eval.agents.wiring import AgentSettings
+from c4oracle.rl_eval.render.links import DEFAULT_PORT
 from c4oracle.solver import InputError
 from c4oracle.solver.common.checks import require_extra
 from c4oracle.solver.common.text import printable
@@ -21,7 +22,9 @@ from c4oracle.solver.common.text import printable
 @click.option(
     "--study", "files", multiple=True, metavar="FILE", help="List its games: JSON of exploit or grade, or saved games."
 )
-@click.option("--port", type=click.IntRange(0, 65535), default=8044, show_default=True, help="0 takes a free one.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True, help="0 takes a free one."
+)
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option(
     "--allow-host", "other_names", multiple=True, metavar="NAME", help="Another name that it may be reached by."

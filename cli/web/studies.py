@@ -107,7 +107,7 @@ def _played_games(path: str, game: Game) -> Iterator[Study]:
         for number, episode in enumerate(read_episodes(source, Reading.of(game, {})), 1):
             title = f"Game {number}: {episode.names[0]} against {episode.names[1]}"
             moves = move_string(game, episode.actions)
-            yield Study(title=title, moves=moves, at=len(episode.actions), opening=0, agent=None)
+            yield Study(title=title, moves=moves, at=len(episode.actions), opening=episode.opening_plies, agent=None)
 
 
 def _check_board(path: str, board: str, game: Game) -> None:

@@ -1,11 +1,13 @@
 """Studying a game on the page, in headless Chromium."""
 
 import re
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
 from c4oracle.rl_eval import exploit, grade
+from c4oracle.rl_eval.render.links import lost_game_link, worst_position_link
 from tests.chromium import PEOPLE, moves_of, paste, query_of
 
 pytestmark = pytest.mark.slow
@@ -196,3 +198,11 @@ def test_a_saved_game_opens_and_nobody_is_blamed_for_its_opening(visit):
     page.select_option("#studies", label="Game 1: <i>Ann</i> against Bo")
     expect(page.locator("#losing")).to_have_text("Move 6 lost the game for yellow.")
     expect(page.locator("#list .opening")).to_have_text(["1", "2"])
+
+
+def test_the_links_of_exploit_and_of_a_report_open_before_the_mistake(visit, results):
+    _, exploits, report = results
+    for link in (lost_game_link(exploits, exploits.lines[0]), worst_position_link(report, report.worst[0])):
+        page = visit(urlsplit(link).query)
+        expect(page.locator("#comment")).to_contain_text("Better was")
+        expect(page.locator("#watched")).to_have_value("centre")

@@ -2,14 +2,12 @@
 
 import base64
 import io
-import shutil
 from urllib.parse import parse_qsl, urlsplit
 from xml.etree import ElementTree
 
 import matplotlib.image
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
 from c4oracle import rl_eval
 from c4oracle.rl_eval.core.documents import as_page
@@ -29,16 +27,6 @@ SCROLLS_SIDEWAYS = """() => [document.documentElement, ...document.querySelector
     element => element.scrollWidth > element.clientWidth + 1
 )"""
 STONE_COLOURS = "moves => moves.map(move => getComputedStyle(move, '::before').backgroundColor)"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    paths = [shutil.which(name) for name in ("chromium", "chromium-browser", "google-chrome")]
-    installed = [path for path in paths if path]
-    if not installed:
-        pytest.skip("no Chromium was found")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=installed[0])
 
 
 @pytest.fixture(scope="module")
