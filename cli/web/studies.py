@@ -86,7 +86,7 @@ def _lost_games(path: str, data: Any, game: Game) -> Iterator[Study]:
     for loss in exploits.lines:
         plies = len(_actions(path, loss.moves, game))
         at = min(loss.losing_move - 1, plies) if loss.losing_move else plies
-        title = f"{exploits.agent} loses moving {loss.seat}: {loss.moves}"
+        title = f"Lost moving {loss.seat}: {loss.moves} ({exploits.agent})"
         yield Study(title=title, moves=loss.moves, at=at, opening=0, agent=exploits.agent)
 
 
@@ -97,17 +97,21 @@ def _worst_positions(path: str, game: Game) -> Iterator[Study]:
         for rank, worst in enumerate(report.worst, 1):
             played = game.action_names[worst.column - 1] if worst.column else ""
             _actions(path, worst.moves + played, game)
-            title = f"{report.agent}, worst position {rank}: {worst.moves or 'the empty board'}"
+            title = f"Worst position {rank}: {worst.moves or 'the empty board'} ({report.agent})"
             at = len(game.parse_moves(worst.moves))
             yield Study(title=title, moves=worst.moves + played, at=at, opening=0, agent=report.agent)
 
 
 def _played_games(path: str, game: Game) -> Iterator[Study]:
     with open_source(path) as source:
-        for number, episode in enumerate(read_episodes(source, Reading.of(game, {})), 1):
-            title = f"Game {number}: {episode.names[0]} against {episode.names[1]}"
-            moves = move_string(game, episode.actions)
-            yield Study(title=title, moves=moves, at=len(episode.actions), opening=episode.opening_plies, agent=None)
+        try:
+            episodes = list(islice(read_episodes(source, Reading.of(game, {})), MAX_STUDIES + 1))
+        except InputError as error:
+            raise InputError(f"{error}\n--study takes no options. Use them with label, and study its output.") from None
+    for number, episode in enumerate(episodes, 1):
+        title = f"Game {number}: {episode.names[0]} against {episode.names[1]}"
+        moves = move_string(game, episode.actions)
+        yield Study(title=title, moves=moves, at=len(episode.actions), opening=episode.opening_plies, agent=None)
 
 
 def _check_board(path: str, board: str, game: Game) -> None:

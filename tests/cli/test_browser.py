@@ -165,7 +165,21 @@ def test_an_unknown_agent_is_named_and_no_other_takes_its_place(visit):
 def test_a_link_for_another_board_is_not_played_on_this_one(visit):
     page = visit("board=5x4&moves=33")
     expect(page.locator("#paste-problem")).to_contain_text("for the board 5x4")
-    assert moves_of(page) == ""
+    expect(page.locator("#board .disc")).to_have_count(0)
+    assert query_of(page) == "board=5x4&moves=33"
+    page.keyboard.press("4")
+    page.go_back()
+    assert query_of(page) == "board=5x4&moves=33"
+
+
+def test_typing_an_agents_name_in_a_menu_plays_nothing_until_one_leaves_it(visit):
+    page = visit(f"{PEOPLE}&moves=445&hints=off")
+    page.focus("#yellow")
+    page.keyboard.type("alphazero:2")
+    assert page.text_content("#status") == "Yellow (alphazero:2) to move"
+    assert moves_of(page) == "445"
+    page.keyboard.press("Tab")
+    expect(page.locator("#list li")).to_have_count(4)
 
 
 def test_after_choosing_a_player_the_keys_play(visit):

@@ -82,6 +82,7 @@ def test_one_can_step_between_the_mistakes(page):
         visited.append(len(moves_of(page)) + 1)
     assert visited == [16, 9, 4, 3, 2, 1]
     assert page.is_disabled("#previous-mistake")
+    expect(page.locator("#board")).to_be_focused()
     page.keyboard.type("nnnn")
     assert moves_of(page) == GAME[:8]
 
@@ -149,6 +150,9 @@ def test_enter_after_new_game_starts_no_other(visit):
 
 
 def test_back_undoes_load_and_new_game(page):
+    paste(page, GAME[:4])
+    page.go_back()
+    expect(page.locator("#moves")).to_have_value(GAME)
     paste(page, "44")
     page.click("#new")
     page.go_back()
@@ -191,6 +195,9 @@ def test_a_reports_worst_position_opens_with_the_agents_move(visit, results):
     page.select_option("#studies", index=2)
     expect(page.locator("#comment")).to_contain_text(f"played {worst.column}, a {worst.column_result}")
     assert moves_of(page) == worst.moves
+    expect(page.locator("#list button").last).to_have_attribute("aria-current", "true")
+    paste(page, "7")
+    expect(page.locator("#studies")).to_have_value("")
 
 
 def test_a_saved_game_opens_and_nobody_is_blamed_for_its_opening(visit):

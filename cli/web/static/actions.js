@@ -81,7 +81,7 @@ export function changeSide(seat, side) {
 
 function shouldAutoplay() {
   const { agent, autoplay } = sideToMove();
-  return agent && autoplay && !game.held && !game.paused;
+  return agent && autoplay && !game.held && !game.paused && !game.isChoosing;
 }
 
 async function think() {
@@ -157,6 +157,6 @@ export function open(line, at, others = {}) {
 
 /** Moves that the line already starts with only go back to that point. */
 export function load(line, at) {
-  if (startsWith(currentLine(), line)) goTo(at);
+  if (startsWith(currentLine(), line)) change({ at, held: true }, at !== game.at);
   else open(line, at);
 }

@@ -9,7 +9,17 @@ import { currentMoves, game, MAIN_LINE, undoneMoves } from "./state.js";
 const PERSON = "person";
 const NOBODY = "none";
 const LAST_RESORT_AGENT = "mcts:200";
+const LONGEST_ECHO = 200; // characters
 const MOST_VARIATIONS = 50; // the server refuses a longer URL
+
+/** After a URL that could not be followed in full: the query for what is shown instead. */
+let keptQuery = null;
+
+/** Leave the URL as it is until the state changes, and in the history after that: another server may follow it. */
+export function keepAddress(asGiven) {
+  keptQuery = location.search;
+  history.replaceState(null, "", asGiven);
+}
 
 /** With `isNewEntry`, the browser's Back returns to what was there. */
 export function writeAddress(isNewEntry) {
@@ -29,12 +39,15 @@ export function writeAddress(isNewEntry) {
   add("opening", game.opening);
   add("hints", !game.showsHints && "off");
   add("board", game.board.name);
-  if (isNewEntry) history.pushState(null, "", `?${query}`);
+  if (keptQuery === `?${query}`) return;
+  if (isNewEntry || keptQuery !== null) history.pushState(null, "", `?${query}`);
   else history.replaceState(null, "", `?${query}`);
+  keptQuery = null;
 }
 
 /** The settings that the URL asks for, and a notice for each that cannot be had. */
 export function readSettings(agents) {
+  keptQuery = null;
   const query = new URLSearchParams(location.search);
   const notices = [];
   const usual = usualAgent(agents);
@@ -77,10 +90,19 @@ export function readLines() {
   const variations = (query.get("variations") ?? "").split("-").filter(Boolean);
   const shown = moves + (query.get("undone") ?? "");
   const texts = query.has("game") ? [query.get("game"), ...variations, shown] : [shown, ...variations];
-  const lines = texts.map(parseMoves);
-  for (const line of lines) replay(line, game.board);
+  const lines = texts.map(legalLine);
   const current = query.has("game") ? lines.length - 1 : MAIN_LINE;
   return { lines, current, at: parseMoves(moves).length, opening: Number.parseInt(query.get("opening")) || 0 };
+}
+
+function legalLine(text) {
+  try {
+    const line = parseMoves(text);
+    replay(line, game.board);
+    return line;
+  } catch (error) {
+    throw new Error(`The link has the moves “${text.slice(0, LONGEST_ECHO)}”. ${error.message}`);
+  }
 }
 
 export function unknownAgent(name, instead) {

@@ -1,6 +1,6 @@
 // The keyboard's shortcuts, and where the focus goes so that they work.
 
-import { adjust, playByHand, redo, studyBlunder, undo } from "./actions.js";
+import { adjust, change, playByHand, redo, studyBlunder, undo } from "./actions.js";
 import { focusColumn } from "./board.js";
 import { byId } from "./dom.js";
 import { forgetEdit } from "./movebox.js";
@@ -14,8 +14,10 @@ const LETTERS = {
   h: () => adjust({ showsHints: !game.showsHints }),
 };
 
-/** Whether the keys are choosing in a closed menu, which changes with each press. */
+const TYPING_MILLISECONDS = 1000; // for so long after a letter, a digit is part of the name that a menu looks for
+
 let isChoosingByKey = false;
+let typedInMenuAt = -Infinity;
 
 export function listenToKeys() {
   document.addEventListener("keydown", onKey);
@@ -24,6 +26,9 @@ export function listenToKeys() {
   });
   document.addEventListener("change", (event) => {
     if (event.target.matches("select") && !isChoosingByKey) focusBoard();
+  });
+  document.addEventListener("focusout", () => {
+    if (game.isChoosing) change({ isChoosing: false });
   });
 }
 
@@ -35,12 +40,17 @@ export function focusBoard() {
 function onKey(event) {
   if (event.target.matches("#moves") || event.altKey) return;
   const key = event.key.toLowerCase();
+  const isInMenu = event.target.matches("select");
   const action = event.ctrlKey || event.metaKey ? controlAction(key, event) : plainAction(key, event);
-  isChoosingByKey = !action && event.target.matches("select") && ![" ", "enter", "tab"].includes(key);
   if (action) {
+    if (isInMenu) focusBoard();
     action();
     forgetEdit();
     event.preventDefault();
+  } else if (isInMenu && ![" ", "enter", "tab", "shift"].includes(key)) {
+    isChoosingByKey = true;
+    game.isChoosing = true;
+    if (key.length === 1) typedInMenuAt = event.timeStamp;
   }
 }
 
@@ -53,7 +63,8 @@ function controlAction(key, event) {
 /** A menu keeps the letters, and up and down. A slider keeps the arrows. */
 function plainAction(key, event) {
   const move = game.board.move_names.indexOf(key);
-  if (move >= 0) return () => playByHand(move);
+  const isTypingName = event.target.matches("select") && event.timeStamp < typedInMenuAt + TYPING_MILLISECONDS;
+  if (move >= 0 && !isTypingName) return () => playByHand(move);
   if (Object.hasOwn(LETTERS, key)) return event.target.matches("select") ? null : LETTERS[key];
   if (event.target.matches("[type=range]")) return null;
   if (key === "arrowleft") return () => focusColumn(-1);

@@ -5,7 +5,7 @@ import { branchOf } from "./lines.js";
 import { formatMoves, nameOf } from "./notation.js";
 import { COLOURS, replay } from "./rules.js";
 import { currentLine, game, MAIN_LINE } from "./state.js";
-import { commentOn, losingPly, moveInWords, verdictAt } from "./verdicts.js";
+import { commentOn, losingPly, moveInWords, plyInView, verdictAt } from "./verdicts.js";
 
 const MARKS = { blunder: "??", slower: "?!", pending: "…", failed: "⚠" };
 const MOVES_IN_LABEL = 5;
@@ -31,12 +31,12 @@ export function drawList() {
     const button = item.lastChild;
     const verdict = game.showsHints ? verdictAt(ply) : "";
     button.className = verdict;
-    button.classList.toggle("ahead", ply >= game.at && ply !== game.studied);
+    button.classList.toggle("ahead", ply >= game.at && ply !== plyInView());
     button.classList.toggle("losing", ply === losing);
     button.classList.toggle("trial", ply >= branchOf(game.current));
     button.title = game.showsHints ? commentOn(ply) : moveInWords(ply);
     button.setAttribute("aria-label", button.title);
-    button.setAttribute("aria-current", ply === (game.studied ?? game.at - 1));
+    button.setAttribute("aria-current", ply === plyInView());
     setText(button.lastChild, nameOf(line[ply]) + (MARKS[verdict] ?? ""));
   }
   byId("losing").hidden = losing === null;

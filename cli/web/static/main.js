@@ -1,7 +1,7 @@
 // Sets the page up from the server's description and the URL, and joins its controls to the actions.
 
 import * as actions from "./actions.js";
-import { readLines, readSettings, unknownAgent } from "./address.js";
+import { keepAddress, readLines, readSettings, unknownAgent } from "./address.js";
 import { ask } from "./api.js";
 import { buildBoard } from "./board.js";
 import { buildChart } from "./chart.js";
@@ -28,7 +28,7 @@ async function start() {
   buildGauges((watched) => actions.adjust({ watched }));
   buildChart((ply) => (ply > 0 ? study(ply - 1) : actions.goTo(0)));
   buildList(study, actions.showLine);
-  buildMoveBox(actions.load);
+  buildMoveBox(load);
   buildStudies(studies ?? []);
   listenToButtons();
   listenToKeys();
@@ -41,6 +41,7 @@ async function start() {
 
 /** With bad moves in the URL, the board is empty and the machines wait. */
 function followAddress() {
+  const asGiven = location.href;
   const { settings, notices } = readSettings(game.board.agents);
   setText(byId("notice"), notices.join(" "));
   byId("studies").value = "";
@@ -48,9 +49,11 @@ function followAddress() {
     const lines = readLines();
     actions.change({ ...settings, ...lines, held: lines.lines[MAIN_LINE].length > 0 });
     forgetEdit();
+    if (notices.length > 0) keepAddress(asGiven);
   } catch (error) {
     actions.change({ ...settings, ...NO_GAME, held: true });
     explain(error.message);
+    keepAddress(asGiven);
   }
 }
 
@@ -79,6 +82,11 @@ function openStudy(studies, index) {
   forgetEdit();
 }
 
+function load(line, at) {
+  byId("studies").value = "";
+  actions.load(line, at);
+}
+
 function newGame() {
   byId("studies").value = "";
   actions.open([], 0);
@@ -97,7 +105,13 @@ function listenToButtons() {
     "back-to-game": () => actions.showLine(MAIN_LINE),
     promote: actions.promoteVariation,
   };
-  for (const [id, handle] of Object.entries(handlers)) byId(id).addEventListener("click", () => handle());
+  for (const [id, handle] of Object.entries(handlers)) {
+    const button = byId(id);
+    button.addEventListener("click", () => {
+      handle();
+      if (button.disabled || !button.checkVisibility()) focusBoard();
+    });
+  }
   byId("hints").addEventListener("change", () => actions.adjust({ showsHints: byId("hints").checked }));
 }
 

@@ -17,6 +17,7 @@ export const game = {
   showsHints: true,
   held: false, // autoplay waits, as after loading a position, looking back or an error
   paused: false, // two machines wait for Resume
+  isChoosing: false, // the keys are going through a menu, which changes with each press
   thinking: null, // the AbortController of the request for a machine's move
   remark: "", // on the last change
   problem: "", // why a machine did not move

@@ -27,11 +27,16 @@ export function bestActions(truth) {
   return truth.best_columns.map((column) => column - 1);
 }
 
+/** That of the move which was picked; or else of a mistake that is marked on the board; or else of the last move. */
+export function plyInView() {
+  return game.studied ?? (fallsShort(game.at) ? game.at : game.at - 1);
+}
+
 /** The ply of the blunder before or after the one in view, for a `step` of -1 or 1; or undefined. */
 export function nextBlunder(step) {
   const blunders = [...currentLine().keys()].filter((ply) => verdictAt(ply) === "blunder");
   if (step < 0) return blunders.findLast((ply) => ply < game.at);
-  return blunders.find((ply) => ply >= game.at && ply !== game.studied);
+  return blunders.find((ply) => ply >= game.at && ply !== plyInView());
 }
 
 /** The last blunder of the side that is lost at the end of the line. Null if there is none, or it is not known. */
