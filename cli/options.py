@@ -46,7 +46,9 @@ def together(*options: Decorator) -> Decorator:
     return decorate
 
 
-board_option = click.option("--board", metavar="WxH", help="Board size. [default: the database's, or 7x6]")
+board_option = click.option(
+    "--board", metavar="WxH", help="Or WxH:K, WxH:K:free or tictactoe. [default: the database's, or 7x6]"
+)
 db_option = click.option("--db", metavar="PATH", help="The database. [default: C4ORACLE_DB, or the packaged one]")
 threads_option = click.option("--threads", type=int, help="Threads to search with. [default: the usable cores]")
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Search on this Dask cluster (extra: cluster).")
@@ -70,6 +72,7 @@ class OracleChoice:
     threads: int | None
     memory: str
     cache: str | None
+    max_nodes: int | None
 
     def open(self, *, default_board: Callable[[], Board | None] = lambda: None, scheduler: str | None = None) -> Oracle:
         """That Oracle, for a `with` block. `default_board` is asked only if there is no --board."""
@@ -81,6 +84,7 @@ class OracleChoice:
             memory=self.memory,
             cache=self.cache,
             scheduler=scheduler,
+            max_nodes=self.max_nodes,
         )
 
 
@@ -93,6 +97,7 @@ def oracle_options(command: Command) -> Command:
     @threads_option
     @click.option("--memory", metavar="SIZE", default=DEFAULT_MEMORY, show_default=True, help="The search's table.")
     @click.option("--cache", metavar="PATH", help="Keep search results in this file, for later runs.")
+    @click.option("--max-nodes", type=int, help="The budget of each search, in other games than Connect 4. 0 is none.")
     @functools.wraps(command)
     def with_choice(
         db: str | None,
@@ -101,11 +106,14 @@ def oracle_options(command: Command) -> Command:
         threads: int | None,
         memory: str,
         cache: str | None,
+        max_nodes: int | None,
         **others: object,
     ) -> None:
         if db and no_db:
             raise click.UsageError("give --db or --no-db, not both")
-        choice = OracleChoice(path=db, use_db=not no_db, board=board, threads=threads, memory=memory, cache=cache)
+        choice = OracleChoice(
+            path=db, use_db=not no_db, board=board, threads=threads, memory=memory, cache=cache, max_nodes=max_nodes
+        )
         protect(choice, chosen_path(db), cache)  # outputs are checked before the Oracle is opened
         command(oracle_choice=choice, **others)
 

@@ -36,6 +36,7 @@ class Oracle(Solver):
         cache: A file, made if missing, that keeps search results for later runs and other processes.
         scheduler: The address of a Dask scheduler, to search batches on its cluster. `memory` is then
             that of each worker's table.
+        max_nodes: The budget of each search, as in `Solver`.
 
     Raises:
         InputError: If a file is missing, is no database or cache, or is for another board.
@@ -56,12 +57,13 @@ class Oracle(Solver):
         memory: int | str = DEFAULT_MEMORY,
         cache: PathLike | None = None,
         scheduler: str | None = None,
+        max_nodes: int | None = None,
     ) -> None:
         asked = None if board is None else Board.parse(board)
         self.database = _open_database(path, asked) if use_db else None
         board = self.database.board if self.database else asked or STANDARD
         own_memory = memory if scheduler is None else at_most_share(memory, CLIENTS_SHARE)
-        super().__init__(board, threads=threads, memory=own_memory)
+        super().__init__(board, threads=threads, memory=own_memory, max_nodes=max_nodes)
         self._workers_megabytes = parse_memory(memory, least=0) // MB
         self.scheduler = scheduler
         self.cache = None if cache is None else Cache(cache, self.board)

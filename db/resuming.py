@@ -9,7 +9,7 @@ from c4oracle.db.cache import Cache
 from c4oracle.db.oracle import Oracle
 from c4oracle.db.searching import search_and_record
 from c4oracle.solver import Board, SearchTask, Truth
-from c4oracle.solver.common.arrays import Scores, States
+from c4oracle.solver.common.arrays import Mask, Scores, States
 from c4oracle.solver.common.outputs import PathLike, is_stream, sole_writer
 from c4oracle.solver.common.scratch import hidden_beside
 from c4oracle.solver.common.text import printable
@@ -23,11 +23,15 @@ class _CachedTruth(Truth):
     def __init__(self, oracle: Oracle, cache: Cache) -> None:
         self.game = oracle.game
         self.threads = oracle.threads
+        self.max_nodes = oracle.max_nodes
         self._oracle = oracle
         self._cache = cache
 
     def stored_scores(self, states: States) -> Scores:
         return self._oracle.stored_scores(states)
+
+    def prove_moves(self, states: States, nodes: int) -> tuple[Scores, Mask]:
+        return self._oracle.prove_moves(states, nodes)
 
     def search(self, task: SearchTask) -> Scores:
         return search_and_record(task, self._oracle.searcher, self._cache, self._oracle.cluster)
@@ -47,7 +51,7 @@ def resumable(truth: Truth, output: PathLike) -> Iterator[Truth]:
         return
     target = Path(output).expanduser()
     with sole_writer(target.resolve(), f"writing {output}"):
-        if isinstance(truth, Oracle) and not truth.cache:
+        if isinstance(truth, Oracle) and not truth.cache and truth.board.is_tuned:
             with _resume_file(hidden_beside(target, f"{truth.board}.resume"), truth.board) as cache:
                 yield _CachedTruth(truth, cache)
         else:

@@ -61,9 +61,8 @@ class _Answers:
 
 def _search_here(task: SearchTask, searcher: Searcher, answers: _Answers) -> None:
     """One unbroken search, as with no cache. The thread that waits for it records what the others have solved."""
-    from c4oracle.solver.search.engine import make_jobs
-
-    jobs = make_jobs(*task)
+    engine = searcher.prepare()
+    jobs = engine.jobs_for(task)
     is_recorded = np.zeros(len(jobs), np.bool_)
 
     def record_news() -> None:
@@ -77,7 +76,7 @@ def _search_here(task: SearchTask, searcher: Searcher, answers: _Answers) -> Non
         return True
 
     try:
-        searcher.prepare().run(jobs, searcher.threads, go_on)
+        engine.run(jobs, searcher.threads, go_on)
     finally:
         record_news()
 

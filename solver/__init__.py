@@ -1,7 +1,7 @@
-"""The rules of Connect 4 and its exact search. Numba is not imported until a search needs it."""
+"""The rules of Connect 4 and its kin, and their exact search. Numba is not imported until a search needs it."""
 
 from c4oracle.solver.board import Board
-from c4oracle.solver.common.errors import C4OracleError, InputError, PositionError, SearchTimeoutError
+from c4oracle.solver.common.errors import C4OracleError, InputError, OutOfReachError, PositionError, SearchTimeoutError
 from c4oracle.solver.game import Game, Outcome, Symmetry, Threats
 from c4oracle.solver.games import game_for
 from c4oracle.solver.labels import Labels
@@ -16,6 +16,7 @@ __all__ = [
     "Game",
     "InputError",
     "Labels",
+    "OutOfReachError",
     "Outcome",
     "Position",
     "PositionError",

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -64,7 +65,9 @@ class Game(ABC):
     centre_first: tuple[int, ...]
     """The actions from the centre outward."""
     symmetries: tuple[Symmetry, ...]
-    """All but the identity."""
+    """All but the identity. The first is the mirror."""
+    move_noun = "column"
+    """What a move is, in a sentence."""
 
     def __repr__(self) -> str:
         return f"game_for('{self.board}')"
@@ -78,6 +81,16 @@ class Game(ABC):
     def max_plies(self) -> int:
         """The length of the longest game."""
         return self.board.cells
+
+    @property
+    def column_names(self) -> tuple[str, ...]:
+        """What a drawing puts under the columns."""
+        return tuple(str(number) for number in range(1, self.board.width + 1))
+
+    @property
+    def row_names(self) -> tuple[str, ...]:
+        """What a drawing puts beside the rows, from the top. There are none where a move is a column."""
+        return ()
 
     # The rules.
 
@@ -108,6 +121,10 @@ class Game(ABC):
     @abstractmethod
     def threats(self, states: States) -> Threats:
         """The wins in one of both players, in unfinished games."""
+
+    @abstractmethod
+    def winning_cells(self, states: States) -> Mask:
+        """(N, height, width): the stones in a winning line."""
 
     # Ways to come by states other than playing.
 
@@ -140,6 +157,38 @@ class Game(ABC):
         """A move string for each row."""
         names = (*self.action_names, "")  # NO_ACTION is -1, so it takes the last
         return ["".join(names[action] for action in row) for row in histories.tolist()]
+
+    # One position, as the int that a `Position` holds.
+
+    def key_of(self, state: States) -> int:
+        """The number that stands for a batch of one state."""
+        return int(state[0])
+
+    def state_of(self, key: int) -> States:
+        """The inverse of `key_of`."""
+        return np.array([key], np.int64)
+
+    @cached_property
+    def start_key(self) -> int:
+        """That of the empty board."""
+        return self.key_of(self.start(1))
+
+    @abstractmethod
+    def key_after(self, key: int, actions: Iterable[int]) -> int:
+        """One key after some actions. Raises PositionError, naming the first that is illegal."""
+
+    def ply_of(self, key: int) -> int:
+        """`plies` for one key."""
+        return int(self.plies(self.state_of(key))[0])
+
+    def is_won(self, key: int) -> bool:
+        """Whether the last move won."""
+        return bool(self.outcome(self.state_of(key))[0] > Outcome.DRAW)
+
+    def children_of(self, key: int) -> dict[int, int]:
+        """The key after each legal action."""
+        children, legal = self.children(self.state_of(key))
+        return {action: self.key_of(children[:, action]) for action in np.flatnonzero(legal).tolist()}
 
     # What follows from the above. A game may override these with faster forms.
 
@@ -175,6 +224,14 @@ class Game(ABC):
         children = np.repeat(states[:, None], self.num_actions, axis=1)
         children[legal] = self.play(children[legal], np.nonzero(legal)[1])
         return children, legal
+
+    def move_cells(self, states: States) -> Integers:
+        """(N, num_actions): the cell that each action fills, as `row * width + column`; or -1 if it is illegal."""
+        children, legal = self.children(states)
+        added = self.cells(children[legal]) + self.cells(states)[np.nonzero(legal)[0]]
+        cells = np.full(legal.shape, -1)
+        cells[legal] = added.reshape(len(added), self.board.cells).argmin(axis=1)
+        return cells
 
     def canonical(self, states: States) -> States:
         """The lowest of each state and its images: the one that stands for them all."""

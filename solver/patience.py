@@ -15,8 +15,11 @@ _SECONDS_IN_UNIT = {"year": 365 * 86400, "day": 86400, "hour": 3600, "minute": 6
 
 
 def is_large(board: Board) -> bool:
-    """Whether one position can take more than seconds. On the standard board, even the empty one does not."""
-    return board.cells > STANDARD.cells
+    """Whether one position can take more than seconds. On the standard board, even the empty one does not.
+
+    The plain engine's searches have a limit on their nodes instead of a forecast.
+    """
+    return board.is_tuned and board.cells > STANDARD.cells
 
 
 @contextmanager

@@ -12,8 +12,7 @@ from c4oracle.solver.common.arrays import States
 from c4oracle.solver.common.board_picture import PLAYERS, board_picture
 from c4oracle.solver.common.errors import PositionError
 from c4oracle.solver.game import Game
-from c4oracle.solver.games import bitboards, game_for
-from c4oracle.solver.games.connect_four import key_after
+from c4oracle.solver.games import game_for
 from c4oracle.solver.games.packing import as_numbers
 
 
@@ -42,6 +41,7 @@ class Position:
 
         Args:
             moves: The columns played, in order, such as `"4453"`, `"4,4,5,3"` or `"dde"`, or a link with `?pos=`.
+                Without gravity, the cells, such as `"b2a1"`.
             board: The board size.
             zero_based: Whether the columns are numbered from 0 rather than 1.
 
@@ -67,15 +67,16 @@ class Position:
         >>> Position.from_actions([3, 3]) == Position.from_moves("44")
         True
         """
-        board = Board.parse(board)
-        return cls(board, key_after(board, board.bottom, actions))
+        game = game_for(Board.parse(board))
+        return cls(game.board, game.key_after(game.start_key, actions))
 
     @classmethod
-    def from_array(cls, cells: ArrayLike) -> "Position":
+    def from_array(cls, cells: ArrayLike, board: Board | str | None = None) -> "Position":
         """The position on a board array.
 
         Args:
             cells: (height, width), with the mover's stones as +1, the opponent's as -1, and the top row first.
+            board: The default is four in a row, with gravity, on the array's size.
 
         Raises:
             PositionError: For a board that no game can reach. The message gives the reason.
@@ -85,11 +86,11 @@ class Position:
         if array.ndim != 2:
             raise PositionError(f"expected one board of shape (height, width), got {array.shape}")
         height, width = array.shape
-        game = game_for(Board(width, height))
+        game = game_for(board or Board(width, height))
         states, faults = game.from_cells(array[None])
         if faults:
             raise PositionError(faults[0])
-        return cls(game.board, int(states[0]))
+        return cls(game.board, game.key_of(states))
 
     @property
     def game(self) -> Game:
@@ -99,7 +100,7 @@ class Position:
     @property
     def ply(self) -> int:
         """The stones on the board."""
-        return self._occupied.bit_count()
+        return self.game.ply_of(self.key)
 
     @property
     def player(self) -> int:
@@ -108,8 +109,8 @@ class Position:
 
     @property
     def winner(self) -> int | None:
-        """1 or 2 if that player has a line of four, otherwise None."""
-        return 3 - self.player if self._winning_stones else None
+        """1 or 2 if that player has a winning line, otherwise None."""
+        return 3 - self.player if self.game.is_won(self.key) else None
 
     @property
     def is_over(self) -> bool:
@@ -117,11 +118,8 @@ class Position:
         return self.winner is not None or self.ply == self.board.cells
 
     def legal_actions(self) -> list[int]:
-        """The 0-based moves that can be played, from left to right."""
-        if self.is_over:
-            return []
-        occupied = self._occupied
-        return [action for action in range(self.board.width) if bitboards.landing_cells(self.board, occupied, action)]
+        """The 0-based moves that can be played, in order."""
+        return list(self.game.legal_actions(self.to_states()))
 
     def play(self, action: int) -> "Position":
         """The position after one more move.
@@ -135,15 +133,16 @@ class Position:
         >>> Position.from_moves("44").play(3)
         Position.from_moves('444')
         """
-        return Position(self.board, key_after(self.board, self.key, [action]))
+        return Position(self.board, self.game.key_after(self.key, [action]))
 
     def mirror(self) -> "Position":
         """The position with left and right swapped. It has the same score."""
-        return Position(self.board, bitboards.mirrored(self.board, self.key))
+        game = self.game
+        return Position(self.board, game.key_of(game.transform(self.to_states(), game.symmetries[0])))
 
     def to_states(self) -> States:
         """It as a batch of one, for a `Game` or a `Truth`."""
-        return np.array([self.key], np.int64)
+        return self.game.state_of(self.key)
 
     def to_array(self) -> NDArray[np.int8]:
         """The inverse of `from_array`."""
@@ -159,14 +158,16 @@ class Position:
         return self.game.move_strings(self.to_states())[0]
 
     def winning_cells(self) -> list[tuple[int, int]]:
-        """The (row, column) of each stone in a line of four, both from 0, with rows counted from the top."""
-        cells = bitboards.cells_of(self.board, np.array([self._winning_stones]))[0]
+        """The (row, column) of each stone in a winning line, both from 0, with rows counted from the top."""
+        cells = self.game.winning_cells(self.to_states())[0]
         return [(row, column) for row, column in np.argwhere(cells).tolist()]
 
     def __str__(self) -> str:
         """A drawing: X is the first player and O the second."""
         rows = [" ".join(".XO"[mark] for mark in row) for row in self.to_marks()]
-        return "\n".join([*rows, " ".join(self.game.action_names)])
+        for row, name in enumerate(self.game.row_names):
+            rows[row] += f" {name}"
+        return "\n".join([*rows, " ".join(self.game.column_names)])
 
     def __repr__(self) -> str:
         size = "" if self.board == STANDARD else f", '{self.board}'"
@@ -181,11 +182,3 @@ class Position:
         description = f"The board after {moves or 'no moves'}"
         picture = board_picture(self.to_marks().tolist(), description, winning_cells=self.winning_cells())
         return markup.card(markup.together(state, markup.soft(moves)), picture)
-
-    @property
-    def _occupied(self) -> int:
-        return bitboards.filled(self.board, self.key)
-
-    @property
-    def _winning_stones(self) -> int:
-        return bitboards.fours(self.board, self._occupied & ~self.key)

@@ -3,21 +3,35 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 
 import numpy as np
 
 from c4oracle.solver.board import STANDARD, Board
-from c4oracle.solver.common.arrays import Scores
-from c4oracle.solver.common.errors import SearchTimeoutError
+from c4oracle.solver.common.arrays import Mask, Scores, States
+from c4oracle.solver.common.checks import whole_number
+from c4oracle.solver.common.errors import InputError, SearchTimeoutError
 from c4oracle.solver.common.progress import watching
 from c4oracle.solver.common.resources import DEFAULT_MEMORY
 from c4oracle.solver.games import bitboards, game_for, single
 from c4oracle.solver.labels import Labels
 from c4oracle.solver.position import Position
-from c4oracle.solver.scores import MAX_SCORE, NO_SCORE
+from c4oracle.solver.scores import MAX_SCORE, NO_SCORE, immediate_scores
 from c4oracle.solver.search.searcher import Searcher
 from c4oracle.solver.search.task import SearchTask
 from c4oracle.solver.truth import Positions, Truth
+
+DEFAULT_MAX_NODES = 30_000_000
+_LARGEST_BUDGET = 10**18
+
+
+def _checked_budget(board: Board, max_nodes: int | None) -> int | None:
+    if max_nodes is None:
+        return None if board.is_all_in_reach else DEFAULT_MAX_NODES
+    budget = whole_number("most nodes", max_nodes, 0, _LARGEST_BUDGET)
+    if budget and board.is_tuned:
+        raise InputError(f"searches on {board} have no budget of nodes: that is for the other games")
+    return budget or None
 
 
 class Solver(Truth):
@@ -33,19 +47,27 @@ class Solver(Truth):
         board: The board size.
         threads: The threads to search with. The default is the usable cores.
         memory: The size of the transposition table, such as `"1GB"`. A bare number counts megabytes.
+        max_nodes: The budget of each search, or 0 for none. By default there is one of 30 million where
+            `Board.is_all_in_reach` is false. The tuned engine's boards take none.
 
     Raises:
-        InputError: For an impossible board, number of threads or amount of memory.
+        InputError: For an impossible board, number of threads, amount of memory or budget.
 
     >>> Solver().move_scores("55466554422442623")
     [-4, 0, -4, -4, 0, -7, -12]
     """
 
     def __init__(
-        self, board: Board | str = STANDARD, *, threads: int | None = None, memory: int | str = DEFAULT_MEMORY
+        self,
+        board: Board | str = STANDARD,
+        *,
+        threads: int | None = None,
+        memory: int | str = DEFAULT_MEMORY,
+        max_nodes: int | None = None,
     ) -> None:
         self.game = game_for(Board.parse(board))
         self.searcher = Searcher(self.board, threads, memory)
+        self.max_nodes = _checked_budget(self.board, max_nodes)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} for {self.board}>"
@@ -66,6 +88,20 @@ class Solver(Truth):
 
     def search(self, task: SearchTask) -> Scores:
         return self.searcher.search(task)
+
+    def prove_moves(self, states: States, nodes: int) -> tuple[Scores, Mask]:
+        if self.board.is_all_in_reach:
+            return super().prove_moves(states, nodes)
+        children, legal = self.game.children(states)
+        scores_after = np.full(legal.shape, NO_SCORE, np.int8)
+        scores_after[legal] = immediate_scores(self.game, children[legal])
+        needs_search = legal & (scores_after == NO_SCORE)
+        ends = needs_search.sum(axis=1).cumsum().tolist()
+        groups = [slice(start, end) for start, end in pairwise([0, *ends])]
+        task = SearchTask(children[needs_search], np.array([-MAX_SCORE]), np.array([MAX_SCORE]))
+        scores_after[needs_search] = self.searcher.search_apart(task, groups, nodes)
+        is_proved = (scores_after != NO_SCORE).sum(axis=1) == legal.sum(axis=1)
+        return -scores_after, is_proved  # NO_SCORE is its own negative
 
     def stored_score(self, key: int, occupied: int) -> int:
         """`stored_scores` for one `key`, folded or not, whose filled cells are `occupied`. For c4oracle's own use."""
@@ -108,9 +144,9 @@ class Solver(Truth):
 
     def move_scores(self, position: Position | str) -> list[int | None]:
         """The score that the mover gets by each action in `position`; None where it is illegal."""
-        children = single.children(self.board, self._key_of(position))
+        children = self.game.children_of(self._key_of(position))
         scores = self._scores_of(children, -MAX_SCORE, MAX_SCORE)
-        return [-scores[action] if action in scores else None for action in range(self.board.width)]
+        return [-scores[action] if action in scores else None for action in range(self.game.num_actions)]
 
     def best_actions(self, position: Position | str) -> list[int]:
         """The actions with the highest move score in `position`, left to right. Quicker than all the move scores.
@@ -120,7 +156,7 @@ class Solver(Truth):
         """
         key = self._key_of(position)
         score = self._score_of(key, -MAX_SCORE, MAX_SCORE)
-        scores_after = self._scores_of(single.children(self.board, key), -score, 1 - score)
+        scores_after = self._scores_of(self.game.children_of(key), -score, 1 - score)
         return [action for action, score_after in scores_after.items() if score_after == -score]
 
     def line(self, position: Position | str, *, search: bool = True) -> list[int]:
@@ -135,8 +171,8 @@ class Solver(Truth):
             return []
         score = self._score_of(key, -MAX_SCORE, MAX_SCORE)
         line: list[int] = []
-        while children := single.children(self.board, key):
-            for action in (action for action in self.board.centre_first if action in children):
+        while children := self.game.children_of(key):
+            for action in (action for action in self.game.centre_first if action in children):
                 if not search and self._known_score(children[action]) == NO_SCORE:
                     return line
                 if self._reaches(children[action], score):
@@ -175,10 +211,13 @@ class Solver(Truth):
     def _key_of(self, position: Position | str) -> int:
         if isinstance(position, Position) and (position.board is self.board or position.board == self.board):
             return position.key
-        key = single.key_of_moves(self.board, position) if isinstance(position, str) else None
-        return int(self.states_of([position])[0]) if key is None else key
+        has_quick_path = isinstance(position, str) and self.board.is_tuned
+        key = single.key_of_moves(self.board, str(position)) if has_quick_path else None
+        return self.game.key_of(self.states_of([position])) if key is None else key
 
     def _known_score(self, key: int) -> int:
+        if not self.board.is_tuned:
+            return int(self.known_scores(self.game.state_of(key))[0])
         occupied = bitboards.filled(self.board, key)
         score = self.stored_score(key, occupied)
         if score != NO_SCORE:
@@ -191,7 +230,7 @@ class Solver(Truth):
         if score == NO_SCORE:
             score = self.search_briefly(key, low, high)
         if score == NO_SCORE:
-            score = int(self.score_states(np.array([key]), low, high)[0])
+            score = int(self.score_states(self.game.state_of(key), low, high)[0])
         return min(max(score, low), high)
 
     def _reaches(self, child: int, score: int) -> bool:
@@ -205,6 +244,8 @@ class Solver(Truth):
         while unknown and (score := self.search_briefly(keys[unknown[0]], low, high)) != NO_SCORE:
             scores[unknown.pop(0)] = score
         if unknown:
-            found = self.score_states(np.array([keys[action] for action in unknown]), low, high)
+            found = self.score_states(
+                np.concatenate([self.game.state_of(keys[action]) for action in unknown]), low, high
+            )
             scores.update(zip(unknown, found.tolist(), strict=True))
         return {action: min(max(score, low), high) for action, score in scores.items()}

@@ -1,5 +1,6 @@
 """The Truth interface: exact answers about batches of states."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from c4oracle.solver.board import Board
 from c4oracle.solver.common.arrays import NO_ACTION, Actions, Integers, Mask, Scores, States
-from c4oracle.solver.common.errors import InputError, PositionError
+from c4oracle.solver.common.errors import InputError, OutOfReachError, PositionError
 from c4oracle.solver.game import Game
 from c4oracle.solver.labels import Labels
 from c4oracle.solver.position import Position
@@ -38,6 +39,8 @@ class Truth(ABC):
     game: Game
     threads: int
     """How many threads its searches use. Agents that play beside it use as many."""
+    max_nodes: int | None = None
+    """The budget of each search, if there is one. A search that passes it raises OutOfReachError."""
 
     @cached_property
     def board(self) -> Board:
@@ -72,7 +75,35 @@ class Truth(ABC):
             states: Of its game. A finished one scores 0, or the mover's loss.
             low: The least score to tell apart: one for all states, or one for each.
             high: The greatest, likewise.
+
+        Raises:
+            OutOfReachError: As soon as one of the searches has used up `max_nodes`.
         """
+        return self._scores(states, low, high, self.max_nodes, may_fail=False)
+
+    def try_score_states(
+        self, states: States, low: ArrayLike = -MAX_SCORE, high: ArrayLike = MAX_SCORE, *, share: float = 1.0
+    ) -> Scores:
+        """As `score_states`, with NO_SCORE for each state that is out of reach.
+
+        Args:
+            states: Of its game.
+            low: As in `score_states`.
+            high: Likewise.
+            share: Each search has this share of `max_nodes`.
+        """
+        max_nodes = None if self.max_nodes is None else math.ceil(share * self.max_nodes)
+        return self._scores(states, low, high, max_nodes, may_fail=True)
+
+    def prove_moves(self, states: States, nodes: int) -> tuple[Scores, Mask]:
+        """The move scores of some unfinished states, and for which states all of them were proved.
+
+        Where not every position is in reach, each state has so many `nodes` for all its moves. Whether it is proved
+        then depends on nothing but the state and that number: not on the threads, a database or earlier searches.
+        """
+        return self.label_states(states).move_scores, np.ones(len(states), np.bool_)
+
+    def _scores(self, states: States, low: ArrayLike, high: ArrayLike, max_nodes: int | None, may_fail: bool) -> Scores:
         if not len(states):
             return np.empty(0, np.int8)
         scores = self.known_scores(states)
@@ -80,8 +111,20 @@ class Truth(ABC):
         if len(unknown):
             task, places = self._task_for(states, unknown, low, high)
             with forecast.warning_if_long(self.game, task):
-                scores[unknown] = self.search(task)[places]
-        return np.minimum(np.maximum(scores, np.asarray(low, np.int8)), np.asarray(high, np.int8))
+                scores[unknown] = self.search(task._replace(max_nodes=max_nodes, may_fail=may_fail))[places]
+        clamped = np.minimum(np.maximum(scores, np.asarray(low, np.int8)), np.asarray(high, np.int8))
+        if max_nodes is None or (scores != NO_SCORE).all():
+            return clamped
+        if not may_fail:
+            raise self._out_of_reach(states[scores == NO_SCORE])
+        return np.where(scores == NO_SCORE, scores, clamped)
+
+    def _out_of_reach(self, unsolved: States) -> OutOfReachError:
+        which = f"the position '{self.game.move_strings(unsolved)[0]}'" if len(unsolved) == 1 else "a position"
+        return OutOfReachError(
+            f"{which} on {self.board} is out of reach: its search ran out of its {self.max_nodes:,} nodes, and no"
+            " result is guessed. Later positions need fewer, and --max-nodes (max_nodes) allows more"
+        )
 
     def forecast_seconds(self, states: States, low: ArrayLike = -MAX_SCORE, high: ArrayLike = MAX_SCORE) -> float:
         """A rough estimate of how long `score_states` would take on this machine, with nothing cached.
@@ -183,7 +226,7 @@ class Truth(ABC):
             except InputError as error:
                 place = f"position {row}: " if len(positions) > 1 else ""
                 raise type(error)(f"{place}{error}") from None
-            states[row] = position.key
+            states[row : row + 1] = position.to_states()
         return states
 
     def _read_boards(self, boards: ArrayLike) -> tuple[States, Scores]:

@@ -73,6 +73,13 @@ class TicTacToe(Game):
         blocks = legal & has_line(states["opponent"][:, None] | CELL_BITS)
         return Threats(wins, blocks, np.zeros_like(legal))
 
+    def winning_cells(self, states):
+        in_lines = [np.where((states["opponent"] & line) == line, line, 0) for line in LINES]
+        return holds(np.bitwise_or.reduce(in_lines)).reshape(-1, 3, 3)
+
+    def key_after(self, key, actions):
+        raise NotImplementedError("only a Position needs it, and this board has none")
+
     def pack(self, cells):
         cells = np.reshape(cells, (-1, 9))
         states = states_of((cells == 1) @ CELL_BITS, (cells == -1) @ CELL_BITS)

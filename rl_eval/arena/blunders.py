@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 import numpy as np
 
 from c4oracle.rl_eval.core.games import Games
-from c4oracle.solver import C4OracleError, Truth
+from c4oracle.solver import OutOfReachError, Truth
 from c4oracle.solver.common.arrays import Integers, slices
 from c4oracle.solver.common.progress import Stage
 from c4oracle.solver.patience import in_words, is_large, once_slow
@@ -18,10 +18,6 @@ _GAMES_IN_FORECAST = 4096
 _SECONDS_A_GAME = 1
 _LEAST_SECONDS = 120
 _MOST_SECONDS = 3600
-
-
-class OutOfReachError(C4OracleError):
-    """Finding the blunders would take too long."""
 
 
 def within_reach(games: Games, opening_plies: int, truth: Truth) -> AbstractContextManager[None]:

@@ -22,3 +22,7 @@ class WriteError(C4OracleError, OSError):
 
 class SearchTimeoutError(C4OracleError, TimeoutError):
     """A search reached its time limit before it had an exact answer."""
+
+
+class OutOfReachError(SearchTimeoutError):
+    """A search used up its nodes before it had an exact answer."""

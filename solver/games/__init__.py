@@ -5,6 +5,8 @@ from functools import cache
 from c4oracle.solver.board import Board
 from c4oracle.solver.game import Game
 from c4oracle.solver.games.connect_four import ConnectFour
+from c4oracle.solver.games.connect_x import ConnectX
+from c4oracle.solver.games.free import FreePlacement
 
 
 @cache
@@ -20,4 +22,7 @@ def game_for(board: Board | str) -> Game:
     >>> game_for("5x4").num_actions
     5
     """
-    return ConnectFour(Board.parse(board))
+    board = Board.parse(board)
+    if board.is_tuned:
+        return ConnectFour(board)
+    return ConnectX(board) if board.gravity else FreePlacement(board)

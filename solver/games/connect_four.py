@@ -9,19 +9,15 @@ from numpy.typing import ArrayLike
 from c4oracle.solver.board import Board
 from c4oracle.solver.common.arrays import NO_ACTION, Actions, Cells, Histories, Integers, Mask, States
 from c4oracle.solver.common.errors import PositionError
-from c4oracle.solver.common.move_text import linked_moves, split_moves
 from c4oracle.solver.common.text import quoted
 from c4oracle.solver.game import Faults, Game, Outcome, Symmetry, Threats
 from c4oracle.solver.games import bitboards, single
 from c4oracle.solver.games.histories import find_histories
+from c4oracle.solver.games.notation import parse_columns
 from c4oracle.solver.games.packing import pack_boards
 from c4oracle.solver.games.uniform import uniform_keys
 
 _SHORTEST_GAME = 7
-_DIGITS = "012345678"
-_LETTERS = "abcdefgh"
-_CELL_MARKS = {"0", "1", "2"}
-_MAX_CHARACTERS_PER_MOVE = 6
 
 
 def key_after(board: Board, key: int, actions: Iterable[int]) -> int:
@@ -89,6 +85,10 @@ class ConnectFour(Game):
         theirs = bitboards.threats(self.board, occupied & ~keys, occupied)
         return Threats(wins=(moves & own) != 0, blocks=(moves & theirs) != 0, unders=(moves & (theirs >> 1)) != 0)
 
+    def winning_cells(self, states: States) -> Mask:
+        last_players = bitboards.filled(self.board, states) & ~states
+        return np.asarray(bitboards.cells_of(self.board, bitboards.fours(self.board, last_players)), np.bool_)
+
     def pack(self, cells: ArrayLike) -> tuple[States, Faults]:
         return pack_boards(self.board, cells)
 
@@ -99,41 +99,24 @@ class ConnectFour(Game):
         return uniform_keys(self.board, ply, count, rng)
 
     def parse_moves(self, text: str, zero_based: bool = False) -> list[int]:
-        """Digits or letters, together or apart, or in a link with `?pos=`."""
-        if "?" in text and (linked := linked_moves(text)) is not None:
-            text = linked
-        if len(text) > _MAX_CHARACTERS_PER_MOVE * self.max_plies:
-            raise PositionError(f"{len(text):,} characters is too long: a game has at most {self.max_plies} moves")
-        digits = _DIGITS[0 if zero_based else 1 :][: self.num_actions]
-        if not text.strip(digits):
-            return [digits.find(digit) for digit in text]
-
-        moves = split_moves(text)
-        letters = _LETTERS[: self.num_actions]
-        symbols = letters if moves and moves[0].lower() in letters else digits
-        actions = {symbol: action for action, symbol in enumerate(symbols)}
-        for number, move in enumerate(moves, 1):
-            if move.lower() not in actions:
-                fault = f"move {number} is {quoted(move)}: columns are {symbols[0]}-{symbols[-1]}"
-                raise PositionError(fault + self._advice(moves))
-        return [actions[move.lower()] for move in moves]
-
-    def _advice(self, moves: list[str]) -> str:
-        """What to add to the message about moves that cannot be read."""
-        if len(moves) == self.board.cells and set(moves) <= _CELL_MARKS:
-            return "; this looks like the cells of a board, which are read only from a file"
-        if any(len(move) > 1 for move in moves):
-            return "; write the moves all together, or all apart"
-        try:
-            self.check_moves(_DIGITS.find(move) for move in moves)
-        except PositionError:
-            return ""
-        return "; for 0-based columns use --zero-based (zero_based=True)"
+        return parse_columns(self, text, zero_based)
 
     def check_moves(self, actions: Iterable[int]) -> None:
         key_after(self.board, self.board.bottom, actions)
 
+    def key_after(self, key: int, actions: Iterable[int]) -> int:
+        return key_after(self.board, key, actions)
+
     # Faster forms of what Game derives.
+
+    def ply_of(self, key: int) -> int:
+        return int(bitboards.filled(self.board, key).bit_count())
+
+    def is_won(self, key: int) -> bool:
+        return bool(bitboards.has_four(self.board, bitboards.filled(self.board, key) & ~key))
+
+    def children_of(self, key: int) -> dict[int, int]:
+        return single.children(self.board, key)
 
     def format_moves(self, histories: Histories) -> list[str]:
         """A row of code points, ended by zeros, is a NumPy string."""

@@ -11,7 +11,8 @@ from c4oracle.solver.games import bitboards
 from c4oracle.solver.games.bitboards import Keys
 
 _BOARDS_AT_ONCE = 1 << 14
-_CELL_VALUES = (-1, 0, 1)
+CELL_VALUES = (-1, 0, 1)
+_NUMBER_WORDS = {2: "two", 3: "three", 4: "four", 5: "five"}
 
 
 def as_numbers(boards: ArrayLike) -> Array:
@@ -25,11 +26,17 @@ def as_numbers(boards: ArrayLike) -> Array:
     return array
 
 
-def pack_boards(board: Board, boards: ArrayLike) -> tuple[Keys, Faults]:
-    """See `Game.pack`."""
+def as_boards(board: Board, boards: ArrayLike) -> Array:
+    """An (N, height, width) array of numbers. Raises PositionError for anything else."""
     array = as_numbers(boards)
     if array.shape[1:] != (board.height, board.width):
         raise PositionError(f"expected boards of shape (N, {board.height}, {board.width}), got {array.shape}")
+    return array
+
+
+def pack_boards(board: Board, boards: ArrayLike) -> tuple[Keys, Faults]:
+    """See `Game.pack`."""
+    array = as_boards(board, boards)
     keys = np.empty(len(array), np.int64)
     faulty = np.empty(len(array), np.bool_)
     for part in slices(len(array), _BOARDS_AT_ONCE):
@@ -47,14 +54,19 @@ def _pack(board: Board, array: Array) -> tuple[Keys, Mask]:
     faulty = has_floating_stone | (opponents_lead > 1) | bitboards.has_four(board, mover)
     has_other_numbers = np.count_nonzero(array) != np.bitwise_count(occupied).sum()
     if has_other_numbers:
-        faulty |= ~np.isin(array, _CELL_VALUES).all(axis=(1, 2))
+        faulty |= ~np.isin(array, CELL_VALUES).all(axis=(1, 2))
     return bitboards.key_of(board, mover, occupied), faulty
 
 
 def _reason(board: Board, cells: Array) -> str:
-    for row, column in np.argwhere(~np.isin(cells, _CELL_VALUES)):
+    return fault_of(board, cells, bool(bitboards.has_four(board, bitboards.bitboards_of(board, cells == -1))))
+
+
+def fault_of(board: Board, cells: Array, opponent_has_line: bool) -> str:
+    """The first rule that a faulty board breaks."""
+    for row, column in np.argwhere(~np.isin(cells, CELL_VALUES)):
         return f"the cell at [{row}, {column}] is {cells[row, column]}; cells are 1 (mover), -1 (opponent) or 0"
-    for row, column in np.argwhere((cells[:-1] != 0) & (cells[1:] == 0)):
+    for row, column in np.argwhere((cells[:-1] != 0) & (cells[1:] == 0) & board.gravity):
         return f"the stone at [{row}, {column}] floats above an empty cell; row 0 is the top row"
     mover = np.count_nonzero(cells == 1)
     opponent = np.count_nonzero(cells == -1)
@@ -62,6 +74,7 @@ def _reason(board: Board, cells: Array) -> str:
         return (
             f"wrong counts: the mover has {mover} stones and the opponent {opponent}, who must have as many or one more"
         )
-    if bitboards.has_four(board, bitboards.bitboards_of(board, cells == -1)):
-        return "two winners: both players have a line of four"
-    return "the mover already has a line of four, so the opponent moved after the end of the game"
+    line = f"a line of {_NUMBER_WORDS.get(board.line, board.line)}"
+    if opponent_has_line:
+        return f"two winners: both players have {line}"
+    return f"the mover already has {line}, so the opponent moved after the end of the game"

@@ -16,6 +16,7 @@ from c4oracle.solver.common.resources import MB
 from c4oracle.solver.search.kernel import layout
 from c4oracle.solver.search.kernel.cache import kernel
 from c4oracle.solver.search.kernel.jobs import run_jobs
+from c4oracle.solver.search.task import SearchTask
 from c4oracle.solver.search.weights import ordering_weights
 
 Jobs: TypeAlias = NDArray[np.void]
@@ -178,6 +179,10 @@ class Engine:
         self.table[:] = 0
         self._idle_contexts.clear()
         self.nodes = 0
+
+    def jobs_for(self, task: SearchTask) -> Jobs:
+        """The tuned search has no limit on its nodes."""
+        return make_jobs(task.states, task.low, task.high)
 
     def attempt(self, jobs: Jobs, node_limit: int) -> bool:
         """Work on the jobs in this thread, giving up after about this many nodes. Returns whether all are done."""

@@ -61,9 +61,10 @@ def _seconds_per_unit(board: Board, is_weak: bool) -> float:
 
     It has its own table and counts its own thread's time, so it may run beside the search that it is for.
     """
-    from c4oracle.solver.search.engine import make_jobs
+    from c4oracle.solver.search.engine import Engine, make_jobs
 
     engine = Searcher(board, 1, _TRIAL_MEMORY).prepare()
+    assert isinstance(engine, Engine)
     limit = 1 if is_weak else MAX_SCORE
     units = 0.0
     began = thread_time()

@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from collections import defaultdict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -13,11 +13,14 @@ from c4oracle.solver.board import Board
 from c4oracle.solver.common.arrays import Scores
 from c4oracle.solver.common.progress import poll
 from c4oracle.solver.common.resources import DEFAULT_MEMORY, MB, memory_bytes, thread_count
+from c4oracle.solver.games import game_for
+from c4oracle.solver.games.in_a_row import InARow
 from c4oracle.solver.scores import NO_SCORE
 from c4oracle.solver.search.task import SearchTask
 
 if TYPE_CHECKING:
     from c4oracle.solver.search.engine import Engine
+    from c4oracle.solver.search.plain.engine import PlainEngine
 
 LEAST_MEMORY = 4 * MB
 
@@ -25,7 +28,12 @@ _making_engine: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
 """By process, since a fork may copy a lock while it is held."""
 
 
-def _new_engine(board: Board, table_bytes: int) -> "Engine":
+def _new_engine(board: Board, table_bytes: int, threads: int) -> "Engine | PlainEngine":
+    game = game_for(board)
+    if isinstance(game, InARow):
+        from c4oracle.solver.search.plain.engine import PlainEngine
+
+        return PlainEngine(game, table_bytes // threads)
     from c4oracle.solver.search.engine import Engine
 
     return Engine(board, table_bytes)
@@ -38,7 +46,7 @@ class Searcher:
         self.board = board
         self.threads = thread_count(threads)
         self.table_bytes = memory_bytes(memory, LEAST_MEMORY)
-        self._engine: Engine | None = None
+        self._engine: Engine | PlainEngine | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_engine": None}
@@ -48,13 +56,13 @@ class Searcher:
         """Positions that the searches have expanded since the table was made."""
         return self._engine.nodes if self._engine else 0
 
-    def prepare(self) -> "Engine":
+    def prepare(self) -> "Engine | PlainEngine":
         """Compile the search and make its table, unless that is done."""
         engine = self._engine
         if engine is not None:
             return engine
         with _making_engine[os.getpid()]:  # threads that start at once must not each take a table
-            engine = self._engine = self._engine or _new_engine(self.board, self.table_bytes)
+            engine = self._engine = self._engine or _new_engine(self.board, self.table_bytes, self.threads)
         return engine
 
     def release(self) -> None:
@@ -67,10 +75,8 @@ class Searcher:
 
     def search(self, task: SearchTask, seconds: float = math.inf) -> Scores:
         """The clamped scores. Once it has run for `seconds` and solved a position, it leaves the rest as NO_SCORE."""
-        from c4oracle.solver.search.engine import make_jobs
-
         engine = self.prepare()
-        jobs = make_jobs(*task)
+        jobs = engine.jobs_for(task)
         results = jobs["result"]
         deadline = time.monotonic() + seconds
 
@@ -81,3 +87,15 @@ class Searcher:
 
         engine.run(jobs, self.threads, go_on)
         return results.astype(np.int8)
+
+    def search_apart(self, task: SearchTask, groups: list[slice], nodes: int) -> Scores:
+        """On a plain board: the clamped scores, where each group has so many nodes and a table of its own."""
+        engine = cast("PlainEngine", self.prepare())
+        jobs = engine.jobs_for(task)
+
+        def go_on() -> bool:
+            poll()
+            return True
+
+        engine.run_apart(jobs, groups, nodes, self.threads, go_on)
+        return jobs["result"].astype(np.int8)

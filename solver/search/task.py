@@ -11,7 +11,11 @@ class SearchTask(NamedTuple):
     states: States
     low: Integers
     high: Integers
+    max_nodes: int | None = None
+    """For each state. One that needs more gets NO_SCORE."""
+    may_fail: bool = False
+    """Whether the other states are still searched after that."""
 
     def part(self, rows: slice | Mask) -> "SearchTask":
         """The same task for some of the states."""
-        return SearchTask(self.states[rows], self.low[rows], self.high[rows])
+        return self._replace(states=self.states[rows], low=self.low[rows], high=self.high[rows])

@@ -7,7 +7,10 @@ from c4oracle.solver import Game, Outcome, PositionError, game_for
 from c4oracle.solver.common.arrays import NO_ACTION
 from tests.free_game import TIC_TAC_TOE
 
-GAMES = [game_for("7x6"), game_for("4x4"), game_for("8x6"), game_for("4x14"), TIC_TAC_TOE]
+CONNECT_FOUR = ["7x6", "4x4", "8x6", "4x14"]
+CONNECT_X = ["9x5", "9x6", "8x8", "9x7:5", "4x3:3", "2x30:3"]
+FREE = ["tictactoe", "4x3:3:free", "6x5:4:free", "8x8:5:free", "5x12:4:free"]
+GAMES = [*map(game_for, CONNECT_FOUR + CONNECT_X + FREE), TIC_TAC_TOE]
 
 
 @pytest.fixture(scope="module", params=GAMES, ids=lambda game: str(game.board))

@@ -25,7 +25,7 @@ _DIGEST_LENGTH = 16
 
 _log = logging.getLogger("c4oracle")
 _lock = threading.Lock()
-_loaded: dict[tuple[Function, Board], Function] = {}
+_loaded: dict[tuple[Function, Board | None], Function] = {}
 
 
 def kernel(function: Function, board: Board, what: str, *examples: Any) -> Function:
@@ -40,17 +40,27 @@ def kernel(function: Function, board: Board, what: str, *examples: Any) -> Funct
     Raises:
         InputError: If Numba's compiler is turned off.
     """
+    return _load(function, board, what, examples)
+
+
+def kernel_for_any_board(function: Function, what: str, *examples: Any) -> Function:
+    """As `kernel`, for a function that is given the rules when it is called."""
+    return _load(function, None, what, examples)
+
+
+def _load(function: Function, board: Board | None, what: str, examples: tuple[Any, ...]) -> Function:
     if numba.config.DISABLE_JIT:
         raise InputError(f"the {what} cannot run without Numba's compiler: unset NUMBA_DISABLE_JIT")
     with _lock:
         if (function, board) not in _loaded:
-            geometry = GeometryArgument(board)
-            signature = tuple(typeof(argument) for argument in (geometry, *examples))
-            message = f"Compiling the {what} for {board}. This happens once and takes some seconds."
+            filled_in = [GeometryArgument(board)] if board else []
+            signature = tuple(typeof(argument) for argument in (*filled_in, *examples))
+            subject = f"{what} for {board}" if board else what
+            message = f"Compiling the {subject}. This happens once and takes some seconds."
             with event.install_listener("numba:compile", _Announcer(message)):
                 dispatcher = _compile(_named_copy(function, board), signature)
             entry_point = dispatcher.get_overload(signature)  # a call of it skips the choice by type
-            _loaded[function, board] = partial(entry_point, geometry)
+            _loaded[function, board] = partial(entry_point, *filled_in)
         return _loaded[function, board]
 
 
@@ -70,14 +80,14 @@ class _Announcer(event.Listener):
         pass
 
 
-def _named_copy(function: Function, board: Board) -> Function:
+def _named_copy(function: Function, board: Board | None) -> Function:
     """Numba names cache files after the function.
 
     A name for each size, source and CPU gives each its own files, so that no process can load another
     size's code, a stale one, or that of another machine which shares the folder.
     """
     copy = FunctionType(function.__code__, function.__globals__, function.__name__)
-    copy.__qualname__ = f"{function.__name__}_{board}_{_digest()}"
+    copy.__qualname__ = f"{function.__name__}_{board or 'any'}_{_digest()}"
     return copy
 
 
@@ -88,10 +98,10 @@ def _digest() -> str:
     Numba only notices edits to a kernel's own file, not to its callees or constants. It does tell CPUs apart,
     but two that compile at the same time write to one numbered file.
     """
-    kernel_folder = Path(__file__).parent
-    board_source = kernel_folder.parents[1] / "board.py"
+    search_folder = Path(__file__).parents[1]
+    constants = [search_folder.parent / "board.py", search_folder.parent / "scores.py"]
     digest = hashlib.sha256()
-    for source in [*sorted(kernel_folder.glob("*.py")), board_source]:
+    for source in [*sorted(search_folder.glob("*/*.py")), search_folder / "rollouts.py", *constants]:
         digest.update(source.read_bytes())
     digest.update(f"{numba.__version__} {cpu_target.target_context.codegen().magic_tuple()}".encode())
     return digest.hexdigest()[:_DIGEST_LENGTH]

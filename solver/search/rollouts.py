@@ -4,7 +4,11 @@ A result is +1 for a win, 0 for a draw and -1 for a loss.
 """
 
 import math
-from typing import TypeAlias
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from numba import types
+from numba.extending import overload
 
 from c4oracle.solver.common.arrays import Floats, Integers
 from c4oracle.solver.search.kernel.bits import only_lowest, without_lowest
@@ -12,7 +16,11 @@ from c4oracle.solver.search.kernel.geometry import Geometry
 from c4oracle.solver.search.kernel.intrinsics import inline, lowest_index
 from c4oracle.solver.search.kernel.lines import VERTICAL, windows_in
 from c4oracle.solver.search.kernel.vectors import popcount
+from c4oracle.solver.search.plain import rules
 
+AnyBoard: TypeAlias = Any
+"""The tuned engine's `Geometry`, or the plain one's `Rules`. Sets of cells are in that engine's form."""
+Rule: TypeAlias = Callable[[AnyBoard, int], Any]
 Tree: TypeAlias = Integers
 """A row for each node, with the columns below."""
 PARENT = 0
@@ -48,17 +56,45 @@ def _random_move(moves: int, random_state: int) -> int:
 
 
 @inline
-def _has_four(board: Geometry, stones: int) -> bool:
+def _tuned_playable(board: Geometry, occupied: int) -> int:
+    return (occupied + board.bottom) & board.area
+
+
+@inline
+def _tuned_has_line(board: Geometry, stones: int) -> bool:
     straight = windows_in(stones, VERTICAL) | windows_in(stones, board.stride)
     diagonal = windows_in(stones, board.stride - 1) | windows_in(stones, board.stride + 1)
     return (straight | diagonal) != 0
 
 
 @inline
-def _child_column(board: Geometry, move: int) -> int:
+def _tuned_action(board: Geometry, move: int) -> int:
+    return lowest_index(move) // board.stride
+
+
+def _by_kind_of_board(tuned: Rule, plain: Rule) -> Rule:
+    """A function that compiles to one of these two."""
+
+    def rule(board: AnyBoard, cells: int) -> Any:
+        raise NotImplementedError("only compiled code may call it")
+
+    @overload(rule, jit_options={"forceinline": True, "_nrt": False})
+    def choose(board, cells):  # type: ignore[no-untyped-def]
+        chosen = plain if isinstance(board, types.Record) else tuned
+        return lambda board, cells: chosen(board, cells)
+
+    return rule
+
+
+_playable = _by_kind_of_board(_tuned_playable, rules.playable_cells)
+_has_line = _by_kind_of_board(_tuned_has_line, rules.has_line)
+_action = _by_kind_of_board(_tuned_action, rules.action_of)
+
+
+@inline
+def _child_column(board: AnyBoard, move: int) -> int:
     """The column of the tree that holds a node's child by this move."""
-    action = lowest_index(move) // board.stride
-    return CHILDREN + action
+    return CHILDREN + _action(board, move)
 
 
 @inline
@@ -68,7 +104,7 @@ def _clear_node(tree: Tree, node: int) -> None:
 
 
 @inline
-def _select(board: Geometry, tree: Tree, node: int, playable: int) -> tuple[int, int]:
+def _select(board: AnyBoard, tree: Tree, node: int, playable: int) -> tuple[int, int]:
     """The moves that have no node yet, and the move of the child with the highest upper confidence bound."""
     untried = 0
     best_move = 0
@@ -90,14 +126,14 @@ def _select(board: Geometry, tree: Tree, node: int, playable: int) -> tuple[int,
 
 
 @inline
-def _roll_out(board: Geometry, mover: int, occupied: int, random_state: int) -> tuple[int, int]:
+def _roll_out(board: AnyBoard, mover: int, occupied: int, random_state: int) -> tuple[int, int]:
     """The result of a random game for the player who has just moved, and the generator's state after it."""
     result_if_mover_wins = -1
     while occupied != board.area:
-        playable = (occupied + board.bottom) & board.area
+        playable = _playable(board, occupied)
         random_state = _next_random(random_state)
         move = _random_move(playable, random_state)
-        if _has_four(board, mover | move):
+        if _has_line(board, mover | move):
             return result_if_mover_wins, random_state
         mover ^= occupied
         occupied |= move
@@ -117,7 +153,7 @@ def _back_up(tree: Tree, node: int, result: int) -> None:
 
 
 @inline
-def _grow_tree(board: Geometry, tree: Tree, root_mover: int, root_occupied: int, random_state: int) -> None:
+def _grow_tree(board: AnyBoard, tree: Tree, root_mover: int, root_occupied: int, random_state: int) -> None:
     """Run one simulation for each row of the tree but the root's."""
     _clear_node(tree, _ROOT)
     node_count = 1
@@ -129,7 +165,7 @@ def _grow_tree(board: Geometry, tree: Tree, root_mover: int, root_occupied: int,
         is_new_node = False
         is_won = False
         while not (is_new_node or is_won or occupied == board.area):
-            playable = (occupied + board.bottom) & board.area
+            playable = _playable(board, occupied)
             untried, move = _select(board, tree, node, playable)
             if untried:
                 random_state = _next_random(random_state)
@@ -140,7 +176,7 @@ def _grow_tree(board: Geometry, tree: Tree, root_mover: int, root_occupied: int,
                 node_count += 1
                 is_new_node = True
             node = tree[node, _child_column(board, move)]
-            is_won = _has_four(board, mover | move)
+            is_won = _has_line(board, mover | move)
             mover ^= occupied
             occupied |= move
 
@@ -154,22 +190,22 @@ def _grow_tree(board: Geometry, tree: Tree, root_mover: int, root_occupied: int,
 
 
 def search_trees(
-    board: Geometry, movers: Integers, occupied: Integers, seeds: Integers, visits: Floats, totals: Floats, tree: Tree
+    board: AnyBoard, movers: Integers, occupied: Integers, seeds: Integers, visits: Floats, totals: Floats, tree: Tree
 ) -> None:
     """Grow a tree from each of N unfinished positions.
 
     Args:
-        board: The board size.
+        board: The board.
         movers: The mover's stones in each position.
         occupied: Both players' stones.
         seeds: One for each position.
-        visits: (N, width) zeros, which become the number of times that each first move was tried.
+        visits: (N, actions) zeros, which become the number of times that each first move was tried.
         totals: The same, for the sum of its results for the mover.
-        tree: Scratch: a row for the root and one for each simulation, of `CHILDREN + width` columns.
+        tree: Scratch: a row for the root and one for each simulation, of `CHILDREN + actions` columns.
     """
     for row in range(len(movers)):
         _grow_tree(board, tree, movers[row], occupied[row], seeds[row])
-        for action in range(board.width):
+        for action in range(visits.shape[1]):
             child = tree[_ROOT, CHILDREN + action]
             if child != _NO_CHILD:
                 visits[row, action] = tree[child, VISITS]

@@ -1,0 +1,168 @@
+"""What the games of the plain engine share: any size and length of line, with or without gravity."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from operator import index
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from c4oracle.solver.board import Board
+from c4oracle.solver.common.arrays import Actions, Array, Cells, Integers, Mask, States
+from c4oracle.solver.common.errors import PositionError
+from c4oracle.solver.common.text import quoted
+from c4oracle.solver.game import Faults, Game, Outcome, Symmetry, Threats
+from c4oracle.solver.games.grid import Grid
+from c4oracle.solver.games.packing import CELL_VALUES, as_boards, fault_of
+from c4oracle.solver.games.states import Stones, state_form
+
+_TRIES_AT_ONCE = 1 << 16
+_MOST_ROUNDS = 32
+
+
+class InARow(Game):
+    """A line of `board.line` stones or more wins.
+
+    Args:
+        board: Any board.
+        action_cells: For each action, the set of the cells that it may ever fill.
+    """
+
+    def __init__(self, board: Board, action_cells: list[int]) -> None:
+        self.board = board
+        self.grid = Grid(board)
+        self.symmetries = self.grid.symmetries
+        self._form = state_form(self.grid)
+        self._action_cells = np.array(action_cells, np.uint64)
+
+    @abstractmethod
+    def _random_piles(self, ply: int, count: int, rng: "np.random.Generator") -> Mask:
+        """(count, cells): `ply` occupied cells, with each possible choice of them equally likely."""
+
+    @abstractmethod
+    def _why_illegal(self, action: int) -> str:
+        """Of an action that has no cell left."""
+
+    def stones(self, states: States) -> Stones:
+        """Each player's cells."""
+        return self._form.split(states)
+
+    def start(self, count: int) -> States:
+        nothing = np.zeros(count, np.uint64)
+        return self._form.join(Stones(nothing, nothing))
+
+    def legal(self, states: States) -> Mask:
+        stones = self.stones(states)
+        return self._actions_onto(self.grid.playable(stones.occupied) * ~self.grid.has_line(stones.opponent))
+
+    def _actions_onto(self, cells: Array) -> Mask:
+        return np.asarray((cells[..., None] & self._action_cells) != 0)
+
+    def play(self, states: States, actions: Actions) -> States:
+        stones = self.stones(states)
+        stone = self.grid.playable(stones.occupied) & self._action_cells[actions]
+        return self._form.join(Stones(stones.opponent, stones.mover | stone))
+
+    def outcome(self, states: States) -> Integers:
+        plies = self.plies(states)
+        without_winner = np.where(plies == self.max_plies, Outcome.DRAW, Outcome.UNFINISHED)
+        return np.where(self.grid.has_line(self.stones(states).opponent), 2 - plies % 2, without_winner)
+
+    def cells(self, states: States) -> Cells:
+        mover, opponent = map(self.grid.as_mask, self.stones(states))
+        return (mover.astype(np.int8) - opponent).reshape(-1, self.board.height, self.board.width)
+
+    def transform(self, states: States, symmetry: Symmetry) -> States:
+        return self._form.join(Stones(*(self.grid.image(cells, symmetry) for cells in self.stones(states))))
+
+    def threats(self, states: States) -> Threats:
+        stones = self.stones(states)
+        playable = self.grid.playable(stones.occupied)
+        theirs = self.grid.threats(stones.opponent)
+        under_theirs = (theirs << self.board.width) * self.board.gravity
+        return Threats(
+            wins=self._actions_onto(playable & self.grid.threats(stones.mover)),
+            blocks=self._actions_onto(playable & theirs),
+            unders=self._actions_onto(playable & under_theirs),
+        )
+
+    def pack(self, cells: ArrayLike) -> tuple[States, Faults]:
+        boards = as_boards(self.board, cells)
+        flat = boards.reshape(len(boards), self.board.cells)
+        stones = Stones(self.grid.from_mask(flat == 1), self.grid.from_mask(flat == -1))
+        opponents_lead = np.bitwise_count(stones.opponent) - np.bitwise_count(stones.mover)  # a lag wraps round
+        faulty = (opponents_lead > 1) | self.grid.has_line(stones.mover) | ~np.isin(flat, CELL_VALUES).all(axis=1)
+        if self.board.gravity:
+            faulty |= ((stones.occupied << self.board.width) & self.grid.area & ~stones.occupied) != 0
+        opponent_has_line = self.grid.has_line(stones.opponent)
+        faults = {
+            row: fault_of(self.board, boards[row], opponent_has_line[row]) for row in np.flatnonzero(faulty).tolist()
+        }
+        return self._form.join(Stones(stones.mover * ~faulty, stones.opponent * ~faulty)), faults
+
+    def uniform_states(self, ply: int, count: int, rng: "np.random.Generator") -> States:
+        """Every pile and every colouring of it is equally likely. Those that no unfinished game reaches are dropped."""
+        found = self.start(0)
+        for attempt in range(_MOST_ROUNDS):
+            missing = count - len(found)
+            if not missing:
+                break
+            piles = self._random_piles(ply, min((4 * missing) << attempt, _TRIES_AT_ONCE), rng)
+            ranks = np.where(piles, rng.random(piles.shape), np.inf).argsort(axis=1).argsort(axis=1)
+            is_movers = ranks < ply // 2
+            stones = Stones(self.grid.from_mask(is_movers), self.grid.from_mask(piles & ~is_movers))
+            is_won = self.grid.has_line(stones.mover) | self.grid.has_line(stones.opponent)
+            states = self._form.join(stones)[~is_won][: 2 * missing]
+            found = np.append(found, states[self.histories(states)[1]][:missing])
+        return found
+
+    def check_moves(self, actions: Iterable[int]) -> None:
+        self._stones_after(0, 0, actions)
+
+    def key_after(self, key: int, actions: Iterable[int]) -> int:
+        mover, opponent = (int(cells[0]) for cells in self.stones(self.state_of(key)))
+        stones = self._stones_after(mover, opponent, actions)
+        return self.key_of(self._form.join(Stones(*(np.array([cells], np.uint64) for cells in stones))))
+
+    def _stones_after(self, mover: int, opponent: int, actions: Iterable[int]) -> tuple[int, int]:
+        for action in actions:
+            occupied = mover | opponent
+            move = f"move {occupied.bit_count() + 1}"
+            try:
+                action = index(action)
+            except TypeError:
+                raise PositionError(f"{move}: the action {quoted(action)} is not a whole number") from None
+            if not 0 <= action < self.num_actions:
+                raise PositionError(f"{move}: no action {action}; actions are 0-{self.num_actions - 1}")
+            if occupied == self.grid.area or self.grid.has_line(opponent):
+                raise PositionError(f"{move} follows the end of the game")
+            stone = self.grid.playable(occupied) & int(self._action_cells[action])
+            if not stone:
+                raise PositionError(f"{move}: {self._why_illegal(action)}")
+            mover, opponent = opponent, mover | stone
+        return mover, opponent
+
+    def key_of(self, state: States) -> int:
+        return self._form.to_int(state)
+
+    def state_of(self, key: int) -> States:
+        return self._form.from_int(key)
+
+    def winning_cells(self, states: States) -> Mask:
+        in_lines = self.grid.as_mask(self.grid.in_lines(self.stones(states).opponent))
+        return in_lines.reshape(-1, self.board.height, self.board.width)
+
+    # Faster forms of what Game derives.
+
+    def plies(self, states: States) -> Integers:
+        return np.bitwise_count(self.stones(states).occupied).astype(np.int64)
+
+    def can_win(self, states: States) -> Mask:
+        stones = self.stones(states)
+        return np.asarray((self.grid.playable(stones.occupied) & self.grid.threats(stones.mover)) != 0)
+
+    def canonical(self, states: States) -> States:
+        lowest = states
+        for symmetry in self.symmetries:
+            lowest = self._form.lower(lowest, self.transform(states, symmetry))
+        return lowest
