@@ -1,26 +1,30 @@
 """The truth about one position, as the JSON of `analyze` and of the browser board."""
 
 from collections.abc import Sequence
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
 from c4oracle.solver import Board, Game, Position, PositionError, Solver
+from c4oracle.solver.common.arrays import Scores, distinct
 from c4oracle.solver.common.text import quoted
-from c4oracle.solver.scores import plies_to_end
+from c4oracle.solver.scores import NO_SCORE, plies_to_end
 
 
 class Analysis(TypedDict):
     """Everything is for the player to move."""
 
-    score: int
-    value: int
+    score: int | None
+    """None if it is out of reach, as the next two then are."""
+    value: int | None
     """+1 for a win, 0 for a draw, -1 for a loss."""
-    plies_to_end: int
+    plies_to_end: int | None
     move_scores: list[int | None]
-    """For each action; None where it is illegal."""
+    """For each action; None where it is illegal, or unproved."""
     best_columns: list[int]
-    """Counted from 1."""
+    """Actions, counted from 1. An unproved move may be as good."""
+    unproved_columns: NotRequired[list[int]]
+    """The moves that are out of reach. It is there if searches have a budget."""
 
 
 class AnalysisWithLine(Analysis):
@@ -46,15 +50,38 @@ def move_string(game: Game, actions: Sequence[int]) -> str:
     return game.format_moves(game.pad([actions]))[0]
 
 
-def analyse(oracle: Solver, position: Position) -> Analysis:
-    """The result of a position and of each of its moves."""
-    move_scores = oracle.move_scores(position)
-    legal_scores = [move_score for move_score in move_scores if move_score is not None]
-    score = max(legal_scores) if legal_scores else oracle.score(position)
-    return Analysis(
+def analyse(oracle: Solver, position: Position, share: float = 1.0) -> Analysis:
+    """The result of a position and of each of its moves. Where searches have a budget, each takes this share of it."""
+    move_scores = move_scores_of(oracle, position, share)
+    unproved = [action for action in position.legal_actions() if move_scores[action] is None]
+    score: int | None
+    if unproved or position.is_over:
+        (score,) = _known(oracle.try_score_states(position.to_states(), share=share))
+    else:
+        score = max(move_score for move_score in move_scores if move_score is not None)
+    best_columns = [column for column, move_score in enumerate(move_scores, 1) if move_score == score]
+    analysis = Analysis(
         score=score,
-        value=int(np.sign(score)),
-        plies_to_end=int(plies_to_end(position.board, position.ply, score)),
+        value=None if score is None else int(np.sign(score)),
+        plies_to_end=None if score is None else int(plies_to_end(position.board, position.ply, score)),
         move_scores=move_scores,
-        best_columns=[column for column, move_score in enumerate(move_scores, 1) if move_score == score],
+        best_columns=[] if score is None else best_columns,
     )
+    if oracle.max_nodes is not None:
+        analysis["unproved_columns"] = [action + 1 for action in unproved]
+    return analysis
+
+
+def move_scores_of(oracle: Solver, position: Position, share: float = 1.0) -> list[int | None]:
+    """None for a move that is illegal or out of reach. The moves' searches split one budget between them."""
+    if oracle.max_nodes is None or position.is_over:
+        return oracle.move_scores(position)
+    children, legal = oracle.game.children(position.to_states())
+    searches = len(distinct(oracle.game.canonical(children[legal])))
+    scores = np.full(legal.shape, NO_SCORE, np.int8)
+    scores[legal] = -oracle.try_score_states(children[legal], share=share / searches)  # NO_SCORE is its own negative
+    return _known(scores[0])
+
+
+def _known(scores: Scores) -> list[int | None]:
+    return [None if score == NO_SCORE else score for score in scores.tolist()]

@@ -1,18 +1,21 @@
 """Boards for the terminal. Click drops the colours when the output is not one."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import click
 
 from c4oracle.solver import Position
+from c4oracle.solver.common.arrays import slices
 from c4oracle.solver.scores import describe
+
+UNPROVED = "?"
 
 _MARKS = {1: "X", 2: "O"}
 _COLOURS = {1: "red", 2: "yellow"}
 _ORDINALS = {1: "first", 2: "second"}
 _NARROW_CELL = 3
-_WIDE_CELL = 11  # room for "loss in 42"
+_WIDE_CELL = 11  # room for "loss in 42*"
 
 
 def player_mark(player: int) -> str:
@@ -22,20 +25,28 @@ def player_mark(player: int) -> str:
 
 def draw(position: Position) -> str:
     """The board, with a winning line in brackets."""
-    names = "".join(name.center(_NARROW_CELL) for name in position.game.action_names)
-    return "\n".join([*_rows(position, _NARROW_CELL), names])
+    names = "".join(name.center(_NARROW_CELL) for name in position.game.column_names)
+    return "\n".join([*_rows(position, _NARROW_CELL, {}), names])
 
 
-def draw_with_results(position: Position, move_scores: Sequence[int | None]) -> str:
-    """The board of an unfinished game, with each column's result under it and stars by the best."""
-    best_score = max(score for score in move_scores if score is not None)
+def draw_with_results(position: Position, move_scores: Sequence[int | None], best_actions: Sequence[int]) -> str:
+    """The board of an unfinished game, with each move's result and stars by the best.
+
+    A move that is a column has its result under that, and one that is a cell has it there.
+    """
+    game = position.game
+    legal = position.legal_actions()
+    if game.row_names:
+        results = {action: _result(position, move_scores[action], action in best_actions, "*") for action in legal}
+        names = "".join(name.center(_WIDE_CELL) for name in game.column_names)
+        return "\n".join([*_rows(position, _WIDE_CELL, results), names])
     names = ""
-    results = ""
-    for name, score in zip(position.game.action_names, move_scores, strict=True):
-        is_best = score == best_score
+    under = ""
+    for action, name in enumerate(game.action_names):
+        is_best = action in best_actions
         names += (f"*{name}*" if is_best else name).center(_WIDE_CELL)
-        results += _result(position, score, is_best)
-    return "\n".join([*_rows(position, _WIDE_CELL), names, results])
+        under += _result(position, move_scores[action], is_best) if action in legal else _full()
+    return "\n".join([*_rows(position, _WIDE_CELL, {}), names, under])
 
 
 def ending(position: Position) -> str:
@@ -46,12 +57,17 @@ def ending(position: Position) -> str:
     return f"Game over: the {_ORDINALS[winner]} player ({player_mark(winner)}) has won."
 
 
-def _rows(position: Position, cell_width: int) -> list[str]:
+def _rows(position: Position, cell_width: int, texts: Mapping[int, str]) -> list[str]:
+    """`texts` take the place of some cells, which are numbered row by row."""
+    width = position.board.width
     winning_cells = position.winning_cells()
-    lines = []
-    for row, owners in enumerate(position.to_marks().tolist()):
-        cells = [_cell(owner, (row, column) in winning_cells, cell_width) for column, owner in enumerate(owners)]
-        lines.append("".join(cells))
+    cells = [
+        texts.get(cell) or _cell(owner, divmod(cell, width) in winning_cells, cell_width)
+        for cell, owner in enumerate(position.to_marks().ravel().tolist())
+    ]
+    lines = ["".join(cells[row]) for row in slices(len(cells), width)]
+    for row, name in enumerate(position.game.row_names):
+        lines[row] += f" {name}"
     return lines
 
 
@@ -62,11 +78,16 @@ def _cell(owner: int, is_winning: bool, width: int) -> str:
     return _styled(mark.center(width), _COLOURS[owner])
 
 
-def _result(position: Position, score: int | None, is_best: bool) -> str:
+def _full() -> str:
+    return _styled("full".center(_WIDE_CELL), dim=True)
+
+
+def _result(position: Position, score: int | None, is_best: bool, star: str = "") -> str:
     if score is None:
-        return _styled("full".center(_WIDE_CELL), dim=True)
+        return _styled(UNPROVED.center(_WIDE_CELL), dim=True)
     words = describe(position.board, position.ply, score)
-    return _styled(words.center(_WIDE_CELL), _colour_of_score(score), bold=is_best)
+    starred = words + star if is_best else words
+    return _styled(starred.center(_WIDE_CELL), _colour_of_score(score), bold=is_best)
 
 
 def _colour_of_score(score: int) -> str | None:

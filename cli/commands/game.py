@@ -4,20 +4,23 @@ import sys
 
 import click
 import numpy as np
+from click.core import ParameterSource
 
 from c4oracle.cli import drawing
 from c4oracle.cli.agent_options import agent_options, oracle_for
-from c4oracle.cli.analysis import move_string, parse_position
+from c4oracle.cli.analysis import analyse, move_string, parse_position
 from c4oracle.cli.options import OracleChoice, oracle_options, zero_based_option
 from c4oracle.rl_eval import Agent, load_agent
 from c4oracle.rl_eval.agents.wiring import AgentSettings
-from c4oracle.solver import Position, Solver
+from c4oracle.solver import OutOfReachError, Position, Solver
 from c4oracle.solver.common.text import printable, quoted
 
 _HINT = ("h", "hint", "?")
 _UNDO = ("u", "undo")
 _QUIT = ("q", "quit", "exit")
 _LONGEST_LINE = 1000
+_INSTEAD_OF_PERFECT = "mcts:5000+guard=4"
+_SHARE_FOR_HINTS = 0.1
 
 
 @click.command()
@@ -39,9 +42,12 @@ def play(
     settings: AgentSettings,
     oracle_choice: OracleChoice,
 ) -> None:
-    """Play a game in the terminal. Type a column, h for a hint, u to undo or q to quit."""
+    """Play a game in the terminal. Type a move, h for a hint, u to undo or q to quit."""
     with oracle_for([opponent], oracle_choice) as oracle:
         parse_position(moves, oracle.board, zero_based)  # bad moves are refused before the agent is loaded
+        is_default = click.get_current_context().get_parameter_source("opponent") == ParameterSource.DEFAULT
+        if is_default and not oracle.board.is_all_in_reach:
+            opponent = _INSTEAD_OF_PERFECT
         game = TerminalGame(
             oracle,
             load_agent(opponent, oracle, **settings),
@@ -72,9 +78,8 @@ class TerminalGame:
     def run(self) -> None:
         """Play until the person leaves or the opponent forfeits."""
         you = drawing.player_mark(self._person)
-        click.echo(
-            f"You are {you}, against {self._opponent_name}. Type a column, h for a hint, u to undo or q to quit."
-        )
+        keys = f"Type a {self._oracle.game.move_noun}, h for a hint, u to undo or q to quit."
+        click.echo(f"You are {you}, against {self._opponent_name}. {keys}")
         self._go_on()
         while not self._has_ended:
             if self._position.is_over:
@@ -87,12 +92,14 @@ class TerminalGame:
     def move(self, name: str) -> None:
         """Play the move that is written this way, or say why it cannot be played."""
         names = self._oracle.game.action_names
+        noun = self._oracle.game.move_noun
         if name not in names:
-            click.echo(f"{quoted(name)} is not a column from {names[0]} to {names[-1]}, nor h, u or q.")
+            last = max(names, key=lambda each: (len(each), each))
+            click.echo(f"{quoted(name)} is not a {noun} from {min(names)} to {last}, nor h, u or q.")
             return
         action = names.index(name)
         if action not in self._position.legal_actions():
-            click.echo(f"Column {name} is full.")
+            click.echo(f"{noun.capitalize()} {name} is full.")
             return
         self._undo_plies.append(len(self._actions))
         self._actions.append(action)
@@ -152,7 +159,11 @@ class TerminalGame:
             self._show_board(with_results=self._always_hint)
 
     def _let_opponent_move(self) -> None:
-        action = self._opponent.move(self._moves, self._rng)
+        try:
+            action = self._opponent.move(self._moves, self._rng)
+        except OutOfReachError:
+            self.leave()
+            raise
         if action in self._position.legal_actions():
             self._actions.append(action)
             click.echo(f"{self._opponent_name} plays {self._oracle.game.action_names[action]}.")
@@ -163,7 +174,9 @@ class TerminalGame:
     def _show_board(self, with_results: bool) -> None:
         position = self._position
         if with_results and not position.is_over:
-            board = drawing.draw_with_results(position, self._oracle.move_scores(position))
+            analysis = analyse(self._oracle, position, _SHARE_FOR_HINTS)
+            best_actions = [column - 1 for column in analysis["best_columns"]]
+            board = drawing.draw_with_results(position, analysis["move_scores"], best_actions)
         else:
             board = drawing.draw(position)
         click.echo(f"\n{board}\n")

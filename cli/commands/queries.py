@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,9 +13,10 @@ from c4oracle.cli.analysis import AnalysisWithLine, analyse, move_string, parse_
 from c4oracle.cli.options import OracleChoice, json_flag, oracle_options, zero_based_option
 from c4oracle.cli.progress import showing_progress
 from c4oracle.cli.reading_options import reading_options
-from c4oracle.solver import Game, Position, Solver, Truth
-from c4oracle.solver.common.arrays import States
+from c4oracle.solver import Game, OutOfReachError, Position, Solver, Truth
+from c4oracle.solver.common.arrays import States, slices
 from c4oracle.solver.common.progress import Stage
+from c4oracle.solver.common.text import counted, quoted
 from c4oracle.solver.scores import describe
 
 if TYPE_CHECKING:
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 _FIRST_BATCH_PER_THREAD = 8
 _LARGEST_BATCH = 4096
 _SHORTEST_STORED_LINE = 3
-_TO_ZERO_BASED = str.maketrans("12345678", "01234567")
+_TO_ZERO_BASED = str.maketrans("123456789", "012345678")
 
 
 @click.command()
@@ -73,7 +75,12 @@ def _in_digits(text: str, game: Game, zero_based: bool) -> str:
     if text.isdecimal():
         return text
     moves = move_string(game, game.parse_moves(text, zero_based))
-    return moves.translate(_TO_ZERO_BASED) if zero_based else moves
+    return _from_zero(moves) if zero_based else moves
+
+
+def _from_zero(moves: str) -> str:
+    """Columns are renumbered. Cells keep their names."""
+    return moves.translate(_TO_ZERO_BASED) if moves.isdecimal() else moves
 
 
 def _from_file(path: str, game: Game, options: "ReadingOptions") -> Iterator[_Questions]:
@@ -89,7 +96,7 @@ def _from_file(path: str, game: Game, options: "ReadingOptions") -> Iterator[_Qu
         for batch in file.batches():
             moves = batch.games.moves()
             if reading.zero_based:
-                moves = [text.translate(_TO_ZERO_BASED) for text in moves]
+                moves = list(map(_from_zero, moves))
             yield _Questions(moves, batch.games.states)
 
 
@@ -110,8 +117,15 @@ class _ScorePrinter:
             self._batch_size = min(2 * self._batch_size, _LARGEST_BATCH)
 
     def _print_batch(self, moves: list[str], states: States) -> None:
-        with self._stage.batch(len(states)):
-            scores = self._solve(states).tolist()
+        try:
+            with self._stage.batch(len(states)):
+                scores = self._solve(states).tolist()
+        except OutOfReachError as error:
+            if len(moves) == 1:
+                raise OutOfReachError(f"no score for {quoted(moves[0], 200)}: {error}") from None
+            for row in slices(len(moves), 1):  # to print all that come before the first such position
+                self._print_batch(moves[row], states[row])
+            return
         click.echo("\n".join(f"{text} {score}" for text, score in zip(moves, scores, strict=True)))
 
 
@@ -132,14 +146,18 @@ def analyze(moves: str, as_json: bool, full_line: bool, zero_based: bool, oracle
         click.echo(f"{drawing.draw(position)}\n\n{drawing.ending(position)}")
     else:
         _print_analysis(position, analysis)
+    if analysis["score"] is None:
+        raise OutOfReachError("the position's own result is out of reach. --max-nodes allows more")
 
 
 def _analyse_with_line(oracle: Solver, position: Position, moves: str, full_line: bool) -> AnalysisWithLine:
     analysis = analyse(oracle, position)
     # A position that needed no search gets its line without one, at once, unless that would be next to nothing.
     line = oracle.line(position, search=False)
-    if full_line or len(line) < _SHORTEST_STORED_LINE or oracle.needs_search(position.to_states()):
-        line = oracle.line(position)
+    wants_search = full_line or len(line) < _SHORTEST_STORED_LINE or oracle.needs_search(position.to_states())
+    if wants_search and analysis["score"] is not None:
+        with suppress(OutOfReachError):
+            line = oracle.line(position)
     return {
         "moves": moves,
         **analysis,
@@ -149,11 +167,18 @@ def _analyse_with_line(oracle: Solver, position: Position, moves: str, full_line
 
 
 def _print_analysis(position: Position, analysis: AnalysisWithLine) -> None:
+    best_actions = [column - 1 for column in analysis["best_columns"]]
+    unproved = analysis.get("unproved_columns")
+    click.echo(drawing.draw_with_results(position, analysis["move_scores"], best_actions) + "\n")
+    if unproved:
+        click.echo(f"{drawing.UNPROVED} marks the {counted(len(unproved), 'move')} out of reach within --max-nodes.")
+    if analysis["score"] is None:
+        return
     mover = drawing.player_mark(position.player)
     result = describe(position.board, position.ply, analysis["score"])
-    best_columns = ", ".join(map(str, analysis["best_columns"]))
-    rest_of_line = "" if analysis["line_complete"] else "... (--full-line searches the rest)"
-    click.echo(drawing.draw_with_results(position, analysis["move_scores"]))
-    click.echo(f"\n{mover} to move: {result} (score {analysis['score']}). Counts are plies.")
-    click.echo(f"Best: {best_columns}")
+    best_moves = ", ".join(position.game.action_names[action] for action in best_actions)
+    how_to_go_on = "--max-nodes allows more" if "unproved_columns" in analysis else "--full-line searches the rest"
+    rest_of_line = "" if analysis["line_complete"] else f"... ({how_to_go_on})"
+    click.echo(f"{mover} to move: {result} (score {analysis['score']}). Counts are plies.")
+    click.echo(f"Best{' of those proved' if unproved else ''}: {best_moves or 'none is as good as that'}")
     click.echo(f"Line: {analysis['line']}{rest_of_line}")

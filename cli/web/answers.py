@@ -13,11 +13,13 @@ from c4oracle.rl_eval.agents.wiring import AgentSettings, read_temperature
 from c4oracle.rl_eval.core.agent import Reply
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.probabilities import draw_actions
-from c4oracle.solver import InputError, Position, Solver
+from c4oracle.solver import Game, InputError, Position, Solver
 from c4oracle.solver.common.checks import whole_number
 from c4oracle.solver.common.text import quoted
 from c4oracle.solver.scores import describe
 
+_SHARE_OF_BUDGET = 0.1
+"""Where searches have one. A page asks about every position of a game."""
 MAX_SEED = 2**53
 """Up to here, JavaScript holds every whole number."""
 
@@ -38,7 +40,15 @@ class InfoAnswer(TypedDict):
     """The board's, as `--board` takes it."""
     width: int
     height: int
+    line: int
+    """So many in a row win."""
+    column_names: list[str]
+    row_names: list[str]
+    """From the top. There are none where a move is a column."""
+    move_noun: str
     move_names: list[str]
+    move_cells: list[list[int]]
+    """For each move: the cells that it fills, in turn, as `row * width + column` from the top left."""
     agents: list[AgentInfo]
 
 
@@ -98,9 +108,19 @@ class Answers:
             AgentInfo(name=name, kind=player.kind, temperature=player.takes_temperature)
             for name, player in self._players.items()
         ]
-        board = self._oracle.board
-        move_names = list(self._oracle.game.action_names)
-        return InfoAnswer(name=str(board), width=board.width, height=board.height, move_names=move_names, agents=agents)
+        game = self._oracle.game
+        return InfoAnswer(
+            name=str(game.board),
+            width=game.board.width,
+            height=game.board.height,
+            line=game.board.line,
+            column_names=list(game.column_names),
+            row_names=list(game.row_names),
+            move_noun=game.move_noun,
+            move_names=list(game.action_names),
+            move_cells=[_cells_filled_by(action, game) for action in range(game.num_actions)],
+            agents=agents,
+        )
 
     async def studies(self) -> StudiesAnswer:
         """The games in the files of `--study`."""
@@ -109,7 +129,7 @@ class Answers:
     async def analysis(self, moves: str = "") -> AnalysisAnswer:
         """The truth about a position."""
         position = parse_position(moves, self._oracle.board)
-        analysis = await in_thread(lambda: analyse(self._oracle, position))
+        analysis = await in_thread(lambda: analyse(self._oracle, position, _SHARE_OF_BUDGET))
         return {
             "moves": moves.strip(),
             "player": position.player,
@@ -149,6 +169,15 @@ class Answers:
             illegal_column=_first_choice(reply) + 1 if reply.prefers_illegal(games.legal)[0] else None,
             value=None if reply.value is None else float(reply.value[0]),
         )
+
+
+def _cells_filled_by(action: int, game: Game) -> list[int]:
+    state = game.start(1)
+    cells = []
+    while (cell := int(game.move_cells(state)[0, action])) >= 0:
+        cells.append(cell)
+        state, _ = game.play_one(state, action)
+    return cells
 
 
 def _first_choice(reply: Reply) -> int:

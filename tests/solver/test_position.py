@@ -135,7 +135,7 @@ def test_exactly_the_reachable_4x4_boards_are_accepted():
     assert any("play went on" in fault for fault in faults.values())
 
 
-@pytest.mark.parametrize("size", ["3x6", "9x4", "7x3", "8x7", "7 by 6", ""])
+@pytest.mark.parametrize("size", ["1x6", "10x4", "3x3", "9x8", "7 by 6", ""])
 def test_bad_sizes_are_refused(size):
     with pytest.raises(InputError):
         Board.parse(size)

@@ -1,30 +1,38 @@
-// The board, and the row of results and probabilities above it.
+// The board, with each move's result and probabilities: above its column, or in its cell.
 
-import { byId, disc, element } from "./dom.js";
+import { byId, capitalised, disc, element } from "./dom.js";
 import { beliefAt, truthAt } from "./hints.js";
 import { nameOf } from "./notation.js";
 import { COLOURS } from "./rules.js";
-import { currentLine, currentMoves, game } from "./state.js";
+import { currentLine, game } from "./state.js";
 import { bestActions, fallsShort } from "./verdicts.js";
 
 const MARKS_IN_WORDS = { played: ". The move that was played", better: ". A better move" };
 
-/** A button for each column, which calls `play` with its action. */
-export function buildBoard(play) {
-  const { width, height } = game.board;
-  byId("table").style.setProperty("--width", width);
-  byId("table").style.setProperty("--height", height);
-  for (let action = 0; action < width; action++) {
-    const cells = Array.from({ length: height }, () => element("span", { class: "cell" }));
-    const button = element("button", { "data-column": action + 1 }, ...cells);
-    button.addEventListener("click", () => play(action));
-    byId("board").append(button);
-    byId("numbers").append(element("span", {}, nameOf(action)));
-  }
+function movesAreCells() {
+  return game.board.row_names.length > 0;
 }
 
-/** Move the focus a step left or right, round the ends. It starts in the middle. */
-export function focusColumn(step) {
+/** A button for each move, which holds the cells that it fills, and calls `play` with its action. */
+export function buildBoard(play) {
+  const { width, height, move_cells: moveCells, column_names: columns, row_names: rows } = game.board;
+  byId("table").style.setProperty("--width", width);
+  byId("table").style.setProperty("--height", height);
+  byId("table").classList.toggle("of-cells", movesAreCells());
+  for (const [action, cells] of moveCells.entries()) {
+    const holes = cells.map(() => element("span", { class: "cell" }));
+    const button = element("button", { "data-column": action + 1, "data-move": nameOf(action) }, ...holes);
+    if (movesAreCells()) button.append(element("span", { class: "in-cell hint" }));
+    if (movesAreCells() && action % width === 0) button.dataset.row = rows[action / width];
+    button.addEventListener("click", () => play(action));
+    byId("board").append(button);
+  }
+  byId("numbers").append(...columns.map((name) => element("span", {}, name)));
+  if (movesAreCells()) Object.assign(byId("moves"), { inputMode: "text", placeholder: "Paste cells, such as b2a1" });
+}
+
+/** Move the focus by some buttons, round the ends. It starts in the middle. */
+export function focusMove(step) {
   const buttons = [...byId("board").children];
   const current = buttons.indexOf(document.activeElement);
   const middle = Math.floor(buttons.length / 2);
@@ -34,24 +42,35 @@ export function focusColumn(step) {
 
 export function drawBoard(position) {
   const board = byId("board");
-  const lastColumn = currentMoves().at(-1);
   board.dataset.mover = COLOURS[position.mover];
   board.classList.toggle("won", position.winning.length > 0);
-  for (const [column, button] of [...board.children].entries()) {
-    const colours = position.stacks[column].map((seat) => COLOURS[seat]);
-    const mark = markOf(column);
-    const stones = `Column ${nameOf(column)}, from the bottom: ${colours.join(", ") || "empty"}`;
-    button.setAttribute("aria-label", stones + (MARKS_IN_WORDS[mark] ?? ""));
-    button.setAttribute("aria-disabled", Boolean(game.thinking) || !position.legal[column]);
-    button.dataset.mark = mark;
-    for (const [row, cell] of [...button.children].entries()) {
-      setStone(cell, colours[row], button.children.length - row);
-      cell.classList.toggle("next", row === colours.length);
-      cell.classList.toggle("last", column === lastColumn && row === colours.length - 1);
-      cell.classList.toggle("winning", position.winning.some(([x, y]) => x === column && y === row));
-    }
+  for (const [action, button] of [...board.children].entries()) drawMove(button, action, position);
+  const hints = position.legal.map((_, action) => hintsOn(position, action));
+  if (!movesAreCells()) {
+    byId("columns").replaceChildren(...hints);
+    return;
   }
-  byId("columns").replaceChildren(...position.legal.map((_, action) => hintsOn(position, action)));
+  for (const [action, button] of [...board.children].entries()) {
+    button.lastChild.replaceChildren(position.legal[action] ? hints[action] : "");
+  }
+}
+
+function drawMove(button, action, position) {
+  const cells = game.board.move_cells[action];
+  const colours = cells.map((cell) => COLOURS[position.stones[cell]]);
+  const mark = markOf(action);
+  const place = `${capitalised(game.board.move_noun)} ${nameOf(action)}${movesAreCells() ? "" : ", from the bottom"}`;
+  const stones = colours.filter(Boolean).join(", ") || "empty";
+  button.setAttribute("aria-label", `${place}: ${stones}${MARKS_IN_WORDS[mark] ?? ""}`);
+  button.setAttribute("aria-disabled", Boolean(game.thinking) || !position.legal[action]);
+  button.dataset.mark = mark;
+  for (const [index, cell] of cells.entries()) {
+    const hole = button.children[index];
+    setStone(hole, colours[index], movesAreCells() ? 0 : cells.length - index);
+    hole.classList.toggle("next", cell === position.nextCells[action]);
+    hole.classList.toggle("last", cell === position.last);
+    hole.classList.toggle("winning", position.winning.includes(cell));
+  }
 }
 
 /** Before a move that falls short: "played" for it, and "better" for the best ones. Otherwise "". */
@@ -83,7 +102,8 @@ function resultOf(position, action) {
     return result;
   }
   const [kind] = words.split(" "); // win, draw or loss
-  result.append(element("b", {}, kind), words.slice(kind.length));
+  const count = words.slice(kind.length);
+  result.append(element("b", {}, kind), movesAreCells() ? count.replace(" in", "") : count);
   result.classList.add(kind);
   result.classList.toggle("best", bestActions(truth).includes(action));
   return result;

@@ -18,6 +18,5 @@ export function randomChoice({ agent, chances }) {
   if (possible.length < 2) return "";
   const isTie = possible.every((action) => Math.abs(chances[action] - chances[possible[0]]) < SAME_CHANCE);
   if (!isTie) return `${agent} draws its move at random.`;
-  const among = possible.length > 7 ? `${possible.length} moves` : listOf(possible, "and");
-  return `${agent} breaks a tie at random, between ${among}.`;
+  return `${agent} breaks a tie at random, between ${listOf(possible, "and")}.`;
 }

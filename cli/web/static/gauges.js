@@ -44,7 +44,7 @@ function drawGauge(id, answer, inWords) {
 }
 
 function truthInWords(truth, value, isOver) {
-  if (value === null) return "Solving…";
+  if (value === null) return truth ? "Out of reach" : "Solving…";
   if (value === 0) return isOver ? "A draw" : "A draw with perfect play";
   const winner = capitalised(leader(value));
   return isOver ? `${winner} has won` : `${winner} wins in ${truth.plies_to_end}`;

@@ -1,7 +1,7 @@
 // The keyboard's shortcuts, and where the focus goes so that they work.
 
 import { adjust, change, playByHand, redo, studyBlunder, undo } from "./actions.js";
-import { focusColumn } from "./board.js";
+import { focusMove } from "./board.js";
 import { byId } from "./dom.js";
 import { forgetEdit } from "./movebox.js";
 import { game } from "./state.js";
@@ -67,7 +67,10 @@ function plainAction(key, event) {
   if (move >= 0 && !isTypingName) return () => playByHand(move);
   if (Object.hasOwn(LETTERS, key)) return event.target.matches("select") ? null : LETTERS[key];
   if (event.target.matches("[type=range]")) return null;
-  if (key === "arrowleft") return () => focusColumn(-1);
-  if (key === "arrowright") return () => focusColumn(1);
+  if (key === "arrowleft") return () => focusMove(-1);
+  if (key === "arrowright") return () => focusMove(1);
+  if (!event.target.closest(".of-cells #board")) return null;
+  if (key === "arrowup") return () => focusMove(-game.board.width);
+  if (key === "arrowdown") return () => focusMove(game.board.width);
   return null;
 }

@@ -7,7 +7,7 @@ import { COLOURS, replay } from "./rules.js";
 import { currentLine, game, MAIN_LINE } from "./state.js";
 import { commentOn, losingPly, moveInWords, plyInView, verdictAt } from "./verdicts.js";
 
-const MARKS = { blunder: "??", slower: "?!", pending: "…", failed: "⚠" };
+const MARKS = { blunder: "??", slower: "?!", pending: "…", failed: "⚠", unproved: "⚠" };
 const MOVES_IN_LABEL = 5;
 
 /** Each takes the index of what was clicked: a ply, or a line. */

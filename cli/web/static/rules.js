@@ -2,55 +2,59 @@
 
 /** By seat: 0 is the first player, and 1 the second. */
 export const COLOURS = ["red", "yellow"];
-const WINNING_LENGTH = 4;
 const DIRECTIONS = [[1, 0], [0, 1], [1, 1], [1, -1]];
 
 /**
- * The position after some moves. Throws on an illegal one.
+ * The position after some moves, on a board as /api/info describes it. Throws on an illegal one.
  *
- * - stacks: for each column, the seats of its stones from the bottom
- * - winning: the [column, row] of each stone in a winning line
+ * - stones: for each cell, the seat of its stone, if it has one
+ * - nextCells: for each action, the cell that it would fill, if there is one
+ * - last: the cell of the last stone
+ * - winning: the cells of the winning lines
  * - over: whether the game has ended
- * - legal: for each column, whether it can be played
+ * - legal: for each action, whether it can be played
  * - mover: the seat to move
  */
-export function replay(actions, { width, height }) {
-  const cells = width * height;
-  const stacks = Array.from({ length: width }, () => []);
+export function replay(actions, board) {
+  const stones = Array.from({ length: board.width * board.height });
+  const nextCell = (action) => board.move_cells[action].find((cell) => stones[cell] === undefined);
   let winning = [];
-  for (const [ply, column] of actions.entries()) {
+  let last;
+  for (const [ply, action] of actions.entries()) {
     const move = `Move ${ply + 1}`;
-    if (winning.length > 0 || ply === cells) throw new Error(`${move} follows the end of the game.`);
-    const row = stacks[column].length;
-    if (row === height) throw new Error(`${move} is in column ${column + 1}, which is full.`);
-    stacks[column].push(ply % 2);
-    winning = linesThrough(stacks, column, row);
+    if (winning.length > 0 || ply === stones.length) throw new Error(`${move} follows the end of the game.`);
+    last = nextCell(action);
+    if (last === undefined) {
+      throw new Error(`${move} is in ${board.move_noun} ${board.move_names[action]}, which is full.`);
+    }
+    stones[last] = ply % 2;
+    winning = linesThrough(last, stones, board);
   }
-  const over = winning.length > 0 || actions.length === cells;
-  const legal = stacks.map((stack) => !over && stack.length < height);
-  return { stacks, winning, over, legal, mover: actions.length % 2 };
+  const over = winning.length > 0 || actions.length === stones.length;
+  const nextCells = board.move_cells.map((_, action) => nextCell(action));
+  const legal = nextCells.map((cell) => !over && cell !== undefined);
+  return { stones, nextCells, last, winning, over, legal, mover: actions.length % 2 };
 }
 
 /** The cells of the winning lines that pass through a stone. */
-function linesThrough(stacks, column, row) {
-  return DIRECTIONS.flatMap(([across, up]) => {
-    const ahead = runFrom(stacks, column, row, across, up);
-    const behind = runFrom(stacks, column, row, -across, -up);
-    const line = [[column, row], ...ahead, ...behind];
-    return line.length >= WINNING_LENGTH ? line : [];
+function linesThrough(cell, stones, board) {
+  return DIRECTIONS.flatMap(([across, down]) => {
+    const ahead = runFrom(cell, across, down, stones, board.width);
+    const behind = runFrom(cell, -across, -down, stones, board.width);
+    const line = [cell, ...ahead, ...behind];
+    return line.length >= board.line ? line : [];
   });
 }
 
 /** The cells of the same colour that follow a stone in one direction. */
-function runFrom(stacks, column, row, across, up) {
-  const seat = stacks[column][row];
+function runFrom(cell, across, down, stones, width) {
   const run = [];
-  let x = column + across;
-  let y = row + up;
-  while (stacks[x]?.[y] === seat) {
-    run.push([x, y]);
-    x += across;
-    y += up;
+  let column = (cell % width) + across;
+  let next = cell + across + down * width;
+  while (column >= 0 && column < width && stones[next] === stones[cell]) {
+    run.push(next);
+    column += across;
+    next += across + down * width;
   }
   return run;
 }

@@ -6,13 +6,14 @@ import { listOf, nameOf } from "./notation.js";
 import { COLOURS } from "./rules.js";
 import { currentLine, game } from "./state.js";
 
-/** For the move at a ply: "best", "slower" or "blunder"; or "opening", "pending" or "failed", which say nothing. */
+/** For the move at a ply: "best", "slower" or "blunder"; or else "opening", "pending", "failed" or "unproved". */
 export function verdictAt(ply) {
   if (ply < Math.min(game.opening, branchOf(game.current))) return "opening";
   const truth = truthAt(ply);
   if (!truth) return "pending";
   if (truth.error) return "failed";
   const score = truth.move_scores[currentLine()[ply]];
+  if (score === null || truth.score === null) return "unproved";
   if (score === truth.score) return "best";
   return Math.sign(score) === Math.sign(truth.score) ? "slower" : "blunder";
 }
@@ -63,8 +64,10 @@ export function commentOn(ply) {
   if (verdict === "opening") return `Move ${ply + 1}: ${nameOf(action)} was a random opening move.`;
   if (verdict === "pending") return `${played}. It is still being analysed.`;
   if (verdict === "failed") return `${played}. It was not analysed: ${truth.error}`;
+  if (verdict === "unproved") return `${played}. Its result, or that of the best move, is out of reach.`;
   if (verdict === "best") return `${played}, a best move.`;
   const best = bestActions(truth);
   const results = truth.move_results;
+  if (best.length === 0) return `${played}, a ${results[action]}. There was a better move, which is out of reach.`;
   return `${played}, a ${results[action]}. Better was ${listOf(best, "or")}, a ${results[best[0]]}.`;
 }
