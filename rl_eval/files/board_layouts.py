@@ -1,4 +1,7 @@
-"""Which cells of a row make its board, in what order, and which symbol is an empty cell. Gravity tells."""
+"""Which cells of a row make its board, in what order, and which symbol is an empty cell.
+
+Gravity tells. Without it, every turn or flip of a legal board is legal, so only the usual order is ever tried.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -27,6 +30,8 @@ _NUMERIC_ENCODINGS: dict[tuple[str, ...], str] = {("0", "1", "2"): "kaggle", ("0
 _USUAL_BLANKS = ("0", ".", "b", "-", "_", "")
 _OTHER_COLOURS = {"1": "2", "2": "1", "-1": "1", "x": "o", "o": "x", "r": "y", "y": "r"}
 _ROWS_IN_A_HEAT = 40
+_BOARDS_TO_SHOW_A_BLANK = 20
+"""Without gravity only the counts of stones can, and a few faulty boards often have such counts by chance."""
 
 
 def best_layout(sample: Records, places: Sequence[Reading]) -> Trial:
@@ -63,22 +68,36 @@ def _layouts(boards: Boards, place: Reading) -> Iterator[tuple[Reading, int]]:
     """Each reading that fits the boards' shape, with its standing."""
     shape = _usual_shape(boards)
     counts = count_symbols(_all_cells(boards))
+    choices = list(_symbol_choices(counts))
+    if not place.board.gravity and len(boards) < _BOARDS_TO_SHOW_A_BLANK:
+        choices = [choice for choice in choices if _has_likely_blank(choice[0])] or choices
     if place.encoding:
         are_numbers = all(symbol.lstrip("-").replace(".", "", 1).isdecimal() for symbol in commonest(counts))
         is_whole = are_numbers or place.symbols or len(place.encoding.planes) > 1
-        for symbols, standing in [(place.symbols, USUAL)] if is_whole else _symbol_choices(counts):
+        for symbols, standing in [(place.symbols, USUAL)] if is_whole else choices:
             yield replace(place, symbols=symbols), standing
         return
-    for encoding, symbols, standing in chain(_one_plane_layouts(counts, place), _two_plane_layouts(place)):
+    for encoding, symbols, standing in chain(_one_plane_layouts(choices, place), _two_plane_layouts(place)):
         if encoding.takes(shape, place.board):
             yield replace(place, encoding=encoding, symbols=symbols), standing
 
 
-def _one_plane_layouts(counts: Counter[str], place: Reading) -> Iterator[tuple[Encoding, tuple[str, ...] | None, int]]:
-    for symbols, standing in [(place.symbols, USUAL)] if place.symbols else _symbol_choices(counts):
-        usual_order = _UCI_ORDER if symbols == _UCI_SYMBOLS and place.cells else _ROW_BY_ROW
+def _has_likely_blank(symbols: tuple[str, ...]) -> bool:
+    return symbols[0] in _USUAL_BLANKS or symbols[1:] == ("x", "o")
+
+
+def _orders(place: Reading) -> tuple[str, ...]:
+    return _ORDERS if place.board.gravity else (_ROW_BY_ROW,)
+
+
+def _one_plane_layouts(
+    choices: list[tuple[tuple[str, ...], int]], place: Reading
+) -> Iterator[tuple[Encoding, tuple[str, ...] | None, int]]:
+    for symbols, standing in [(place.symbols, USUAL)] if place.symbols else choices:
+        is_like_uci = symbols == _UCI_SYMBOLS and place.cells and place.board.gravity
+        usual_order = _UCI_ORDER if is_like_uci else _ROW_BY_ROW
         numeric = None if place.symbols else _NUMERIC_ENCODINGS.get(symbols)
-        for order in _ORDERS:
+        for order in _orders(place):
             name = "signed" if numeric == "canonical" else "marks"
             name = numeric if numeric and order == _ROW_BY_ROW else name
             is_usual = standing == USUAL and order == usual_order
@@ -87,7 +106,7 @@ def _one_plane_layouts(counts: Counter[str], place: Reading) -> Iterator[tuple[E
 
 def _two_plane_layouts(place: Reading) -> Iterator[tuple[Encoding, None, int]]:
     for name in () if place.symbols else ("planes", "planes:last"):
-        for order in _ORDERS:
+        for order in _orders(place):
             yield Encoding.parse(name + order), None, UNUSUAL if order else USUAL
 
 

@@ -12,6 +12,11 @@ from c4oracle.rl_eval.files.symbols import KINDS_OF_CELL, commonest, count_symbo
 from c4oracle.solver import InputError
 
 _CELL_NAME = re.compile(r"[a-z]_?[0-9]+")
+_LABEL_NAME = re.compile(
+    r"(input_)*((move_score|move_value|agent_policy|agent_q|policy|prob|q)_?[a-i]?[0-9]+"
+    r"|(move_)?(score|value)s?|plies_to_end|ply|best_columns|best_cells|agent(_.*)?|value_after|regret|mistake)"
+)
+"""Without gravity there are as many moves as cells, so a column for each move can pass for a board."""
 _ONE_HOT = {"0", "1"}
 _LEAST_SHARE = 0.8
 """Of a column's cells that are a board's symbols. The rest may be slips."""
@@ -25,8 +30,11 @@ def cell_runs(sample: Records, reading: Reading) -> list[range]:
     names = list(sample.columns)
     counts = [count_symbols(listed(cells)) for cells in sample.columns.values()]
     has_few_symbols = [_share_of(commonest(column), column) >= _LEAST_SHARE for column in counts]
+    may_be_cell = [
+        few and not _LABEL_NAME.fullmatch(plain_name(name)) for few, name in zip(has_few_symbols, names, strict=True)
+    ]
     runs = []
-    for run in _runs_of(has_few_symbols, 0, least):
+    for run in _runs_of(may_be_cell, 0, least):
         # Names such as cell_0 and cell_1, or a1 and b1, set the cells apart from a label that looks like one.
         for family in _runs_of([_family_of(names[index]) for index in run], run.start, least) or [run]:
             symbols = commonest(sum((counts[index] for index in _sure_cells(family, least)), Counter()))

@@ -9,10 +9,10 @@ from c4oracle.rl_eval.files.arrays import NUMBER_KINDS
 from c4oracle.rl_eval.files.boards import Boards, read_boards, size_of
 from c4oracle.rl_eval.files.columns import BOARD_NAMES, MOVE_NAMES, cell_range, plain_name
 from c4oracle.rl_eval.files.logs import Log
-from c4oracle.rl_eval.files.notation import FileWideError, MoveReader
+from c4oracle.rl_eval.files.notation import FileWideError, MoveReader, is_legal_game
 from c4oracle.rl_eval.files.options import EITHER, NO_TURN, Reading
 from c4oracle.rl_eval.files.records import WHOLE_ROW, Fault, Records, listed
-from c4oracle.rl_eval.files.symbols import Written, as_written, plain_symbol, share_of_commonest
+from c4oracle.rl_eval.files.symbols import KINDS_OF_CELL, Written, as_written, plain_symbol, share_of_commonest
 from c4oracle.solver import Game, PositionError
 from c4oracle.solver.common.arrays import NO_ACTION, Histories, States
 from c4oracle.solver.common.tables import Column, Missing
@@ -36,7 +36,9 @@ class Checker:
 
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
-        self.move_reader = MoveReader(reading, reading.zero_based)
+        # Among boards without gravity, a few digits are likelier a board that lost its leading zeros than actions.
+        takes_actions = reading.board.gravity or reading.encoding is None
+        self.move_reader = MoveReader(reading, reading.zero_based and takes_actions)
         self._log: Log | None = None
 
     def check(self, records: Records) -> Checked:
@@ -113,13 +115,22 @@ def boards_in(records: Records, reading: Reading) -> Boards:
     """Those in the column or the cells that the reading names. A row that holds no board gets one of no cells."""
     if reading.cells:
         names = cell_range(list(records.columns), reading.cells, records.source_name)
-        rows = zip(*(listed(records.columns[name]) for name in names), strict=True)
+        rows = zip(*(listed(records.columns[name]) for name in _as_headed(names, reading)), strict=True)
         return [Written((len(names),), list(row)) for row in rows]
     name = plain_name(reading.column or WHOLE_ROW)
     cells = _position_cells(records, reading)
     if isinstance(cells, np.ndarray) and cells.ndim > 1 and cells.dtype.kind in NUMBER_KINDS and name not in MOVE_NAMES:
         return cells
     return [_as_board(cell, name, reading) for cell in listed(cells)]
+
+
+def _as_headed(names: list[str], reading: Reading) -> list[str]:
+    """Without gravity, headings such as `a1` say where each cell is, unless the encoding does."""
+    has_own_order = reading.encoding and not reading.encoding.layout.isdisjoint(("bottom", "transposed"))
+    by_cell = {plain_name(name): name for name in names}
+    if reading.board.gravity or has_own_order or sorted(map(plain_name, names)) != sorted(reading.game.action_names):
+        return names
+    return [by_cell[cell] for cell in reading.game.action_names]
 
 
 def count_boards(boards: Boards) -> int:
@@ -130,6 +141,8 @@ def _as_board(cell: Any, column: str, reading: Reading) -> Written:
     """No game is longer than three columns are high, and yet keeps to three columns."""
     board = reading.board
     if isinstance(cell, list) and column in MOVE_NAMES:
+        return _NO_BOARD
+    if isinstance(cell, str) and _is_game_like_a_board(cell, reading):
         return _NO_BOARD
     size = size_of(reading.encoding, board)
     written = as_written(cell, board, size)
@@ -142,6 +155,13 @@ def _as_board(cell: Any, column: str, reading: Reading) -> Written:
     if is_long and len(set(written.cells)) <= 3:
         return written
     return written if len(written.cells) >= size and share_of_commonest(written.cells) > _MOST_IN_A_GAME else _NO_BOARD
+
+
+def _is_game_like_a_board(text: str, reading: Reading) -> bool:
+    """On a narrow board, or without gravity, a game may have the length and the few symbols of a board."""
+    may_be_alike = reading.board.width <= KINDS_OF_CELL or not reading.board.gravity
+    is_open = reading.encoding is None and reading.symbols is None
+    return may_be_alike and is_open and is_legal_game(text, reading.game, reading.zero_based)
 
 
 def _replay(game: Game, actions: list[bytes]) -> tuple[States, Histories, Faults]:

@@ -9,7 +9,9 @@ from c4oracle.solver.common.text import quoted
 MOVE_NAMES = ("moves", "move_string", "movestring", "move_sequence", "sequence", "actions")
 BOARD_NAMES = ("board", "boards", "observation", "observations", "obs", "cells", "grid")
 VAGUE_NAMES = ("position", "positions", "pos", "state", "states", "history", "game", "move", "line")
-ONE_MOVE_NAMES = ("column", "col", "action", "move")
+COLUMN_NAMES = ("column", "col")
+"""Without gravity, what is so named is only half of a move."""
+ONE_MOVE_NAMES = (*COLUMN_NAMES, "action", "move", "cell", "square")
 KNOWN_NAMES = frozenset((*MOVE_NAMES, *BOARD_NAMES, *VAGUE_NAMES, *ONE_MOVE_NAMES))
 ZERO_BASED_NAMES = ("actions", "action")
 """The project's own word for 0-based moves says so itself."""

@@ -13,7 +13,7 @@ from c4oracle.rl_eval.files.notation import is_link, is_one_move
 from c4oracle.rl_eval.files.options import Reading
 from c4oracle.rl_eval.files.records import Records, listed, sample_of
 from c4oracle.rl_eval.files.symbols import count_symbols, plain_symbol
-from c4oracle.solver import InputError
+from c4oracle.solver import Board, InputError
 
 NEARLY_ALL = 0.9
 _GLANCE_ROWS = 100
@@ -33,7 +33,8 @@ def tried(rows: Records, reading: Reading) -> Checked:
 class Glance:
     """`first` is the file's first batch, and `rows` a few from it, for the tests that take long."""
 
-    def __init__(self, first: Records) -> None:
+    def __init__(self, first: Records, board: Board) -> None:
+        self._board = board
         self.first = first
         self.rows = sample_of([first], _GLANCE_ROWS)
         self.names = list(first.columns)
@@ -44,7 +45,7 @@ class Glance:
     def has_single_moves(self, name: str) -> bool:
         """Whether nearly every cell is one move, or none."""
         cells = listed(self.rows.columns[name])
-        count = sum(is_one_move(cell) or plain_symbol(cell) in _NO_MOVE for cell in cells)
+        count = sum(is_one_move(cell, self._board) or plain_symbol(cell) in _NO_MOVE for cell in cells)
         return bool(count >= NEARLY_ALL * len(cells))
 
     def has_row_numbers(self, name: str) -> bool:

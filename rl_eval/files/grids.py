@@ -16,6 +16,7 @@ from c4oracle.solver.common.tables import Missing
 _LINES_SEEN = 200
 _BORDER = re.compile(r"\s*([-=_~]{3,}|[\s+|:]*[-=\u2500-\u257f][-=+|:\s\u2500-\u257f]*)\s*")
 _BAR = re.compile(r"[|\u2502\u2503\u2551]")
+_NUMBERED_ROW = re.compile(r"\s*[0-9]+\s+(?P<cells>[^0-9|\u2502\u2503\u2551]+?)\s*[0-9]*")
 _TO_MOVE = re.compile(
     r"(\w+)(?:'s turn| to (?:move|play))|(?:to (?:move|play)|turn|(?:next|current)(?: player)?)\s*[:=]\s*(\S+)",
     re.IGNORECASE,
@@ -36,7 +37,7 @@ def is_drawn(source: Source, reading: Reading) -> bool:
     whole = [grid for grid in grids if len(grid.rows) == reading.board.height]
     symbols = count_symbols(cell for grid in whole for row in grid.rows for cell in row)
     first_move = 0 if reading.zero_based else 1
-    moves = {*"abcdefgh", *map(str, range(first_move, first_move + reading.game.num_actions))}
+    moves = {*"abcdefghi", *map(str, range(first_move, first_move + reading.game.num_actions))}
     are_mostly_whole = 2 * len(whole) >= len(grids)  # the last may have been cut short
     return are_mostly_whole and 0 < len(symbols) <= KINDS_OF_CELL and not set(symbols) <= moves
 
@@ -103,13 +104,25 @@ def _row_in(line: str, board: Board) -> list[str] | None:
     parts = _BAR.split(text)
     if len(parts) == board.width + 2:
         cells = parts[1:-1]
+    elif len(parts) == board.width and _has_only_inner_bars(parts, board):
+        cells = parts
+    elif not board.gravity and (numbered := _NUMBERED_ROW.fullmatch(text)):
+        cells = cells_in_text(numbered["cells"], board.width)
     else:
         inner = parts[1] if len(parts) == 3 else text
         cells = cells_in_text(inner if len(parts) == 3 else inner.strip().rstrip(","), board.width)
     symbols = set(map(plain_symbol, cells))
     is_row = len(cells) == board.width and len(symbols) <= KINDS_OF_CELL
     is_border = len(parts) == 1 and "+" in symbols
-    return cells if is_row and not is_border and max(map(len, symbols)) <= _LONGEST_SYMBOL else None
+    is_narrow_ruler = is_row and "0" not in symbols and _is_ruler(line, board) and board.width == KINDS_OF_CELL
+    is_sound = is_row and not is_border and not is_narrow_ruler
+    return cells if is_sound and max(map(len, symbols)) <= _LONGEST_SYMBOL else None
+
+
+def _has_only_inner_bars(parts: list[str], board: Board) -> bool:
+    """As in `X | O | X`. On three columns, `|XOX|` has as many bars."""
+    has_row_inside = len(cells_in_text(parts[1].strip(), board.width)) > 1 and not _BORDER.fullmatch(parts[0])
+    return not board.gravity and not has_row_inside
 
 
 def _is_ruler(line: str, board: Board) -> bool:

@@ -6,7 +6,15 @@ from typing import NamedTuple
 
 from c4oracle.rl_eval.files.columns import KNOWN_NAMES, find_column, plain_name
 from c4oracle.rl_eval.files.delimited import COMMENT, SPACES, TITLE_ROWS, Row, Sample, find_delimiter, sample_rows
-from c4oracle.rl_eval.files.notation import EMPTY, bare, filled, is_one_position, looks_like_moves
+from c4oracle.rl_eval.files.notation import (
+    EMPTY,
+    all_single_moves,
+    bare,
+    filled,
+    is_one_position,
+    looks_like_moves,
+    names_cells,
+)
 from c4oracle.rl_eval.files.options import Reading
 from c4oracle.rl_eval.files.records import MAX_COLUMNS
 from c4oracle.rl_eval.files.source import Source
@@ -100,7 +108,9 @@ def _header_by_names(rows: list[Row], reading: Reading) -> int | None:
             if header is None or len(filled(cells)) >= len(filled(rows[header].cells)):
                 header = index
         elif not is_name_given and _is_data(rows, index, reading):
-            may_be_title = header is None and not (bare(cells[0]) and looks_like_moves(cells[0]))  # "2024 openings"
+            may_be_title = header is None and not (
+                bare(cells[0]) and looks_like_moves(cells[0], reading.board)
+            )  # "2024 openings"
             if not may_be_title:
                 break
     return header
@@ -132,6 +142,8 @@ def _is_position(cell: str, reading: Reading) -> bool:
 def _is_data(rows: list[Row], index: int, reading: Reading) -> bool:
     """A bad row of moves must be reported, so anything that starts like one is data, not a title."""
     cells = rows[index].cells
+    if not reading.board.gravity and _starts_with_cell_moves(rows, index, reading):
+        return True
     if len(cells) >= reading.board.cells:
         numbers = [cell.strip() for cell in cells if _is_number(cell)]
         are_column_numbers = len(set(numbers)) == len(numbers) and all(map(str.isdecimal, numbers))
@@ -144,6 +156,14 @@ def _is_data(rows: list[Row], index: int, reading: Reading) -> bool:
     if first[0].isdigit() or cells[0].strip().lower() == EMPTY or first.removeprefix("-").isdecimal():
         return True
     # Names such as a1 and b1 are moves only above more of their kind.
-    names_cells = any(character.isdigit() for character in first)
+    has_digits = any(character.isdigit() for character in first)
     is_above_its_kind = all(bare(row.cells[0])[:1].isalpha() for row in rows[index + 1 : index + 2])
-    return looks_like_moves(first) and (is_above_its_kind or not names_cells)
+    return looks_like_moves(first, reading.board) and (is_above_its_kind or not has_digits)
+
+
+def _starts_with_cell_moves(rows: list[Row], index: int, reading: Reading) -> bool:
+    """A game that fills the board is like the headings of its cells, but is not above a row of stones."""
+    cells = filled(rows[index].cells)
+    if len(cells) >= reading.board.cells and any(is_wide(row.cells, reading) for row in rows[index + 1 : index + 2]):
+        return False
+    return bool(cells) and (names_cells(cells[0]) or all_single_moves(cells, reading.board))

@@ -14,18 +14,18 @@ from c4oracle.rl_eval.files.columns import (
     plain_name,
 )
 from c4oracle.rl_eval.files.jsons import JsonItem, json_items
-from c4oracle.rl_eval.files.notation import Actions, is_one_position, looks_like_moves
+from c4oracle.rl_eval.files.notation import Actions, is_one_position, looks_like_moves, names_cells
 from c4oracle.rl_eval.files.options import Reading
 from c4oracle.rl_eval.files.records import MAX_COLUMNS, WHOLE_ROW, Fault, Records, Unit, batches
 from c4oracle.rl_eval.files.replays import is_replay, replay_of
 from c4oracle.rl_eval.files.source import Source
-from c4oracle.rl_eval.files.symbols import KINDS_OF_CELL, as_written, count_symbols
+from c4oracle.rl_eval.files.symbols import KINDS_OF_CELL, as_written, count_symbols, names_a_cell
 from c4oracle.solver import InputError
 from c4oracle.solver.common.tables import Missing
 
 _BYTES_PER_CHARACTER = 4
 """Roughly what JSON takes as Python objects."""
-_MOVES_AND_CELLS = range(-1, 10)
+_DIGIT_COUNT = 10
 _POSITION_KEY = "position"
 _STATED_NAMES = (*MOVE_NAMES, *BOARD_NAMES)
 _KEYS_SEEN = 100
@@ -43,6 +43,11 @@ def _rows(source: Source, reading: Reading) -> tuple[Unit, Iterator[JsonItem]]:
     items = json_items(source)
     first_items = list(islice(items, reading.board.cells + 1))
     values = [item.value for item in first_items]
+    if 2 <= len(values) <= reading.board.cells and all(_is_cell_move(value, reading) for value in values):
+        raise InputError(
+            f"{source.name}: its cells may be the moves of one game, or a position each."
+            ' Put each game in a list of its own, as in [["b2", "a1"]]'
+        )
     if _make_one_position(values, reading):
         return "line", iter([JsonItem(first_items[0].number, values, len(values))])
     if len(first_items) == 1 and isinstance(first_items[0].value, dict):
@@ -57,7 +62,7 @@ def _rows(source: Source, reading: Reading) -> tuple[Unit, Iterator[JsonItem]]:
 def _make_one_position(values: list[Any], reading: Reading) -> bool:
     """Whether a list is the moves of one game, the cells of one board, or its rows."""
     board = reading.board
-    if 2 <= len(values) <= board.cells and all(type(value) is int and value in _MOVES_AND_CELLS for value in values):
+    if 2 <= len(values) <= board.cells and all(_is_small_number(value, reading) for value in values):
         return True
     grid = as_written(values, board, board.cells)
     if grid is None or sorted(grid.shape) != sorted((board.height, board.width)) or reading.zero_based:
@@ -102,7 +107,10 @@ def _are_row_numbers(keys: dict[str, Any]) -> bool:
 def _is_a_book(entries: dict[str, Any], reading: Reading) -> bool:
     keys = list(islice(entries, _KEYS_SEEN))
     are_boards = all(is_one_position(key, reading.board) for key in keys)
-    are_games = all(map(looks_like_moves, keys)) and any(map(str.isdecimal, keys)) and not _are_row_numbers(entries)
+    has_a_game = any(key.isdecimal() or _is_several_cells(key, reading) for key in keys)
+    are_games = (
+        has_a_game and all(looks_like_moves(key, reading.board) for key in keys) and not _are_row_numbers(entries)
+    )
     values_have_positions = isinstance(entries[keys[0]], dict) and columns_named(list(entries[keys[0]]), _STATED_NAMES)
     return are_boards or (are_games and not values_have_positions)
 
@@ -117,7 +125,7 @@ def _entries_of(book: dict[str, Any], name: str) -> list[Any]:
 def _key_of_rows(wrapper: dict[str, Any], reading: Reading, where: str) -> str | None:
     """The key that is named for positions, or else the only one with a list of rows."""
     keys = list(wrapper)
-    keys_of_lists = [key for key in keys if _holds_rows(key, wrapper[key])]
+    keys_of_lists = [key for key in keys if _holds_rows(key, wrapper[key], reading)]
     wanted = reading.column if reading.column in wrapper else None  # or else it is a key of the rows
     index = find_column(keys, wanted, where)
     if index is not None:
@@ -125,9 +133,9 @@ def _key_of_rows(wrapper: dict[str, Any], reading: Reading, where: str) -> str |
     return keys_of_lists[0] if len(keys_of_lists) == 1 else None
 
 
-def _holds_rows(key: str, value: Any) -> bool:
+def _holds_rows(key: str, value: Any, reading: Reading) -> bool:
     """Whether a value is a list of rows, and not the moves or the cells of one position."""
-    if not isinstance(value, list) or all(map(_is_one_symbol, value)):
+    if not isinstance(value, list) or all(_is_one_symbol(item, reading) for item in value):
         return False
     if plain_name(key) in MOVE_NAMES and isinstance(value[0], dict):  # one game, with an object for each move
         return False
@@ -137,10 +145,23 @@ def _holds_rows(key: str, value: Any) -> bool:
     return not isinstance(value[0], float)
 
 
-def _is_one_symbol(value: Any) -> bool:
-    if type(value) is int:
-        return value in _MOVES_AND_CELLS
-    return isinstance(value, str) and len(value) <= 1
+def _is_one_symbol(value: Any, reading: Reading) -> bool:
+    is_one_character = isinstance(value, str) and len(value) <= 1
+    return is_one_character or _is_small_number(value, reading) or _is_cell_move(value, reading)
+
+
+def _is_small_number(value: Any, reading: Reading) -> bool:
+    """Whether it could be a move, or what is on a cell."""
+    return type(value) is int and -1 <= value < max(_DIGIT_COUNT, reading.game.num_actions)
+
+
+def _is_cell_move(value: Any, reading: Reading) -> bool:
+    return not reading.board.gravity and names_a_cell(value, reading.board)
+
+
+def _is_several_cells(key: str, reading: Reading) -> bool:
+    """An object whose keys are single cells is likelier a board than a book."""
+    return not reading.board.gravity and names_cells(key) and not names_a_cell(key, reading.board)
 
 
 def _records(source: Source, unit: Unit, batch: list[JsonItem], reading: Reading) -> Records:

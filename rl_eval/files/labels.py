@@ -1,10 +1,12 @@
 """Labels as the columns of a file."""
 
+from functools import cache
+
 import numpy as np
 
 from c4oracle.rl_eval.core.encodings import Encoding
 from c4oracle.rl_eval.core.games import Games
-from c4oracle.solver import Labels
+from c4oracle.solver import Board, Labels, game_for
 from c4oracle.solver.common.arrays import Array
 from c4oracle.solver.common.tables import Columns
 
@@ -26,11 +28,18 @@ def observation_column(games: Games, layout: Encoding | None, format: str) -> Co
     return {"observations" if format == "npz" else "observation": layout.encode(games)}
 
 
-def columns_by_move(name: str, by_move: Array, format: str) -> Columns:
-    """An (N, actions) array: `NAME_1` and on in a spreadsheet, and whole elsewhere."""
+def columns_by_move(name: str, by_move: Array, format: str, board: Board | None = None) -> Columns:
+    """An (N, actions) array: whole, but in a spreadsheet `NAME_1` and on, or on a `board` without gravity `NAME_b2`."""
     if format not in _SPREADSHEETS:
         return {name: by_move}
-    return {f"{name}_{move}": column for move, column in enumerate(by_move.T, 1)}
+    moves = _cell_names(board) or range(1, by_move.shape[1] + 1)
+    return {f"{name}_{move}": column for move, column in zip(moves, by_move.T, strict=True)}
+
+
+@cache
+def _cell_names(board: Board | None) -> tuple[str, ...]:
+    """Those of the actions, where they are cells."""
+    return () if board is None or board.gravity else game_for(board).action_names
 
 
 def _position_columns(labels: Labels, format: str) -> Columns:
@@ -48,8 +57,10 @@ def _move_columns(labels: Labels, format: str) -> Columns:
         return {f"{name}s": labels.move_scores, "legal": labels.legal, "best": labels.best}
     scores = np.where(labels.legal, labels.move_scores, np.array(None))
     best_moves = [[move for move, is_best in enumerate(row, 1) if is_best] for row in labels.best.tolist()]
+    cells = _cell_names(labels.board)
+    in_words = {"best_cells": [" ".join(cells[move - 1] for move in row) for row in best_moves]} if cells else {}
     if format not in _SPREADSHEETS:
-        return {f"{name}s": scores.tolist(), "best_columns": best_moves}
-    columns = {title: column.tolist() for title, column in columns_by_move(name, scores, format).items()}
+        return {f"{name}s": scores.tolist(), "best_columns": best_moves} | in_words
+    columns = {title: column.tolist() for title, column in columns_by_move(name, scores, format, labels.board).items()}
     columns["best_columns"] = [" ".join(map(str, row)) for row in best_moves]
-    return columns
+    return columns | in_words

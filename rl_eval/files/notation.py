@@ -4,10 +4,17 @@ import re
 from itertools import pairwise
 from typing import Any
 
-from c4oracle.rl_eval.files.columns import COUNTER_NAMES, ONE_MOVE_NAMES, PLAYER_NAMES, columns_named, plain_name
+from c4oracle.rl_eval.files.columns import (
+    COLUMN_NAMES,
+    COUNTER_NAMES,
+    ONE_MOVE_NAMES,
+    PLAYER_NAMES,
+    columns_named,
+    plain_name,
+)
 from c4oracle.rl_eval.files.options import Reading
 from c4oracle.rl_eval.files.symbols import KINDS_OF_CELL, cells_in_text, count_symbols, plain_symbol
-from c4oracle.solver import Board, InputError, PositionError
+from c4oracle.solver import Board, Game, InputError, PositionError
 from c4oracle.solver.common.move_text import linked_moves
 from c4oracle.solver.common.text import quoted
 
@@ -17,16 +24,20 @@ SPREADSHEET_DIGITS = 15
 """A spreadsheet keeps this many digits of a number, and turns the rest to zeros."""
 
 _DIGITS = "0123456789"
-_LETTERS = "abcdefgh"
+_LETTERS = "abcdefghi"
+_LEAST_LETTERS = 8
 _SUSPICIOUS_ZEROS = 3
 _MAX_CHARACTERS_PER_MOVE = 20
 _SEPARATORS = re.compile(r"[\s,;\[\]()'\"\u2018\u2019\u201c\u201d]+")
 _WITH_EXPONENT = re.compile(r"[0-9]([.,][0-9]+)?e\+[0-9]+|[0-9][.,][0-9]+e[0-9]+", re.IGNORECASE)
 _WHOLE_FLOAT = re.compile(r"(?P<digits>[0-9]+)\.0+")
-_LOOKS_LIKE_MOVES = re.compile(r"[0-9]+([.,][0-9]+)?(e\+?[0-9]+)?|[a-h]+|([a-h][1-9])+|", re.IGNORECASE)
-_ONE_MOVE = re.compile(r"[0-9]|[a-h]([1-9][0-9]?)?", re.IGNORECASE)
+_NUMBER_OR_NOTHING = re.compile(r"[0-9]+([.,][0-9]+)?(e\+?[0-9]+)?|", re.IGNORECASE)
+_CELLS = re.compile(r"([a-i][1-9][0-9]?-?)+", re.IGNORECASE)
+_ONE_MOVE = re.compile(r"[0-9]|[a-i]([1-9][0-9]?)?", re.IGNORECASE)
+_ONE_CELL = re.compile(r"[a-i][1-9][0-9]?", re.IGNORECASE)
+_ONE_ACTION = re.compile(r"[1-9]?[0-9]")
 _MOVE_NUMBER = re.compile(r"(?<![a-z0-9])[0-9]+\.(?![0-9])", re.IGNORECASE)
-_NAMED_CELL = re.compile(r"([a-h])([0-9]+)")
+_NAMED_CELL = re.compile(r"([a-i])([0-9]+)")
 _EXPORT_AS_TEXT = "Format the column as text, and export it again from the original data"
 
 
@@ -47,9 +58,25 @@ def bare(text: str) -> str:
     return _SEPARATORS.sub("", text.strip().removeprefix("="))
 
 
-def looks_like_moves(text: str) -> bool:
+def looks_like_moves(text: str, board: Board) -> bool:
     """Whether it was meant as a move string. It may be empty, illegal, or spoiled by a spreadsheet."""
-    return text.strip().lower() == EMPTY or bool(_LOOKS_LIKE_MOVES.fullmatch(bare(text)))
+    symbols = bare(text).lower()
+    is_in_letters = not symbols.strip(_LETTERS[: max(board.width, _LEAST_LETTERS)]) and symbols != "id"
+    is_a_number = bool(_NUMBER_OR_NOTHING.fullmatch(symbols))
+    return text.strip().lower() == EMPTY or is_in_letters or is_a_number or names_cells(text)
+
+
+def names_cells(text: str) -> bool:
+    """Whether it is nothing but cells, such as `b2a1` or `b2, a1`."""
+    return bool(_CELLS.fullmatch(bare(text)))
+
+
+def is_legal_game(text: str, game: Game, zero_based: bool) -> bool:
+    try:
+        game.check_moves(game.parse_moves(text, zero_based))
+    except PositionError:
+        return False
+    return True
 
 
 def filled(cells: list[str]) -> list[str]:
@@ -57,14 +84,20 @@ def filled(cells: list[str]) -> list[str]:
     return [cell for cell in cells if cell.strip()]
 
 
-def is_one_move(cell: Any) -> bool:
-    """Whether it is a column's number or letter, or a cell such as `d1`."""
-    return isinstance(cell, str | int | float) and bool(_ONE_MOVE.fullmatch(bare(plain_symbol(cell))))
+def is_one_move(cell: Any, board: Board) -> bool:
+    """Whether it is a cell such as `d1`; or with gravity a column's number or letter, and without it an action."""
+    return isinstance(cell, str | int | float) and _are_moves([bare(plain_symbol(cell))], board)
 
 
-def all_single_moves(words: list[str]) -> bool:
+def all_single_moves(words: list[str], board: Board) -> bool:
     """Whether each is one move, or the number of one, such as `2.`."""
-    return all(_ONE_MOVE.fullmatch(bare(word)) or _MOVE_NUMBER.fullmatch(word.strip()) for word in words)
+    return _are_moves([bare(word) for word in words if not _MOVE_NUMBER.fullmatch(word.strip())], board)
+
+
+def _are_moves(words: list[str], board: Board) -> bool:
+    """Without gravity, a number among cells is a score or a label."""
+    forms = [_ONE_MOVE] if board.gravity else [_ONE_CELL, _ONE_ACTION]
+    return any(all(map(form.fullmatch, words)) for form in forms)
 
 
 def is_link(text: str) -> bool:
@@ -84,14 +117,14 @@ class MoveReader:
     """Turns the written moves of one file into actions."""
 
     def __init__(self, reading: Reading, zero_based: bool) -> None:
-        num_actions = reading.game.num_actions
         first_digit = 0 if zero_based else 1
+        width = reading.board.width
         self._game = reading.game
         self._max_plies = reading.game.max_plies
         self._zero_based = zero_based
-        self._digits = _DIGITS[first_digit : first_digit + num_actions]
-        self._letters = _LETTERS[:num_actions]
-        actions = bytes(range(num_actions))
+        self._digits = _DIGITS[first_digit : first_digit + width]
+        self._letters = _LETTERS[:width]
+        actions = bytes(range(width))
         self._to_actions = bytes.maketrans((self._digits + self._letters).encode(), actions + actions)
         self._may_be_rounded = zero_based and not reading.real_zeros
         self._tail_zeros = 0
@@ -105,6 +138,8 @@ class MoveReader:
             return written
         if isinstance(written, list) and written and isinstance(written[0], dict):
             return self._read_objects(written)
+        if not self._game.board.gravity:
+            return self._read_cells(written)
         text = written if isinstance(written, str) else self._as_text(written)
         if text.strip(self._digits):
             text = self._cleaned(text)
@@ -116,11 +151,37 @@ class MoveReader:
             self._tail_zeros += len(tail)
         return text.encode().translate(self._to_actions)
 
+    def _read_cells(self, written: Any) -> bytes:
+        """Without gravity: cells, or else actions if it is 0-based."""
+        if isinstance(written, list):
+            actions = [self._listed_cell(number, move) for number, move in enumerate(written, 1)]
+        else:
+            text = written if isinstance(written, str) else self._as_text(written)
+            actions = self._game.parse_moves(_cells_or_actions_in(text), self._zero_based)
+        if len(actions) > self._max_plies:
+            raise PositionError(f"{len(actions):,} moves: a game has at most {self._max_plies}")
+        return bytes(actions)
+
+    def _listed_cell(self, number: int, move: Any) -> int:
+        symbol = plain_symbol(move)
+        last_action = self._game.num_actions - 1
+        if symbol in self._game.action_names:
+            return self._game.action_names.index(symbol)
+        is_action = _ONE_ACTION.fullmatch(symbol) and int(symbol) <= last_action and not isinstance(move, bool)
+        if is_action and self._zero_based:
+            return int(symbol)
+        last_cell = self._game.action_names[self._game.board.width - 1]
+        raise PositionError(
+            f"move {number} is {quoted(move)}: cells are a1 to {last_cell};"
+            f" actions are 0-{last_action}{'' if self._zero_based else ', with --zero-based'}"
+        )
+
     def _read_objects(self, moves: list[Any]) -> bytes:
         """Such as `{"player": 1, "column": 3}`."""
-        keys = columns_named(list(moves[0]), ONE_MOVE_NAMES)
+        names = [name for name in ONE_MOVE_NAMES if self._game.board.gravity or name not in COLUMN_NAMES]
+        keys = columns_named(list(moves[0]), names)
         if not keys or not all(isinstance(move, dict) and keys[0] in move for move in moves):
-            raise PositionError(f"each of its moves must have one of the keys {', '.join(ONE_MOVE_NAMES)}")
+            raise PositionError(f"each of its moves must have one of the keys {', '.join(names)}")
         for key in columns_named(list(moves[0]), PLAYER_NAMES):
             for number, (before, move) in enumerate(pairwise(moves), 2):
                 if move.get(key) == before.get(key) and plain_name(key) != "turn":
@@ -220,6 +281,19 @@ class MoveReader:
             f"move {text.index('0') + 1} is '0', but {self._allowed_moves}."
             " If the file numbers them from 0, give --zero-based"
         )
+
+
+def _cells_or_actions_in(written: str) -> str:
+    """Without a spreadsheet's `=`, or the numbers and dashes between cells."""
+    text = written.strip().removeprefix("=").strip("'\"")
+    if text.lower() == EMPTY:
+        return ""
+    if not _NAMED_CELL.search(text.lower()):
+        return text
+    cells = _MOVE_NUMBER.sub(" ", text).replace("-", " ")
+    if any(map(str.isdecimal, _SEPARATORS.split(cells))):
+        raise PositionError(f"{quoted(text)} has both cells and numbers; a game is written in one or the other")
+    return cells
 
 
 def _symbols_in(written: str) -> str:

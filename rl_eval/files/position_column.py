@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from c4oracle.rl_eval.files.columns import (
+    COLUMN_NAMES,
     MOVE_NAMES,
     ONE_MOVE_NAMES,
     ZERO_BASED_NAMES,
@@ -24,9 +25,14 @@ from c4oracle.solver.common.text import quoted
 def settle_column(glance: Glance, given: Reading) -> Reading:
     """The reading with its column, and as a log if it is one. Raises InputError if that is not clear."""
     log_column = _log_column(glance, given)
-    if log_column is not None:
-        return replace(in_column(glance, given, log_column), layout="log")
-    return in_column(glance, given, _position_column(glance, given))
+    name = _position_column(glance, given) if log_column is None else log_column
+    if plain_name(name) in COLUMN_NAMES and not given.board.gravity and given.column is None:
+        raise InputError(
+            f"{glance.first.source_name}: on {given.board} a move is a cell, which {quoted(name)} alone does not give."
+            f" Write cells such as b2 under `move`; or, if it holds whole moves, give --column {name}"
+        )
+    reading = in_column(glance, given, name)
+    return reading if log_column is None else replace(reading, layout="log")
 
 
 def in_column(glance: Glance, given: Reading, name: str) -> Reading:
@@ -34,7 +40,7 @@ def in_column(glance: Glance, given: Reading, name: str) -> Reading:
     is_named_so = plain_name(name) in ZERO_BASED_NAMES
     if is_named_so and plain_name(name) in ONE_MOVE_NAMES:  # a log's `action` is so less surely
         symbols = glance.symbols_in(name)
-        is_named_so = "0" in symbols or given.game.action_names[-1] not in symbols
+        is_named_so = "0" in symbols or str(given.game.num_actions) not in symbols
     return replace(given, column=name or None, zero_based=given.zero_based or is_named_so)
 
 

@@ -3,7 +3,7 @@
 import logging
 from array import array
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import TypeAlias
 
@@ -19,7 +19,7 @@ from c4oracle.rl_eval.files.jsons import JSON_SUFFIXES, is_json
 from c4oracle.rl_eval.files.notation import FileWideError
 from c4oracle.rl_eval.files.options import Reading
 from c4oracle.rl_eval.files.parquet import is_parquet, read_parquet
-from c4oracle.rl_eval.files.records import WHOLE_ROW, Records, listed
+from c4oracle.rl_eval.files.records import WHOLE_ROW, Records, cells_at, listed
 from c4oracle.rl_eval.files.settling import Settler
 from c4oracle.rl_eval.files.source import Source, open_source
 from c4oracle.rl_eval.files.tables import read_table
@@ -33,6 +33,10 @@ Skip: TypeAlias = Callable[[str], None]
 """Takes the message about a bad row, which is then left out."""
 
 _MOST_BAD_ROWS_TRIED = 10
+_ORDER_ASSUMED = (
+    "Without gravity, stones do not show which way up a board is. Cells that are not headed by their names are read"
+    " row by row from the top left, %s. For another order, give %s with :bottom or :transposed."
+)
 _log = logging.getLogger("c4oracle")
 
 
@@ -45,8 +49,14 @@ class Batch:
     """The file's own columns for these rows, as lists or arrays."""
     position_column: str
     """The one that shows the positions. It may not be among `columns`."""
+    place: Callable[[int], str]
+    """Where a row is in the file, for a message."""
     is_from_log: bool = False
     """Each row is then one move on from an earlier row, or the start of a game."""
+
+    def part(self, rows: list[int]) -> "Batch":
+        columns = {name: cells_at(cells, rows) for name, cells in self.columns.items()}
+        return replace(self, games=self.games[rows], columns=columns, place=lambda row: self.place(rows[row]))
 
     @property
     def game_names(self) -> list[str]:
@@ -112,10 +122,10 @@ class PositionFile:
         first = next(all_records, None)
         if first is None:
             return
-        settler = Settler(first, lambda: self._records(quiet=True))
+        settler = Settler(first, lambda: self._records(quiet=True), self._given.board)
         reading = self._settled = self._settled or settler.settle(self._given)
         checker = Checker(reading)
-        remarks = _Remarks(reading, settler) if is_first_pass else None
+        remarks = _Remarks(reading, settler, self._given) if is_first_pass else None
         for records in chain([first], all_records):
             checked = checker.check(records)
             if remarks:
@@ -149,7 +159,8 @@ class PositionFile:
 class _Remarks:
     """What is said once of a file: how it is read, that another reading fits it better, and that a cell is blank."""
 
-    def __init__(self, reading: Reading, settler: Settler) -> None:
+    def __init__(self, reading: Reading, settler: Settler, given: Reading) -> None:
+        self._is_order_assumed = bool(reading.encoding and not given.encoding and not reading.board.gravity)
         self._reading = reading
         self._settler = settler
         self._has_said_how = False
@@ -182,6 +193,8 @@ class _Remarks:
         picture = None if row is None else _drawn(checked.games[[row]], records.place(row))
         message = f"Reading {records.source_name} as {what}{': ' if str(reading) else ''}{reading}"
         _log.info("%s", printable(message), extra={"picture": picture})
+        if self._is_order_assumed:
+            _log.info(_ORDER_ASSUMED, reading.game.action_names[0], reading.encoding_flag)
 
     def _warn_of_blank(self, records: Records, checked: Checked) -> None:
         """In a table of several columns, a cell may be blank by accident."""
@@ -225,4 +238,5 @@ def _good_rows(records: Records, checked: Checked, reading: Reading) -> Batch:
 
     is_log = reading.layout == "log"
     position_column = WHOLE_ROW if is_log else reading.column or WHOLE_ROW
-    return Batch(games, {name: records.columns[name] for name in names if is_kept(name)}, position_column, is_log)
+    columns = {name: records.columns[name] for name in names if is_kept(name)}
+    return Batch(games, columns, position_column, records.place, is_log)

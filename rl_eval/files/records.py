@@ -65,7 +65,7 @@ class Records:
         return replace(
             self,
             numbers=[self.numbers[row] for row in rows],
-            columns={name: _cells_at(cells, rows) for name, cells in self.columns.items()},
+            columns={name: cells_at(cells, rows) for name, cells in self.columns.items()},
             faults={place: self.faults[row] for place, row in enumerate(rows) if row in self.faults},
         )
 
@@ -80,7 +80,7 @@ class Records:
         )
 
 
-def _cells_at(cells: Column, rows: list[int]) -> Column:
+def cells_at(cells: Column, rows: list[int]) -> Column:
     return cells[rows] if isinstance(cells, np.ndarray) else [cells[row] for row in rows]
 
 

@@ -1,4 +1,4 @@
-"""Kaggle's replays, of ConnectX and of OpenSpiel's Connect Four, as played games."""
+"""Kaggle's replays, of ConnectX and of OpenSpiel's Connect Four and tic-tac-toe, as played games."""
 
 import re
 import unicodedata
@@ -15,11 +15,11 @@ Replay: TypeAlias = dict[str, Any]
 Step: TypeAlias = list[dict[str, Any]]
 """Both agents, each with its status and its last action."""
 
-_STONES_TO_WIN = 4
 _CONNECTX_DEFAULTS = {"columns": 7, "rows": 6, "inarow": 4}
 _CONNECTX_FORFEITS = ("INVALID", "ERROR", "TIMEOUT")
 _OPEN_SPIEL_PREFIX = "open_spiel_"
-_OPEN_SPIEL_GAME = "connect_four"
+_OPEN_SPIEL_GAMES = ("connect_four", "tic_tac_toe")
+_TIC_TAC_TOE = {"columns": 3, "rows": 3, "x_in_row": 3}
 _OPEN_SPIEL_DEFAULTS = {"columns": 7, "rows": 6, "x_in_row": 4}
 _GAME_STRING_PARAMETER = re.compile(r"(\w+)=([0-9]+)")
 _INVISIBLE = "Cf"
@@ -89,9 +89,9 @@ def replay_of(value: Any, board: Board, where: str) -> Episode:
         raise InputError(f"{where} is not a sound Kaggle episode: {type(error).__name__} {quoted(error)}") from None
 
 
-def _check_board(settings: dict[str, Any], board: Board, where: str) -> None:
+def _check_board(settings: dict[str, Any], line: int, gravity: bool, board: Board, where: str) -> None:
     try:
-        its_board = Board(settings["columns"], settings["rows"])
+        its_board = Board(settings["columns"], settings["rows"], line, gravity)
     except InputError as error:
         raise InputError(f"{where}: {error}") from None
     if its_board != board:
@@ -112,9 +112,9 @@ def _team_names(replay: Replay, first_agent: int) -> tuple[str, str]:
 
 def _connectx_episode(replay: Replay, board: Board, where: str) -> Episode:
     settings = _CONNECTX_DEFAULTS | (replay.get("configuration") or {})
-    if replay.get("name", "connectx") != "connectx" or settings["inarow"] != _STONES_TO_WIN:
-        raise InputError(f"{where} is not a game of ConnectX with four in a row")
-    _check_board(settings, board, where)
+    if replay.get("name", "connectx") != "connectx":
+        raise InputError(f"{where} is not a game of ConnectX")
+    _check_board(settings, settings["inarow"], True, board, where)
     if not replay["steps"]:
         raise InputError(f"{where} has no steps, so its moves are not known")
     return _follow_steps(replay, board, where)
@@ -165,12 +165,11 @@ def _open_spiel_episode(replay: Replay, board: Board, where: str) -> Episode:
     configuration = replay.get("configuration") or {}
     info = replay.get("info") or {}
     game_name = configuration.get("openSpielGameName") or replay["name"].removeprefix(_OPEN_SPIEL_PREFIX)
-    if game_name != _OPEN_SPIEL_GAME:
-        raise InputError(f"{where} is a game of {quoted(game_name)}, not of Connect Four")
-    settings = _open_spiel_settings(configuration, info)
-    if settings["x_in_row"] != _STONES_TO_WIN:
-        raise InputError(f"{where} is not a game of Connect Four with four in a row")
-    _check_board(settings, board, where)
+    if game_name not in _OPEN_SPIEL_GAMES:
+        raise InputError(f"{where} is a game of {quoted(game_name)}, not of Connect Four or tic-tac-toe")
+    has_gravity = game_name == "connect_four"
+    settings = _open_spiel_settings(configuration, info) if has_gravity else _TIC_TAC_TOE
+    _check_board(settings, settings["x_in_row"], has_gravity, board, where)
 
     actions = _open_spiel_actions(replay.get("steps") or [], info, where)
     try:

@@ -22,7 +22,7 @@ from c4oracle.rl_eval.files.position_column import in_column, settle_column
 from c4oracle.rl_eval.files.records import Records, sample_of
 from c4oracle.rl_eval.files.symbols import plain_symbol
 from c4oracle.rl_eval.files.turns import settle_turn
-from c4oracle.solver import InputError
+from c4oracle.solver import Board, InputError
 
 SAMPLE_ROWS = 1000
 _FAR_BETTER = 4
@@ -35,11 +35,12 @@ class Settler:
     Args:
         first: The file's first rows.
         read_again: Gives all its rows. It is called at most once, and only if they are needed.
+        board: That of its positions.
     """
 
-    def __init__(self, first: Records, read_again: Callable[[], Iterator[Records]]) -> None:
+    def __init__(self, first: Records, read_again: Callable[[], Iterator[Records]], board: Board) -> None:
         self._first = first
-        self._glance = Glance(first)
+        self._glance = Glance(first, board)
         self._read_again = read_again
         self._name = first.source_name
 

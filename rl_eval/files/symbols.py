@@ -15,6 +15,7 @@ USUAL_SYMBOLS = ("0", "1", "2", "-1", ".", "x", "o", "b", "r", "y", "-", "_")
 
 _BETWEEN_ROWS = re.compile(r"[/|\r\n]")
 _BETWEEN_CELLS = re.compile(r"[\s,;/|\[\](){}'\"]+")
+_CELL_NAME = re.compile(r"[a-i](?P<row>[1-9][0-9]?)", re.IGNORECASE)
 _ONE_CELL = re.compile(r"-1|.")
 _EMOJI_STYLE = "\ufe0f"
 _ESCAPED_LINE_BREAK = "\\n"
@@ -41,6 +42,12 @@ def plain_symbol(cell: Any) -> str:
         return f"{float(cell) + 0.0:g}"
     except (ValueError, TypeError, OverflowError):
         return str(cell).replace(_EMOJI_STYLE, "").strip().lower()
+
+
+def names_a_cell(word: Any, board: Board) -> bool:
+    """Whether it is such as `b2`, in one of the board's rows."""
+    name = _CELL_NAME.fullmatch(word.strip()) if isinstance(word, str) else None
+    return name is not None and int(name["row"]) <= board.height
 
 
 def count_symbols(cells: Iterable[Any]) -> Counter[str]:
@@ -93,7 +100,7 @@ def as_written(value: Any, board: Board, size: int) -> Written | None:
     if not isinstance(value, list) or not value:
         return None
     are_rows_of_text = len(value) in (board.height, board.width) and all(isinstance(row, str) for row in value)
-    if are_rows_of_text and max(map(len, value)) > 1:
+    if are_rows_of_text and max(map(len, value)) > 1 and not all(names_a_cell(row, board) for row in value):
         value = [cells_in_text(row, board.cells // len(value)) for row in value]
     shape = [len(value)]
     while value and isinstance(value[0], list):

@@ -3,24 +3,24 @@
 import logging
 import re
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 from typing import Any
 
-from c4oracle.rl_eval.files.columns import plain_name
+from c4oracle.rl_eval.files.columns import BOARD_NAMES, MOVE_NAMES, columns_named, plain_name
 from c4oracle.rl_eval.files.delimited import SPACES, Row, rows_of
 from c4oracle.rl_eval.files.headers import Sections, find_sections, is_wide, numbered_name
 from c4oracle.rl_eval.files.notation import all_single_moves, filled, is_one_position
 from c4oracle.rl_eval.files.options import Reading
 from c4oracle.rl_eval.files.records import WHOLE_ROW, Records, batches
 from c4oracle.rl_eval.files.source import Source
-from c4oracle.rl_eval.files.symbols import plain_symbol
+from c4oracle.rl_eval.files.symbols import names_a_cell, plain_symbol
 from c4oracle.solver import InputError
 from c4oracle.solver.common.tables import Missing
 from c4oracle.solver.common.text import quoted
 
 _TOTALS = ("total", "totals", "grand total", "subtotal", "sum")
 _NUMBERED_MOVE = re.compile(r"(move|ply|m)_?[0-9]+")
-_PADDING = ("", "-1", "nan", "na")
+_PADDING = ("", "-1", "nan", "na", "?")
 _BYTES_PER_CELL = 16
 """Roughly what a cell takes beyond its text."""
 _log = logging.getLogger("c4oracle")
@@ -46,13 +46,17 @@ def _has_moves_apart(source: Source, sections: Sections, reading: Reading) -> bo
     names_columns = len(filled(sections.names)) > 1 or reading.cells or (reading.column or "").isdecimal()
     if names_columns or reading.layout in ("table", "log"):
         return False
+    board = reading.board
     split_rows = [cells for cells in map(filled, sections.body) if len(cells) > 1]
-    rows_of_moves = [cells for cells in split_rows if all_single_moves(cells) and not is_wide(cells, reading)]
+    rows_of_moves = [cells for cells in split_rows if all_single_moves(cells, board) and not is_wide(cells, reading)]
     if reading.layout == "moves" or (sections.names and rows_of_moves):  # the header has one name for them all
         return True
     if 2 * len(rows_of_moves) > len(split_rows) and any(len(cells) > 2 for cells in rows_of_moves):
         return True
-    if split_rows and rows_of_moves == split_rows and not reading.first_word:
+    are_cells = not board.gravity and any(names_a_cell(cells[0], board) for cells in rows_of_moves)
+    if are_cells and sections.delimiter == SPACES:  # `_Table` keeps a line's first cells together
+        return False
+    if split_rows and rows_of_moves == split_rows and (are_cells or not reading.first_word):
         raise InputError(
             f"{source.name}: {quoted(sections.delimiter.join(rows_of_moves[0]))} may be two moves, or one move and"
             " another column. Say which with --layout moves or --layout table"
@@ -63,7 +67,7 @@ def _has_moves_apart(source: Source, sections: Sections, reading: Reading) -> bo
 def _lines_of_moves(source: Source, batch: list[Row], sections: Sections, reading: Reading) -> Records:
     rows = [filled(row.cells) for row in batch]
     fault = "it has more than moves, unlike the first lines; give --layout table or --layout moves"
-    odd_rows = [row for row, moves in enumerate(rows) if len(moves) > 1 and not all_single_moves(moves)]
+    odd_rows = [row for row, moves in enumerate(rows) if len(moves) > 1 and not all_single_moves(moves, reading.board)]
     faults = {} if reading.layout == "moves" else dict.fromkeys(odd_rows, fault)
     name = sections.names[0] if sections.names else WHOLE_ROW
     columns = {name: [" ".join(moves) for moves in rows]}
@@ -87,11 +91,13 @@ class _Table:
         has_later_position = any(is_one_position(cell, reading.board) for cells in body for cell in cells[1:])
         self._starts_with_moves = not (sections.names or is_wide_table or has_later_position or reading.cells)
         self._starts_with_moves &= reading.column in (None, "1", numbered_name(0)) and reading.layout != "log"
-        widths = [len(cells) for cells in body if not all_single_moves(cells)]
+        widths = [len(cells) for cells in body if not all_single_moves(cells, reading.board)]
         self._width = max([2 if reading.first_word else 1, *widths])
 
     def records(self, source: Source, batch: list[Row]) -> Records:
         rows = [row.cells for row in batch]
+        if self._starts_with_moves and self._sections.delimiter == SPACES and not self._reading.board.gravity:
+            rows = list(map(self._with_cells_together, rows))
         faults = {row: fault for row, fault in enumerate(map(self._fault_of, rows)) if fault}
         headings = self._sections.names
         if self._starts_with_moves and self._sections.delimiter == SPACES:
@@ -109,13 +115,24 @@ class _Table:
             if not heading:
                 unnamed.add(name)
         numbered_moves = [cells for name, cells in columns.items() if _NUMBERED_MOVE.fullmatch(plain_name(name))]
-        if len(numbered_moves) > self._reading.game.num_actions:  # or else they may be a policy
+        if self._are_plies(len(numbered_moves)):
             columns[WHOLE_ROW] = [_unpadded(moves) for moves in zip(*numbered_moves, strict=True)]
             unnamed.add(WHOLE_ROW)
         lines = [row.line for row in batch]
         return Records(
             source.name, "line", lines, columns, frozenset(unnamed), faults, "table", bool(self._sections.names)
         )
+
+    def _with_cells_together(self, words: list[str]) -> list[str]:
+        """The game in `b2 a1 0` is two words."""
+        cells = list(takewhile(lambda word: names_a_cell(word, self._reading.board), words))
+        return [" ".join(cells), *words[len(cells) :]] if cells else words
+
+    def _are_plies(self, numbered_columns: int) -> bool:
+        """Columns such as `move_1` may be a policy instead. Without gravity, no game is longer than one."""
+        if self._reading.board.gravity:
+            return numbered_columns > self._reading.game.num_actions
+        return numbered_columns > 1 and not columns_named(self._sections.names, (*MOVE_NAMES, *BOARD_NAMES))
 
     def _fault_of(self, cells: list[str]) -> str | None:
         names = self._sections.names
@@ -124,7 +141,10 @@ class _Table:
         if not self._starts_with_moves:
             is_totals = cells[0].strip().lower().rstrip(":") in _TOTALS
             return "it is a spreadsheet's row of totals, not a position" if is_totals else None
-        if len(cells) > self._width and self._reading.layout is None and all_single_moves(cells):
+        board = self._reading.board
+        starts_apart = not board.gravity and len(cells) > 2 and all_single_moves(cells[:2], board)
+        is_all_apart = len(cells) > self._width and all_single_moves(cells, board)
+        if self._reading.layout is None and (starts_apart or is_all_apart):
             return "it looks like moves set apart, unlike the other lines; give --layout moves or --layout table"
         if not self._reading.first_word and self._first_word(cells[0]) != cells[0]:
             return f"{quoted(' '.join(cells[0].split()))} has more than moves in it"
@@ -133,5 +153,7 @@ class _Table:
     def _first_word(self, cell: str) -> str:
         """The cell itself, if all its words make one position."""
         words = cell.split()
-        is_whole = len(words) < 2 or all_single_moves(words) or is_one_position(cell, self._reading.board)
-        return cell if is_whole else words[0]
+        board = self._reading.board
+        if len(words) < 2 or all_single_moves(words, board) or is_one_position(cell, board):
+            return cell
+        return words[0] if board.gravity else self._with_cells_together(words)[0]

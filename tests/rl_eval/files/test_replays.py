@@ -88,7 +88,7 @@ def test_the_board_is_the_one_that_kaggle_played_on(configuration):
     ("replay", "message"),
     [
         (open_spiel([], openSpielGameName="chess"), "a game of 'chess'"),
-        (open_spiel([], openSpielGameParameters={"x_in_row": 5}), "four in a row"),
+        (open_spiel([], openSpielGameParameters={"x_in_row": 5}), "give --board 7x6:5"),
         (open_spiel([0] * 7), "here: move 7: column 1 is full"),
         (open_spiel(WON) | {"info": {"actionHistory": ["3"]}}, "different moves"),
         (open_spiel(WON, filled=False) | {"info": {}}, "no actionHistory"),
