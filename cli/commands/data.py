@@ -38,6 +38,7 @@ _label_options = together(
 @click.argument("source", metavar="IN")
 @_label_options
 @click.option("--skip-invalid", is_flag=True, help="List bad rows on stderr and go on without them.")
+@click.option("--skip-unproved", is_flag=True, help="List rows out of reach on stderr and go on without them.")
 @reading_options(encoding_flag="--encoding")
 @oracle_options
 def label(
@@ -48,6 +49,7 @@ def label(
     score_only: bool,
     scheduler: str | None,
     skip_invalid: bool,
+    skip_unproved: bool,
     reading: ReadingOptions,
     oracle_choice: OracleChoice,
 ) -> None:
@@ -64,12 +66,14 @@ def label(
             weak=weak,
             moves=not score_only,
             skip_invalid=skip_invalid,
+            skip_unproved=skip_unproved,
             oracle=oracle,
             progress=progress,
             **reading,
         )
     skipped = f"; skipped {labelled.skipped:,}" if labelled.skipped else ""
-    click.echo(f"Labelled {labelled.rows:,} rows{skipped}.", err=True)
+    unproved = f"; left out {labelled.unproved:,} unproved" if labelled.unproved else ""
+    click.echo(f"Labelled {labelled.rows:,} rows{skipped}{unproved}.", err=True)
 
 
 @click.command()
@@ -79,7 +83,7 @@ def label(
 @click.option("--max-ply", type=int, help="The most stones.")
 @click.option("--player", "players", multiple=True, metavar="AGENT", help="Draw from games among these, not uniformly.")
 @click.option("--balance", is_flag=True, help="Take wins, draws and losses equally.")
-@click.option("--mirror", is_flag=True, help="Add each position's mirror image.")
+@click.option("--mirror", is_flag=True, help="Add each position's mirror image; without gravity, all its images.")
 @click.option(
     "--split", metavar="A,B,C", help="Shares of OUT.train, .validation and .test, by game; implies --exclude-suites."
 )

@@ -1,25 +1,32 @@
 """Labelling a file of positions: one pass to check it, and one to search and write."""
 
 import logging
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Unpack
+
+import numpy as np
 
 from c4oracle.db.resuming import resumable
 from c4oracle.rl_eval.agents.loading import truth_for
 from c4oracle.rl_eval.core.documents import Displayed
+from c4oracle.rl_eval.data.proving import share_for, try_labels
 from c4oracle.rl_eval.files.labels import label_columns
 from c4oracle.rl_eval.files.options import Reading, ReadingOptions
 from c4oracle.rl_eval.files.parquet import arrow_types
 from c4oracle.rl_eval.files.reader import Batch, PositionFile
 from c4oracle.rl_eval.files.records import MAX_COLUMNS
 from c4oracle.rl_eval.files.source import open_source
-from c4oracle.solver import InputError, Truth
+from c4oracle.solver import InputError, Labels, OutOfReachError, Truth
+from c4oracle.solver.common.arrays import slices
 from c4oracle.solver.common.checks import named_keywords
 from c4oracle.solver.common.outputs import PathLike, check_output
 from c4oracle.solver.common.progress import Progress, Stage
 from c4oracle.solver.common.tables import Columns, Kinds, Missing, note_kinds, open_writer, output_format
 from c4oracle.solver.common.text import printable
 
+_TRIED_AT_ONCE = 256
 _log = logging.getLogger("c4oracle")
 
 
@@ -31,6 +38,8 @@ class Labelled(Displayed):
     """The rows that it wrote."""
     skipped: int
     """The bad rows that it left out."""
+    unproved: int = field(default=0, repr=False)
+    """The rows out of reach that it left out."""
 
 
 @named_keywords
@@ -43,6 +52,7 @@ def label_file(
     moves: bool = True,
     format: str | None = None,
     skip_invalid: bool = False,
+    skip_unproved: bool = False,
     progress: Progress | None = None,
     **reading: Unpack[ReadingOptions],
 ) -> Labelled:
@@ -59,13 +69,15 @@ def label_file(
         moves: Label each move too.
         format: csv, tsv, jsonl, npz or parquet. The default follows the output's name.
         skip_invalid: Log each bad row and leave it out, unless another reading fits the file far better.
+        skip_unproved: Log each row that is out of reach and leave it out. The rows then divide the oracle's
+            `max_nodes` among them, down to a 600th each.
         progress: Is told of the stages "checking" and "labelling".
         column: The column, key or array that holds the positions: a name, or a number from 1.
         cells: The columns that hold a board's cells, such as "2-43" or "a1-g6".
         encoding: How its boards are laid out, as in docs/encodings.md.
         symbols: How an empty cell, the first player's stone and the second's are written: ".XO", or "0,2,1".
         turn: Who is to move on a board: "COLUMN=VALUE" if the first colour is where that holds, "either" or "none".
-        zero_based: Its moves number the columns from 0.
+        zero_based: Its moves number the columns from 0; without gravity, they may be actions.
         layout: "moves" (each line is one game), "table" (it has columns), "json", "grid" (drawn boards)
             or "log" (each row is one move).
         real_zeros: Trailing zeros of long 0-based move strings are moves, not a spreadsheet's rounding.
@@ -73,6 +85,7 @@ def label_file(
     Raises:
         PositionError: For a bad row, with its place in the file.
         InputError: If the file cannot be read or holds no position, or the output cannot be written.
+        OutOfReachError: For a row that is out of reach, with its place; with `skip_unproved`, if all are.
 
     >>> from pathlib import Path
     >>> _ = Path("games.txt").write_text("4\\n44\\n")
@@ -95,12 +108,70 @@ def label_file(
         types = {output_names[name]: arrow_type for name, arrow_type in arrow_types(opened).items()}
 
         stage = Stage(progress, "labelling", survey.rows)
+        written = 0
         with resumable(truth, output) as cached, open_writer(output, format, kinds, types) as write:
+            labeller = _Labeller(cached, weak, moves, share_for(survey.rows) if skip_unproved else None, stage)
             for batch in file.batches(skip=lambda _: None):
-                with stage.batch(len(batch.games)):
-                    labels = cached.label_states(batch.games.states, weak=weak, moves=moves)
-                    write(_own_columns(batch, output_names, format) | label_columns(labels, moves, format))
-    return Labelled(survey.rows, survey.skipped)
+                for part, labels in labeller.parts(batch):
+                    write(_own_columns(part, output_names, format) | label_columns(labels, moves, format))
+                    written += len(labels)
+            if not written:
+                raise OutOfReachError(f"no row of {opened.name} was proved; --max-nodes (max_nodes) allows more")
+    return Labelled(written, survey.skipped, survey.rows - written)
+
+
+@dataclass(frozen=True)
+class _Labeller:
+    truth: Truth
+    weak: bool
+    moves: bool
+    share: float | None
+    """Of the budget, for each search of a row that may be left out. None if no row may."""
+    stage: Stage
+
+    def parts(self, batch: Batch) -> Iterator[tuple[Batch, Labels]]:
+        """The rows to write, with their labels."""
+        if self.truth.max_nodes is None:
+            with self.stage.batch(len(batch.games)):
+                labels = self.truth.label_states(batch.games.states, weak=self.weak, moves=self.moves)
+            yield batch, labels
+            return
+        for rows in slices(len(batch.games), _TRIED_AT_ONCE):
+            part = batch.part(list(range(len(batch.games))[rows]))
+            with self.stage.batch(len(part.games)):
+                if self.share is None:
+                    labels = self._joined([self._label_row(part, row) for row in range(len(part.games))])
+                else:
+                    part, labels = self._proved_part(part, self.share)
+            if len(labels):
+                yield part, labels
+
+    def _label_row(self, batch: Batch, row: int) -> Labels:
+        """One row at a time, so that the first one out of reach is known, and is the last to be searched."""
+        try:
+            return self.truth.label_states(batch.games.states[[row]], weak=self.weak, moves=self.moves)
+        except OutOfReachError:
+            raise OutOfReachError(
+                f"{self._unproved(batch, row, 1)}, and no label is guessed. --skip-unproved (skip_unproved)"
+                " leaves such rows out, --weak and --score-only need fewer nodes, and --max-nodes allows more"
+            ) from None
+
+    def _joined(self, parts: list[Labels]) -> Labels:
+        plies = np.concatenate([part.plies for part in parts])
+        scores = np.concatenate([part.scores for part in parts])
+        legal = np.concatenate([part.legal for part in parts])
+        move_scores = np.concatenate([part.move_scores for part in parts]) if self.moves else None
+        return Labels(self.truth.board, plies, scores, legal, self.weak, move_scores)
+
+    def _proved_part(self, batch: Batch, share: float) -> tuple[Batch, Labels]:
+        labels, is_proved = try_labels(self.truth, batch.games.states, self.weak, self.moves, share)
+        for row in np.flatnonzero(~is_proved).tolist():
+            _log.warning("Skipped %s", printable(self._unproved(batch, row, share)))
+        return batch.part(np.flatnonzero(is_proved).tolist()), labels
+
+    def _unproved(self, batch: Batch, row: int, share: float) -> str:
+        nodes = math.ceil(share * (self.truth.max_nodes or 0))
+        return f"{batch.place(row)}: out of reach on {self.truth.board}, since a search ran out of its {nodes:,} nodes"
 
 
 @dataclass

@@ -13,6 +13,7 @@ from c4oracle.rl_eval.agents.wiring import AgentSettings
 from c4oracle.rl_eval.core.agent import Agent, AgentError, Reply
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.data.drawing import Drawn, played_rounds, ply_range, unseen_rounds
+from c4oracle.rl_eval.data.proving import Sieve
 from c4oracle.rl_eval.suites.answers import Answers, encoding_of, played_actions
 from c4oracle.rl_eval.suites.loading import SuiteLike, canonical_states
 from c4oracle.rl_eval.suites.suite import packaged_states
@@ -61,6 +62,7 @@ def mine_mistakes(
 
     None is in a packaged suite, and no two are mirror twins. If it tries 50 positions for each row
     that was asked for, or the positions run out, it logs a warning and returns those that it found.
+    Where not every position is in reach, it tries only those that are proved, and logs their share and their plies.
 
     Args:
         agent: Anything that `load_agent` takes.
@@ -79,6 +81,7 @@ def mine_mistakes(
     Raises:
         AgentError: If the agent cannot be loaded, fails, or makes no moves.
         InputError: For a bad argument.
+        OutOfReachError: If next to none of the positions in these plies can be proved.
 
     >>> mine_mistakes("lookahead:2", 20, others=10, min_ply=20)
     <Answers of 'lookahead:2' on 7x6: 30 positions, 20 mistakes>
@@ -103,8 +106,11 @@ def mine_mistakes(
             seated.append(miner)
         opening_plies = min(_MOST_OPENING_PLIES, truth.game.max_plies // 4)
         rounds = played_rounds(truth.game, seated, plies, size + others, rng, opening_plies)
-        asked = _ask(miner, unseen_rounds(rounds, excluded), min(size + others, _MOST_ASKED_AT_ONCE), rng)
+        sieve = Sieve(truth)
+        fresh_rounds = sieve.rounds(unseen_rounds(rounds, excluded))
+        asked = _ask(miner, fresh_rounds, min(size + others, _MOST_ASKED_AT_ONCE), rng)
         found = _sift(asked, truth, size, others, Stage(progress, "mining", size + others))
+        sieve.warn_of_gaps()
 
     found = found.part(rng.permutation(len(found.actions)))
     games = found.drawn.games

@@ -15,19 +15,20 @@ from c4oracle.rl_eval.core import intervals
 from c4oracle.rl_eval.core.documents import IllustratedDocument, merged
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.intervals import Estimate
+from c4oracle.rl_eval.data.proving import share_for
 from c4oracle.rl_eval.files.episodes import read_episodes
 from c4oracle.rl_eval.files.notation import looks_like_moves
 from c4oracle.rl_eval.files.options import Reading, ReadingOptions
 from c4oracle.rl_eval.files.replays import SEAT_NAMES, Episode
 from c4oracle.rl_eval.files.source import open_source
 from c4oracle.solver import Board, Game, InputError, PositionError, Truth
-from c4oracle.solver.common.arrays import Integers, slices
+from c4oracle.solver.common.arrays import Integers, Mask, Scores, States, slices
 from c4oracle.solver.common.checks import named_keywords, whole_number
 from c4oracle.solver.common.move_text import linked_moves
 from c4oracle.solver.common.outputs import PathLike
 from c4oracle.solver.common.progress import Progress, Stage
 from c4oracle.solver.common.text import quoted
-from c4oracle.solver.scores import describe
+from c4oracle.solver.scores import NO_SCORE, describe
 
 MAX_GAMES = 100_000
 _GAMES_AT_ONCE = 200
@@ -44,10 +45,11 @@ class BetterMoves:
 class ReviewedMove:
     number: int
     column: int
-    score: int
+    score: int | None
+    """None if it is out of reach."""
     result: str
     verdict: str
-    """`best`; `slower`, if it kept the result; `blunder`; or `opening`, if its player did not choose it."""
+    """`best`; `slower`, if it kept the result; `blunder`; `opening`, if nobody chose it; or `unproved`."""
     better: BetterMoves | None = merged()
 
 
@@ -64,7 +66,7 @@ class ReviewedGame:
     finished: bool
     forfeit: bool
     losing_move: int | None
-    """The number of the loser's last blunder."""
+    """The number of the loser's last blunder, unless a later move of the loser's is unproved."""
     summary: str
     plies: list[ReviewedMove]
     opening_plies: int = 0
@@ -81,7 +83,9 @@ class PlayerTotals:
     slower: int
     blunders: int
     accuracy: Estimate | None
-    """The share of its moves that kept the result."""
+    """The share of its proved moves that kept the result."""
+    unproved: int = 0
+    """Those of its moves that are out of reach."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -97,7 +101,13 @@ class Review(IllustratedDocument):
     def __repr__(self) -> str:
         moves = sum(player.moves for player in self.players)
         blunders = sum(player.blunders for player in self.players)
-        return f"<Review: games={len(self.games)}, moves={moves}, blunders={blunders}>"
+        unproved = f", unproved={self.unproved}" if self.unproved else ""
+        return f"<Review: games={len(self.games)}, moves={moves}, blunders={blunders}{unproved}>"
+
+    @property
+    def unproved(self) -> int:
+        """The number of chosen moves that are out of reach."""
+        return sum(player.unproved for player in self.players)
 
 
 @named_keywords
@@ -110,6 +120,8 @@ def review(
     **reading: Unpack[ReadingOptions],
 ) -> Review:
     """Mark each move as best, slower or a blunder, and name the move that lost. See docs/data.md.
+
+    A move that is out of reach is `unproved`. The moves divide the oracle's `max_nodes`, down to a 600th each.
 
     Args:
         games: One or several of: a move string, a file of them, a Kaggle episode file.
@@ -136,24 +148,25 @@ def review(
         raise InputError("there is no game to review")
     stage = Stage(progress, "reviewing", len(episodes))
     make_move = cache(partial(_reviewed_move, truth.board))  # equal moves share one object, and most recur
+    share = share_for(sum(len(episode.actions) for episode in episodes))
     reviewed = []
     for rows in slices(len(episodes), _GAMES_AT_ONCE):
         with stage.batch(len(episodes[rows])):
-            reviewed += _reviewed_games(episodes[rows], truth, make_move)
+            reviewed += _reviewed_games(episodes[rows], truth, share, make_move)
     return Review(board=str(truth.board), players=_totals(reviewed), games=reviewed)
 
 
 def _episodes(sources: Sequence[PathLike], reading: Reading, openings: int) -> Iterator[Episode]:
     for source in sources:
-        if isinstance(source, str) and _is_typed_game(source):
+        if isinstance(source, str) and _is_typed_game(source, reading.board):
             yield _episode_from_text(source, reading.game, reading.zero_based).with_opening(openings)
         else:
             with open_source(source) as opened:
                 yield from read_episodes(opened, reading, openings)
 
 
-def _is_typed_game(text: str) -> bool:
-    has_moves = looks_like_moves(text) or linked_moves(text) is not None
+def _is_typed_game(text: str, board: Board) -> bool:
+    has_moves = looks_like_moves(text, board) or linked_moves(text) is not None
     return has_moves and not os.path.exists(text)
 
 
@@ -166,29 +179,30 @@ def _episode_from_text(text: str, game: Game, zero_based: bool) -> Episode:
     return Episode(actions, SEAT_NAMES, forfeit=False)
 
 
-def _reviewed_games(episodes: list[Episode], truth: Truth, make_move: _MoveMaker) -> list[ReviewedGame]:
+def _reviewed_games(episodes: list[Episode], truth: Truth, share: float, make_move: _MoveMaker) -> list[ReviewedGame]:
     games = Games.from_histories(truth.game, truth.game.pad([episode.actions for episode in episodes]))
     opening_plies = np.array([episode.opening_plies for episode in episodes])
-    moves = _reviewed_moves(games, opening_plies, truth, make_move)
+    moves = _reviewed_moves(games, opening_plies, truth, share, make_move)
     by_game = zip(episodes, games.moves(), games.winners.tolist(), games.finished.tolist(), strict=True)
     return [
-        _reviewed_game(episode, text, list(islice(moves, len(episode.actions))), winner, finished)
+        _reviewed_game(truth.game, episode, text, list(islice(moves, len(episode.actions))), winner, finished)
         for episode, text, winner, finished in by_game
     ]
 
 
 def _reviewed_moves(
-    games: Games, opening_plies: Integers, truth: Truth, make_move: _MoveMaker
+    games: Games, opening_plies: Integers, truth: Truth, share: float, make_move: _MoveMaker
 ) -> Iterator[ReviewedMove]:
     """Every move of every game, in order."""
     positions, origins = games.steps()
     actions = games.histories[origins, positions.plies]
-    best_scores = truth.score_states(positions.states)
-    scores = -truth.score_states(games.game.play(positions.states, actions))
+    before_and_after = np.concatenate([positions.states, games.game.play(positions.states, actions)])
+    best_scores, scores_after = truth.try_score_states(before_and_after, share=share).reshape(2, -1)
+    scores = -scores_after  # NO_SCORE is its own negative
     was_chosen = positions.plies >= opening_plies[origins]
-    falls_short = was_chosen & (scores < best_scores)
+    falls_short = was_chosen & (scores != NO_SCORE) & (scores < best_scores)
     best_moves = np.zeros_like(positions.legal)
-    best_moves[falls_short] = truth.best_moves(positions.states[falls_short])
+    best_moves[falls_short] = _proved_best(positions.states[falls_short], best_scores[falls_short], truth, share)
     by_move = zip(
         positions.plies.tolist(),
         actions.tolist(),
@@ -201,19 +215,34 @@ def _reviewed_moves(
     return starmap(make_move, by_move)
 
 
+def _proved_best(states: States, best_scores: Scores, truth: Truth, share: float) -> Mask:
+    """(N, num_actions): the actions that are proved to reach each state's score."""
+    children, legal = truth.game.children(states)
+    wanted = -np.broadcast_to(best_scores[:, None], legal.shape)[legal]
+    is_best = np.zeros_like(legal)
+    is_best[legal] = truth.try_score_states(children[legal], wanted, wanted + 1, share=share) == wanted
+    return is_best
+
+
 def _reviewed_move(
     board: Board, ply: int, action: int, score: int, best_score: int, is_best: tuple[bool, ...], was_chosen: bool
 ) -> ReviewedMove:
     verdict = "best" if was_chosen else "opening"
     better = None
-    if was_chosen and score < best_score:
+    if score == NO_SCORE:
+        return ReviewedMove(ply + 1, action + 1, None, "unproved", "unproved" if was_chosen else verdict)
+    if was_chosen and score != best_score and not any(is_best):
+        verdict = "unproved"
+    elif was_chosen and score < best_score:
         verdict = "slower" if np.sign(score) == np.sign(best_score) else "blunder"
         best_columns = (np.flatnonzero(is_best) + 1).tolist()
         better = BetterMoves(best_score, describe(board, ply, best_score), best_columns)
     return ReviewedMove(ply + 1, action + 1, score, describe(board, ply, score), verdict, better)
 
 
-def _reviewed_game(episode: Episode, text: str, moves: list[ReviewedMove], winner: int, finished: bool) -> ReviewedGame:
+def _reviewed_game(
+    game: Game, episode: Episode, text: str, moves: list[ReviewedMove], winner: int, finished: bool
+) -> ReviewedGame:
     forfeit = episode.forfeit and not finished
     losing_move = None
     if forfeit:
@@ -222,8 +251,9 @@ def _reviewed_game(episode: Episode, text: str, moves: list[ReviewedMove], winne
     elif winner:
         # The loser's last blunder is the one that stood: it left a lost game, and the winner never let go.
         losers_moves = moves[2 - winner :: 2]
-        losing_move = next((move for move in reversed(losers_moves) if move.verdict == "blunder"), None)
-        summary = f"Won by {episode.names[winner - 1]}. {_how_it_was_lost(losing_move, episode.opening_plies)}"
+        suspect = next((move for move in reversed(losers_moves) if move.verdict in ("blunder", "unproved")), None)
+        losing_move = suspect if suspect and suspect.verdict == "blunder" else None
+        summary = f"Won by {episode.names[winner - 1]}. {_how_it_was_lost(game, suspect, episode.opening_plies)}"
     else:
         summary = "A draw." if finished else "Unfinished."
     return ReviewedGame(
@@ -240,13 +270,16 @@ def _reviewed_game(episode: Episode, text: str, moves: list[ReviewedMove], winne
     )
 
 
-def _how_it_was_lost(move: ReviewedMove | None, opening_plies: int) -> str:
+def _how_it_was_lost(game: Game, move: ReviewedMove | None, opening_plies: int) -> str:
+    if move and move.verdict == "unproved":
+        return f"Which move lost it is not proved: it was lost by force after move {move.number}, if not before."
     if move is None or move.better is None:
         if opening_plies:
             return "The opening decided it: the game was won by force before either player chose a move."
         return "No move lost it: the game was won by force from the start."
-    better = " or ".join(map(str, move.better.best_columns))
-    return f"Move {move.number} lost it: {move.column} is a {move.result}, and {better} a {move.better.best_result}."
+    played = game.action_names[move.column - 1]
+    better = " or ".join(game.action_names[column - 1] for column in move.better.best_columns)
+    return f"Move {move.number} lost it: {played} is a {move.result}, and {better} a {move.better.best_result}."
 
 
 def _totals(games: list[ReviewedGame]) -> list[PlayerTotals]:
@@ -267,7 +300,14 @@ def _totals(games: list[ReviewedGame]) -> list[PlayerTotals]:
             best=own.count("best"),
             slower=own.count("slower"),
             blunders=own.count("blunder"),
-            accuracy=intervals.rate(np.array(own, str) != "blunder", np.array(origins[name])),
+            accuracy=_accuracy(own, origins[name]),
+            unproved=own.count("unproved"),
         )
         for name, own in verdicts.items()
     ]
+
+
+def _accuracy(verdicts: list[str], origins: list[int]) -> Estimate | None:
+    as_array = np.array(verdicts, str)
+    is_proved = as_array != "unproved"
+    return intervals.rate(as_array[is_proved] != "blunder", np.array(origins)[is_proved])

@@ -12,6 +12,7 @@ from c4oracle.rl_eval.agents.names import AgentLike
 from c4oracle.rl_eval.core.documents import Displayed
 from c4oracle.rl_eval.core.encodings import Encoding
 from c4oracle.rl_eval.data.drawing import Drawn, played_rounds, ply_range, take_distinct, uniform_rounds, with_images
+from c4oracle.rl_eval.data.proving import Sieve
 from c4oracle.rl_eval.files.labels import label_columns, observation_column
 from c4oracle.rl_eval.suites.suite import packaged_states
 from c4oracle.solver import InputError, Truth
@@ -54,6 +55,8 @@ def sample(
 ) -> dict[str, int]:
     """Write distinct labelled positions, and return the number of rows in each file. See docs/data.md.
 
+    Where not every position is in reach, it keeps only those that are proved, and logs their share and their plies.
+
     Args:
         output: The file. `-` is stdout.
         size: The positions, no two of them mirror twins: up to 20 million.
@@ -61,7 +64,7 @@ def sample(
         max_ply: The most stones.
         players: Take positions from games among these agents, instead of uniformly within each ply.
         balance: Take wins, draws and losses equally.
-        mirror: Add each position's mirror image as another row.
+        mirror: Add each position's mirror image as another row; without gravity, its turns and flips too.
         split: Shares such as `(80, 10, 10)`, for `NAME.train.EXT`, `NAME.validation.EXT` and `NAME.test.EXT`.
             They share no game, position or twin with each other, and no position with a packaged suite.
         exclude_suites: Leave out the packaged suites' positions.
@@ -75,6 +78,7 @@ def sample(
 
     Raises:
         InputError: For a bad argument, a path that cannot be written, or too few distinct positions.
+        OutOfReachError: If next to none of the positions in these plies can be proved.
 
     >>> sample("set.npz", 100, max_ply=10, split=(80, 20), encoding="planes")
     {'set.train.npz': 80, 'set.validation.npz': 20}
@@ -95,7 +99,10 @@ def sample(
             rounds = played_rounds(truth.game, [load_agent(player, truth) for player in players], plies, size, rng)
         else:
             rounds = uniform_rounds(truth.game, plies, size, rng)
-        drawn = take_distinct(rounds, size, excluded, truth if balance else None, Stage(progress, "choosing", size))
+        sieve = Sieve(truth)
+        choosing = Stage(progress, "choosing", size)
+        drawn = take_distinct(sieve.rounds(rounds), size, excluded, truth if balance else None, choosing)
+        sieve.warn_of_gaps()
         if len(drawn.games) < size:
             what = "balanced positions" if balance else "positions"
             raise InputError(

@@ -20,7 +20,8 @@ _RESULTS = {1: "win", 0: "draw", -1: "loss"}
 @as_notebook.register
 def labelled_display(labelled: Labelled) -> str:
     skipped = f", and skipped {counted(labelled.skipped, 'bad row')}" if labelled.skipped else ""
-    return markup.card(f"Labelled {counted(labelled.rows, 'row')}{skipped}")
+    unproved = f"; left out {counted(labelled.unproved, 'unproved row')}" if labelled.unproved else ""
+    return markup.card(f"Labelled {counted(labelled.rows, 'row')}{skipped}{unproved}")
 
 
 @as_notebook.register
@@ -67,7 +68,8 @@ def _answer_board(answers: Answers, row: int) -> Html:
     played = None
     if answers.actions is not None:
         played = None if answers.actions[row] == NO_ACTION else int(answers.actions[row]) + 1
-        remarks.append(f"it plays {played or 'an illegal move'}")
+        move = answers.games.game.action_names[played - 1] if played else "an illegal move"
+        remarks.append(f"it plays {move}")
     if answers.reply.value is not None:
         remarks.append(f"its value is {answers.reply.value[row]:+.2f}")
     good = (np.flatnonzero(answers.labels.good[row]) + 1).tolist()

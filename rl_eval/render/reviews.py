@@ -4,9 +4,9 @@ from c4oracle.rl_eval.core.documents import as_text
 from c4oracle.rl_eval.data.reviewing import Review, ReviewedGame, ReviewedMove
 from c4oracle.rl_eval.render.figures import figure, interval
 from c4oracle.rl_eval.render.moves import is_readable, move_name
-from c4oracle.solver.common.text import printable, text_table
+from c4oracle.solver.common.text import counted, printable, text_table
 
-_MARKED = {"best": "{}", "slower": "{}?!", "blunder": "{}??", "opening": "({})"}
+_MARKED = {"best": "{}", "slower": "{}?!", "blunder": "{}??", "opening": "({})", "unproved": "{}~"}
 _MARKS_EXPLAINED = "?? changed the result; ?! kept it, but won later or lost sooner."
 _OPENINGS_EXPLAINED = "Moves in brackets are the opening, which nobody chose. They are in no count."
 _MOST_GAMES = 20
@@ -28,13 +28,18 @@ def marked_move(board: str, move: ReviewedMove) -> str:
 
 def marks_explained(review: Review) -> list[str]:
     has_openings = any(game.opening_plies for game in review.games)
-    return [_MARKS_EXPLAINED, _OPENINGS_EXPLAINED] if has_openings else [_MARKS_EXPLAINED]
+    lines = [_MARKS_EXPLAINED, _OPENINGS_EXPLAINED] if has_openings else [_MARKS_EXPLAINED]
+    if review.unproved:
+        unproved = counted(review.unproved, "move")
+        lines.append(f"~ is unproved: {unproved} out of reach, and not in the accuracy. --max-nodes allows more.")
+    return lines
 
 
 def player_rows(review: Review) -> list[list[str]]:
-    rows = [["", "games", "moves", "best", "slower", "blunders", "accuracy", "95% interval"]]
+    names = ["games", "moves", "best", "slower", "blunders", *(["unproved"] if review.unproved else [])]
+    rows = [["", *names, "accuracy", "95% interval"]]
     for player in review.players:
-        counts = [f"{count:,}" for count in (player.games, player.moves, player.best, player.slower, player.blunders)]
+        counts = [f"{getattr(player, name):,}" for name in names]
         accuracy = [figure("good_move_rate", player.accuracy), interval("good_move_rate", player.accuracy)]
         rows.append([printable(player.name), *counts, *accuracy])
     return rows
