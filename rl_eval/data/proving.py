@@ -11,8 +11,8 @@ from c4oracle.solver import Labels, OutOfReachError, Truth
 from c4oracle.solver.common.arrays import Mask, States, slices
 from c4oracle.solver.scores import MAX_SCORE, NO_SCORE
 
-LEAST_SHARE = 1 / 600
-"""Of `max_nodes`, for each of many positions. By default that is 50,000 nodes."""
+_MOST_SHARES = 600
+"""Each of many positions has `max_nodes` divided by this. By default that is 50,000 nodes."""
 
 _PROVED_AT_ONCE = 64
 _MOST_TRIES_PER_PROOF = 200
@@ -22,7 +22,7 @@ _log = logging.getLogger("c4oracle")
 
 def share_for(count: int) -> float:
     """Each position's share of `max_nodes`. A few hundred positions or fewer divide one budget among them."""
-    return max(1 / max(count, 1), LEAST_SHARE)
+    return 1 / min(max(count, 1), _MOST_SHARES)
 
 
 def try_labels(truth: Truth, states: States, weak: bool, moves: bool, share: float) -> tuple[Labels, Mask]:
@@ -46,7 +46,7 @@ class Sieve:
 
     def __init__(self, truth: Truth) -> None:
         self._truth = truth
-        self._nodes = math.ceil(LEAST_SHARE * (truth.max_nodes or 0))
+        self._nodes = math.ceil((truth.max_nodes or 0) / _MOST_SHARES)
         self._tried = np.zeros(truth.game.max_plies, np.int64)
         self._proved = np.zeros_like(self._tried)
 

@@ -7,7 +7,7 @@ import numpy as np
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.files.arrays import NUMBER_KINDS
 from c4oracle.rl_eval.files.boards import Boards, read_boards, size_of
-from c4oracle.rl_eval.files.columns import BOARD_NAMES, MOVE_NAMES, cell_range, plain_name
+from c4oracle.rl_eval.files.columns import BOARD_NAMES, MOVE_NAMES, cell_range, in_named_order, plain_name
 from c4oracle.rl_eval.files.logs import Log
 from c4oracle.rl_eval.files.notation import FileWideError, MoveReader, is_legal_game
 from c4oracle.rl_eval.files.options import EITHER, NO_TURN, Reading
@@ -127,10 +127,7 @@ def boards_in(records: Records, reading: Reading) -> Boards:
 def _as_headed(names: list[str], reading: Reading) -> list[str]:
     """Without gravity, headings such as `a1` say where each cell is, unless the encoding does."""
     has_own_order = reading.encoding and not reading.encoding.layout.isdisjoint(("bottom", "transposed"))
-    by_cell = {plain_name(name): name for name in names}
-    if reading.board.gravity or has_own_order or sorted(map(plain_name, names)) != sorted(reading.game.action_names):
-        return names
-    return [by_cell[cell] for cell in reading.game.action_names]
+    return names if reading.board.gravity or has_own_order else in_named_order(names, reading.game.action_names)
 
 
 def count_boards(boards: Boards) -> int:

@@ -22,6 +22,12 @@ PLAYER_NAMES = ("player", "player_id", "mark", "side", "colour", "color", "turn"
 
 _NAMES_BY_PREFERENCE = (("moves",), MOVE_NAMES, ("board",), BOARD_NAMES, VAGUE_NAMES)
 _NUMBERED = re.compile(r"(?P<stem>[^0-9]*)(?P<number>[0-9]{1,4})")
+_PLACES = [(row, column) for row in ("top", "middle", "bottom") for column in ("left", "middle", "right")]
+_NAMES_OF_NINE_CELLS = (
+    [f"{row}_{column}" for row, column in _PLACES],
+    [f"{row}_{column}_square" for row, column in _PLACES],
+    [row[0] + column[0] for row, column in _PLACES],
+)
 _NAMES_LISTED = 12
 _LISTED_NAME_LENGTH = 30
 
@@ -52,6 +58,15 @@ def cell_range(names: Sequence[str], wanted: str, where: str) -> list[str]:
     if not 0 <= start < stop <= len(names):
         raise InputError(f"{where}: it has {len(names):,} columns, counted from 1, so none are {quoted(wanted)}")
     return _in_numbered_order(list(names[start:stop]))
+
+
+def in_named_order(names: list[str], cell_names: Sequence[str]) -> list[str]:
+    """Row by row from the top left, if the names say where each cell is: as `a3`, `top-left` or `TL` does."""
+    by_plain_name = {plain_name(name): name for name in names}
+    for order in (cell_names, *_NAMES_OF_NINE_CELLS):
+        if len(names) == len(order) and by_plain_name.keys() == set(order):
+            return [by_plain_name[name] for name in order]
+    return names
 
 
 def _in_numbered_order(names: list[str]) -> list[str]:

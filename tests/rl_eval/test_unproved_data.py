@@ -56,7 +56,7 @@ def test_a_budget_that_is_enough_changes_no_label(tmp_path, skip_unproved, optio
 @pytest.mark.parametrize("board", [GOMOKU, "9x7"])
 def test_sample_keeps_proved_positions_and_says_which(tmp_path, caplog, board):
     path = tmp_path / "set.jsonl"
-    rl_eval.sample(path, 20, oracle=Oracle(board=board, max_nodes=600_000))
+    rl_eval.sample(path, 20, max_ply=40, oracle=Oracle(board=board, max_nodes=600_000))
     rows = list(map(json.loads, path.read_text().splitlines()))
     assert [row["score"] for row in rows] == Oracle(board=board).label([row["moves"] for row in rows]).scores.tolist()
     assert "Only proved positions are kept" in caplog.text

@@ -81,6 +81,7 @@ def test_moves(written, board, text, options, games):
         ("x,o,b,b,b,b,x,b,b,negative\n", {}),
         (",".join([*UCI_NAMES, "Class"]) + "\nx,o,b,b,b,b,x,b,b,negative\n", {}),
         ("a1,a2,a3,b1,b2,b3,c1,c2,c3\nx,b,x,b,b,o,b,b,b\n", {}),
+        ("BL,BM,BR,ML,MM,MR,TL,TM,TR\nx,b,b,b,b,b,x,o,b\n", {}),
         ("[[1, 2, 0], [0, 0, 0], [1, 0, 0]]", {}),
         ('{"board": ["XO.", "...", "X.."]}', {}),
         ("XO.\n...\nX..\n", {}),
