@@ -15,9 +15,10 @@ from c4oracle.solver.game import Faults, Game, Outcome, Symmetry, Threats
 from c4oracle.solver.games.grid import Grid
 from c4oracle.solver.games.packing import CELL_VALUES, as_boards, fault_of
 from c4oracle.solver.games.states import Stones, state_form
+from c4oracle.solver.games.uniform import random_half
 
 _TRIES_AT_ONCE = 1 << 16
-_MOST_ROUNDS = 32
+_MOST_ROUNDS = 10
 
 
 class InARow(Game):
@@ -107,10 +108,10 @@ class InARow(Game):
             missing = count - len(found)
             if not missing:
                 break
-            piles = self._random_piles(ply, min((4 * missing) << attempt, _TRIES_AT_ONCE), rng)
-            ranks = np.where(piles, rng.random(piles.shape), np.inf).argsort(axis=1).argsort(axis=1)
-            is_movers = ranks < ply // 2
-            stones = Stones(self.grid.from_mask(is_movers), self.grid.from_mask(piles & ~is_movers))
+            piles = self._random_piles(ply, min((4 * missing) * 4**attempt, _TRIES_AT_ONCE), rng)
+            occupied = self.grid.from_mask(piles)
+            mover = random_half(occupied, ply, rng)
+            stones = Stones(mover, occupied ^ mover)
             is_won = self.grid.has_line(stones.mover) | self.grid.has_line(stones.opponent)
             states = self._form.join(stones)[~is_won][: 2 * missing]
             found = np.append(found, states[self.histories(states)[1]][:missing])

@@ -26,7 +26,7 @@ def uniform_keys(board: Board, ply: int, count: int, rng: "np.random.Generator")
     while len(found) < count and tries < 8 * _TRIES_AT_ONCE:
         missing = count - len(found)
         occupied = rng.choice(piles, min(tries, _TRIES_AT_ONCE))
-        mover = _random_half(occupied, ply, rng)
+        mover = random_half(occupied, ply, rng)
         is_won = bitboards.has_four(board, mover) | bitboards.has_four(board, mover ^ occupied)
         keys = bitboards.key_of(board, mover, occupied)[~is_won][: 2 * missing]
         _, reached = find_histories(board, keys)
@@ -45,7 +45,7 @@ def _piles(board: Board) -> tuple[Bitboards, NDArray[np.int8]]:
     return piles, heights.sum(axis=0, dtype=np.int8)
 
 
-def _random_half(occupied: Bitboards, ply: int, rng: "np.random.Generator") -> Bitboards:
+def random_half(occupied: Bitboards, ply: int, rng: "np.random.Generator") -> Bitboards:
     """`ply // 2` of each board's `ply` stones."""
     chosen = np.zeros_like(occupied)
     undecided = occupied.copy()
