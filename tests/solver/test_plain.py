@@ -244,7 +244,7 @@ def test_a_search_that_runs_out_gives_no_score():
 
 def test_deep_in_gomoku_a_score_is_that_of_the_best_move():
     solver = Solver("7x7:5:free")
-    states = solver.game.uniform_states(16, 60, np.random.default_rng(0))
+    states = solver.game.uniform_states(16, 200, np.random.default_rng(0))
     move_scores, is_proved = solver.prove_moves(states, 20_000)
     scores = solver.score_states(states[is_proved])
     assert scores.tolist() == move_scores[is_proved].max(axis=1).tolist()
