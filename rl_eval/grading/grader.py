@@ -17,6 +17,7 @@ from c4oracle.rl_eval.core.storage import Store, StoredReply
 from c4oracle.rl_eval.grading import breakdowns
 from c4oracle.rl_eval.grading.asking import Pass, can_be_asked_freely, has_fixed_input
 from c4oracle.rl_eval.grading.baselines import baseline_measures
+from c4oracle.rl_eval.grading.coverage import coverage_of
 from c4oracle.rl_eval.grading.diagnoses import diagnose
 from c4oracle.rl_eval.grading.evidence import Evidence
 from c4oracle.rl_eval.grading.findings import findings
@@ -185,7 +186,8 @@ class Grader:
 
     @cached_property
     def _summary(self) -> SuiteSummary:
-        return SuiteSummary(self.suite.name, str(self.suite.games.board), len(self.suite), self.suite.digest)
+        suite = self.suite
+        return SuiteSummary(suite.name, str(suite.games.board), len(suite), suite.digest, coverage_of(suite))
 
     @cached_property
     def _wiring_suite(self) -> Suite:
@@ -312,8 +314,8 @@ class Grader:
     def _notes_on_suite(self) -> list[str]:
         notes = []
         rows = self.suite.unfinished_rows
-        if rows is not None and len(rows) > len(self.suite):
-            finished = len(rows) - len(self.suite)
+        unproved = self.suite.proofs.unproved if self.suite.proofs else 0
+        if rows is not None and (finished := len(rows) - len(self.suite) - unproved):
             notes.append(f"{finished:,} finished games in the suite have no move to grade, and were left out.")
         if self.suite.game_numbers is not None:
             games = count_games(self.suite.game_numbers)

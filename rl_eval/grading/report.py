@@ -29,12 +29,28 @@ _SHORT.maxstring = 200
 
 
 @dataclass(frozen=True)
+class Coverage:
+    """What a suite of proved positions holds. It says nothing of the rest of the game."""
+
+    kinds: dict[str, int]
+    first_ply: int
+    last_ply: int
+    candidates: int
+    unproved: int
+    """The candidates that were left out, since the score of some move could not be proved."""
+    nodes: int
+    """The budget for all the moves of one candidate."""
+
+
+@dataclass(frozen=True)
 class SuiteSummary:
     name: str
     board: str
     positions: int
     digest: str
     """Grades compare when this is equal."""
+    coverage: Coverage | None = absent_if_none()
+    """Where not every position is in reach."""
 
 
 @dataclass(frozen=True)

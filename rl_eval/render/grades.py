@@ -4,11 +4,13 @@ import textwrap
 
 from c4oracle.rl_eval.core.documents import as_text
 from c4oracle.rl_eval.core.intervals import Estimate
+from c4oracle.rl_eval.grading.coverage import coverage_notes
 from c4oracle.rl_eval.grading.metrics import HEADLINE, Metrics
 from c4oracle.rl_eval.grading.ranking import STRENGTH
 from c4oracle.rl_eval.grading.report import Comparison, Report, SuiteSummary
 from c4oracle.rl_eval.grading.wording import share, short_names
-from c4oracle.rl_eval.render.figures import alarms, describe_gain, describe_remedy, either, figure, interval
+from c4oracle.rl_eval.render.figures import alarms, describe_gain, describe_remedy, figure, interval
+from c4oracle.rl_eval.render.moves import either_move, move_name
 from c4oracle.rl_eval.render.runs import has_several_runs, runs_table
 from c4oracle.solver.common.text import counted, printable, text_table
 
@@ -41,6 +43,7 @@ def _title(who: str, suite: SuiteSummary) -> str:
 def report_text(report: Report) -> str:
     lines = [
         _title(report.agent, report.suite),
+        *_bullets("Suite:", coverage_notes(report.suite)),
         "",
         *_bullets("!", alarms(report)),
         *_bullets("-", [finding for finding in report.findings if finding not in alarms(report)]),
@@ -76,8 +79,9 @@ def _worst_move(report: Report) -> list[str]:
     if not report.worst or report.worst[0].column is None:
         return []
     worst = report.worst[0]
-    played = f"{worst.column} ({worst.column_result})"
-    best = f"{either(worst.best_columns)} ({worst.result})"
+    assert worst.column is not None
+    played = f"{move_name(report.suite.board, worst.column)} ({worst.column_result})"
+    best = f"{either_move(report.suite.board, worst.best_columns)} ({worst.result})"
     how_often = f", {share(worst.chance)} of the time" if worst.chance and worst.chance < 1 else ""
     return ["", f"Worst move: after '{worst.moves}' it plays {played}, not {best}{how_often}."]
 
@@ -92,6 +96,7 @@ def comparison_text(comparison: Comparison) -> str:
     curves = comparison.curves()
     lines = [
         _title(f"{len(reports)} agents", comparison.suite),
+        *_bullets("Suite:", coverage_notes(comparison.suite)),
         "",
         *_bullets("!", diagnoses),
         *_bullets("-", comparison.findings),

@@ -1,9 +1,11 @@
 """Moves as their game writes them, which may take more than one character."""
 
+from collections.abc import Sequence
 from functools import cache
 
 from c4oracle.solver import InputError, game_for
 
+_MOST_NAMED = 9
 _game_on = cache(game_for)
 
 
@@ -19,6 +21,18 @@ def is_readable(board: str, moves: str) -> bool:
 def move_name(board: str, column: int) -> str:
     """Of a move as results number it, from 1."""
     return _game_on(board).action_names[column - 1]
+
+
+def either_move(board: str, columns: Sequence[int]) -> str:
+    """Moves that are equally good.
+
+    >>> either_move("tictactoe", [1, 5])
+    'a3 or b2'
+    """
+    names = [move_name(board, column) for column in columns]
+    if len(names) > _MOST_NAMED:
+        names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1} others"]
+    return " or ".join(names)
 
 
 def count_plies(board: str, moves: str) -> int:

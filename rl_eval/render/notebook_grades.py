@@ -3,6 +3,7 @@
 import itertools
 
 from c4oracle.rl_eval.core.documents import as_notebook
+from c4oracle.rl_eval.grading.coverage import coverage_notes
 from c4oracle.rl_eval.grading.curves import Curves
 from c4oracle.rl_eval.grading.metrics import HEADLINE, METRICS
 from c4oracle.rl_eval.grading.ranking import STRENGTH
@@ -31,6 +32,7 @@ def report_display(report: Report) -> str:
     warnings = alarms(report)
     return markup.card(
         _title(report.agent, report.suite),
+        *map(markup.remark, coverage_notes(report.suite)),
         markup.bullets(warnings, is_warning=True),
         markup.bullets([finding for finding in report.findings if finding not in warnings]),
         _metrics_table(report),
@@ -84,6 +86,7 @@ def comparison_display(comparison: Comparison) -> str:
     agents_table = estimates_table(rows, most=len(rows))
     return markup.card(
         _title(counted(len(reports), "agent"), comparison.suite),
+        *map(markup.remark, coverage_notes(comparison.suite)),
         markup.bullets(warnings, is_warning=True),
         markup.bullets(comparison.findings),
         _plots(curves) if has_steps(curves) else "",

@@ -8,13 +8,14 @@ from typing import Any
 
 from c4oracle.rl_eval.core.documents import as_page
 from c4oracle.rl_eval.data.reviewing import Review
+from c4oracle.rl_eval.grading.coverage import coverage_notes
 from c4oracle.rl_eval.grading.curves import Curves
 from c4oracle.rl_eval.grading.metrics import METRICS
 from c4oracle.rl_eval.grading.report import Comparison, Difference, Report
 from c4oracle.rl_eval.grading.wording import short_names
 from c4oracle.rl_eval.render.figures import alarms, describe_gain, describe_remedy, figure, interval
 from c4oracle.rl_eval.render.links import reviewed_game_link, serve_command, worst_position_link
-from c4oracle.rl_eval.render.moves import count_plies, move_name, split_moves
+from c4oracle.rl_eval.render.moves import count_plies, either_move, move_name, split_moves
 from c4oracle.rl_eval.render.reviews import marked_move, marks_explained
 from c4oracle.rl_eval.render.runs import SPREAD, has_seeds, has_several_runs, has_steps, run_rows
 from c4oracle.solver import Position
@@ -23,8 +24,10 @@ _MOST_GAMES = 500
 _TEMPLATE_FUNCTIONS = (
     alarms,
     count_plies,
+    coverage_notes,
     describe_gain,
     describe_remedy,
+    either_move,
     figure,
     interval,
     marked_move,

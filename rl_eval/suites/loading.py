@@ -15,17 +15,21 @@ from c4oracle.rl_eval.files.reader import read_games_and_numbers
 from c4oracle.rl_eval.suites.making import make_suite
 from c4oracle.rl_eval.suites.own import own_positions
 from c4oracle.rl_eval.suites.recipes import RECIPES
-from c4oracle.rl_eval.suites.suite import PACKAGED, Suite, packaged, packaged_names
-from c4oracle.solver import Board, Game, InputError, Truth
+from c4oracle.rl_eval.suites.suite import PACKAGED, Proofs, SelfPlay, Suite, packaged, packaged_names
+from c4oracle.rl_eval.suites.whole import every_position
+from c4oracle.solver import Board, InputError, Truth
 from c4oracle.solver.board import STANDARD
-from c4oracle.solver.common.arrays import Integers, States, slices
+from c4oracle.solver.common.arrays import Integers, Mask, Scores, States, slices
 from c4oracle.solver.common.checks import named_keywords
+from c4oracle.solver.common.errors import OutOfReachError
 from c4oracle.solver.common.progress import Progress, Stage
 from c4oracle.solver.common.text import quoted
 
 DEFAULT = "standard"
 MAX_POSITIONS = 5_000_000
-MAX_CELLS_FOR_ALL = 20
+_LEAST_NODES = 10_000
+"""For each of a user's positions, where they share one search's budget."""
+_PROVED_AT_ONCE = 256
 _LABELLED_AT_ONCE = 1 << 16
 
 SuiteLike: TypeAlias = Any
@@ -46,6 +50,8 @@ def load_suite(
 ) -> Suite:
     """Labelled positions to grade on, or to export.
 
+    Where not every position is in reach, those that could not be proved are left out, and counted in its `proofs`.
+
     Args:
         suite: A packaged suite's name; `"own"` for the positions that `agents` meet; `"all"` for a whole
             small board; a file; or positions as `Oracle.label` takes them. A file's own labels are not used.
@@ -57,6 +63,7 @@ def load_suite(
 
     Raises:
         InputError: For an unknown name, an unreadable file, or no unfinished position.
+        OutOfReachError: If none of the positions could be proved.
 
     >>> load_suite("quick")
     <Suite quick-v1: 999 positions on 7x6>
@@ -74,9 +81,9 @@ def load_suite(
         return _made_once(str(suite), truth, seed, progress)
     if suite == "own":
         own = own_positions(agents, truth, seed)
-        return replace(_labelled("own games", own.games, truth, progress, own.game_numbers), self_play=own.self_play)
+        return _labelled("own games", own.games, truth, progress, own.game_numbers, own.self_play)
     if suite == "all":
-        return _labelled(f"all of {truth.board}", _every_position(truth.game), truth, progress)
+        return _whole_game(truth, progress)
     if str(suite) != "-" and not os.path.exists(os.path.expanduser(suite)):
         raise InputError(f"no suite or file {quoted(suite, 200)}; the suites are {', '.join([*RECIPES, 'own', 'all'])}")
     games, game_numbers = read_games_and_numbers(
@@ -109,30 +116,56 @@ def _made_once(recipe: str, truth: Truth, seed: int, progress: Progress | None) 
     return _made_suites[key]
 
 
-def _every_position(game: Game) -> Games:
-    if game.board.cells > MAX_CELLS_FOR_ALL:
+def _whole_game(truth: Truth, progress: Progress | None) -> Suite:
+    games = every_position(truth.game, MAX_POSITIONS)
+    if games is None:
         raise InputError(
-            f"the suite 'all' is for boards of up to {MAX_CELLS_FOR_ALL} cells, such as --board 4x4 or 5x4,"
-            f" not {game.board}"
+            f"the suite 'all' is for boards of up to {MAX_POSITIONS:,} positions, such as --board tictactoe, 4x4"
+            f" or 5x4, not {truth.board}"
         )
-    layers = [game.start(1)]
-    while len(layers[-1]):
-        layers.append(game.successors(layers[-1]))
-    return Games(game, np.concatenate(layers))
+    suite = _labelled(f"all of {truth.board}", games, truth, progress)
+    return replace(suite, is_every_position=len(suite) == len(games))
 
 
 def _labelled(
-    name: str, games: Games, truth: Truth, progress: Progress | None, game_numbers: Integers | None = None
+    name: str,
+    games: Games,
+    truth: Truth,
+    progress: Progress | None,
+    game_numbers: Integers | None = None,
+    self_play: SelfPlay | None = None,
 ) -> Suite:
-    is_unfinished = ~games.finished
-    if not is_unfinished.any():
+    """Without the finished games, and any positions that could not be proved."""
+    is_kept = ~games.finished
+    candidates = int(is_kept.sum())
+    if not candidates:
         raise InputError(f"{name} holds no unfinished position to grade on")
-    if not is_unfinished.all():
-        games = games[is_unfinished]
-    move_scores = np.empty(games.legal.shape, np.int8)
-    stage = Stage(progress, "labelling", len(games))
-    for rows in slices(len(games), _LABELLED_AT_ONCE):
+    nodes = max((truth.max_nodes or 0) // candidates, _LEAST_NODES)
+    states = games.states if is_kept.all() else games.states[is_kept]
+    move_scores, is_proved = _proved_moves(states, truth, nodes, progress)
+    if not is_proved.any():
+        raise OutOfReachError(
+            f"no position of {name} could be proved within {nodes:,} nodes, and no result is guessed. Later"
+            " positions need fewer, and --max-nodes (max_nodes), which they share, allows more"
+        )
+    is_kept[is_kept.copy()] = is_proved
+    if not is_kept.all():
+        games = games[is_kept]
+        move_scores = move_scores[is_proved]
+    return replace(
+        Suite.of(name, games, move_scores),
+        unfinished_rows=is_kept,
+        game_numbers=None if game_numbers is None else game_numbers[is_kept],
+        self_play=None if self_play is None else self_play.part(is_kept),
+        proofs=None if truth.board.is_all_in_reach else Proofs(candidates, candidates - len(games), nodes),
+    )
+
+
+def _proved_moves(states: States, truth: Truth, nodes: int, progress: Progress | None) -> tuple[Scores, Mask]:
+    move_scores = np.empty((len(states), truth.game.num_actions), np.int8)
+    is_proved = np.empty(len(states), np.bool_)
+    stage = Stage(progress, "labelling", len(states))
+    for rows in slices(len(states), _LABELLED_AT_ONCE if truth.board.is_all_in_reach else _PROVED_AT_ONCE):
         with stage.batch(rows.stop - rows.start):
-            move_scores[rows] = truth.label_states(games.states[rows]).move_scores
-    numbers = None if game_numbers is None else game_numbers[is_unfinished]
-    return replace(Suite.of(name, games, move_scores), unfinished_rows=is_unfinished, game_numbers=numbers)
+            move_scores[rows], is_proved[rows] = truth.prove_moves(states[rows], nodes)
+    return move_scores, is_proved

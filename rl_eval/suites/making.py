@@ -8,9 +8,11 @@ import numpy as np
 from c4oracle.rl_eval.agents.loading import load_agent, truth_for
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.playing import play_out
-from c4oracle.rl_eval.suites.recipes import RECIPES, Group
+from c4oracle.rl_eval.suites.proved import PROVED_RECIPES, proved_suite
+from c4oracle.rl_eval.suites.recipes import RECIPES, Group, phases_of
 from c4oracle.rl_eval.suites.suite import Suite
-from c4oracle.solver import Truth
+from c4oracle.rl_eval.suites.whole import every_position
+from c4oracle.solver import InputError, Truth
 from c4oracle.solver.common.arrays import Integers, Mask, first_occurrences, slices
 from c4oracle.solver.common.checks import one_of
 from c4oracle.solver.common.progress import Progress, Stage
@@ -18,10 +20,15 @@ from c4oracle.solver.common.progress import Progress, Stage
 _GAMES_PER_ROUND = 1000
 _MOST_ROUNDS = 200
 _TESTED_AT_ONCE = 100
+_GENERAL = ("standard", "quick")
+_MOST_IN_TINY_GAME = 10_000
 
 
 def make_suite(recipe: str, oracle: Truth | None = None, *, seed: int = 0, progress: Progress | None = None) -> Suite:
     """Make a suite afresh. With the defaults it is the packaged one.
+
+    Where not every position is in reach, it holds only those whose move scores were all proved. For a game as tiny as
+    tic-tac-toe, `"standard"` and `"quick"` are every position. A game with no position for a recipe gets `"quick"`.
 
     Args:
         recipe: `"standard"`, `"quick"`, `"tactics"` or `"hard"`.
@@ -30,11 +37,30 @@ def make_suite(recipe: str, oracle: Truth | None = None, *, seed: int = 0, progr
         progress: Called with the stage, the positions chosen, and their total. It may raise to cancel.
 
     Raises:
-        InputError: For an unknown recipe.
+        InputError: For an unknown recipe, or if no position could be proved.
     """
     name = one_of("recipe", recipe, tuple(RECIPES))
     truth = truth_for(oracle)
+    is_general = name in _GENERAL
+    if is_general and (games := every_position(truth.game, _MOST_IN_TINY_GAME)):
+        move_scores = truth.label_states(games.states).move_scores
+        whole = Suite.of(f"all of {truth.board}", games, move_scores, phases_of(games))
+        return replace(whole, is_every_position=True)
+
     rng = np.random.default_rng([seed, list(RECIPES).index(name)])
+    if truth.board.is_tuned or (is_general and truth.board.is_all_in_reach):
+        suite = _picked_suite(name, truth, rng, progress)
+    else:
+        suite = proved_suite(name, PROVED_RECIPES[name], truth, rng, progress)
+    if len(suite):
+        return replace(suite, name=f"{name} (seed {seed})", recipe=name)
+    if is_general:
+        raise InputError(f"no position on {truth.board} was proved for the suite {name}; give a file of late positions")
+    stand_in = make_suite("quick", truth, seed=seed, progress=progress)
+    return replace(stand_in, name=f"{stand_in.name}, since no position was found for {name}")
+
+
+def _picked_suite(name: str, truth: Truth, rng: np.random.Generator, progress: Progress | None) -> Suite:
     players = [load_agent(player, truth) for player in RECIPES[name].players]
     groups = RECIPES[name].groups(truth)
     picker = _Picker(groups, math.ceil(RECIPES[name].size / len(groups)), RECIPES[name].one_from_each_game, rng)
@@ -50,8 +76,7 @@ def make_suite(recipe: str, oracle: Truth | None = None, *, seed: int = 0, progr
     kinds = np.repeat([group.kind for group in groups], [len(part) for part in members])
     order = rng.permutation(len(kinds))
     games = Games.join(truth.game, members)[order]
-    suite = Suite.of(f"{name} (seed {seed})", games, truth.label_states(games.states).move_scores, kinds[order])
-    return replace(suite, recipe=name)
+    return Suite.of(name, games, truth.label_states(games.states).move_scores, kinds[order])
 
 
 class _Picker:

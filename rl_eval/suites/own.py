@@ -16,6 +16,7 @@ from c4oracle.solver.common.arrays import Floats, Integers
 SELF_PLAY_GAMES = 60
 GAMES_PER_OPPONENT = 20
 OPPONENTS = ("lookahead:2", "mcts:100", "perfect:epsilon=0.1")
+OPPONENTS_OUT_OF_REACH = ("lookahead:2", "mcts:100", "lookahead:3")
 GAMES = SELF_PLAY_GAMES + GAMES_PER_OPPONENT * len(OPPONENTS)
 _OPENING_PLIES = 4  # without them, two deterministic players have only one game
 _AGENT = 0  # its place among the players
@@ -51,7 +52,8 @@ def own_positions(agents: Sequence[Agent], truth: Truth, seed: int) -> OwnPositi
 
 
 def _positions_met(agent: Agent, truth: Truth, rng: np.random.Generator) -> _Met:
-    players = [agent, *(load_agent(name, truth) for name in OPPONENTS)]
+    names = OPPONENTS if truth.board.is_all_in_reach else OPPONENTS_OUT_OF_REACH
+    players = [agent, *(load_agent(name, truth) for name in names)]
     opponents = np.repeat(np.arange(len(players)), [SELF_PLAY_GAMES, *[GAMES_PER_OPPONENT] * len(OPPONENTS)])
     seating = np.column_stack([opponents, opponents])
     seating[np.arange(GAMES), np.arange(GAMES) % 2] = _AGENT

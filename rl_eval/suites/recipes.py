@@ -37,13 +37,22 @@ class Recipe(NamedTuple):
     """Otherwise a game may give one position to each group."""
 
 
+def phases_of(games: Games) -> Array:
+    """One of PHASES for each unfinished game."""
+    return np.array(PHASES)[_phase_numbers(games)]
+
+
+def _phase_numbers(games: Games) -> Integers:
+    return len(PHASES) * games.plies // games.game.max_plies
+
+
 def _balanced_groups(truth: Truth) -> list[Group]:
     """Each phase of the game with each value."""
 
     def group(phase: int, value: int) -> Group:
         return Group(
             PHASES[phase],
-            lambda games: len(PHASES) * games.plies // games.game.max_plies == phase,
+            lambda games: _phase_numbers(games) == phase,
             lambda games: truth.value_states(games.states) == value,
         )
 

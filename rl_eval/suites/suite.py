@@ -39,6 +39,17 @@ class SelfPlay(NamedTuple):
         return SelfPlay(self.agents, self.players[rows], self.results[rows], self.plies_left[rows])
 
 
+@dataclass(frozen=True)
+class Proofs:
+    """How a suite was come by, on a board where not every position is in reach."""
+
+    candidates: int
+    unproved: int
+    """The candidates that were left out, since the score of some move could not be proved."""
+    nodes: int
+    """The budget for all the moves of one candidate."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Suite(Displayed):
     """Unfinished positions with their true move scores. `load_suite` and `make_suite` give one; `grade` takes it."""
@@ -49,12 +60,15 @@ class Suite(Displayed):
     kinds: Array | None = None
     """A word for each position, such as its game phase or tactic."""
     unfinished_rows: Mask | None = None
-    """For a user's positions: which of them these are. Finished games are left out."""
+    """For a user's positions: which of them these are. Finished games are left out, as are unproved ones."""
     game_numbers: Integers | None = None
     """Where positions share games: the game that each is from."""
     self_play: SelfPlay | None = None
     recipe: str | None = None
     """For a packaged suite, or one made like it: its name without a version."""
+    proofs: Proofs | None = None
+    is_every_position: bool = False
+    """Whether it is the whole game, so that no position is left to train on apart from it."""
 
     @classmethod
     def of(cls, name: str, games: Games, move_scores: Scores, kinds: Array | None = None) -> "Suite":
@@ -72,6 +86,7 @@ class Suite(Displayed):
             game_numbers=None if self.game_numbers is None else self.game_numbers[rows],
             self_play=None if self.self_play is None else self.self_play.part(rows),
             recipe=self.recipe,
+            proofs=self.proofs,
         )
 
     def __repr__(self) -> str:
@@ -81,7 +96,8 @@ class Suite(Displayed):
     def can_calibrate(self) -> bool:
         """Whether a value's scale can be judged on it: it has wins and losses, and is not chosen for its difficulty."""
         values = self.labels.values
-        return self.recipe not in _SELECTIVE and min((values > 0).mean(), (values < 0).mean()) >= _LEAST_SHARE
+        is_selective = self.recipe in _SELECTIVE or self.proofs is not None
+        return not is_selective and min((values > 0).mean(), (values < 0).mean()) >= _LEAST_SHARE
 
     @property
     def digest(self) -> str:
