@@ -9,6 +9,7 @@ from c4oracle.solver.common import markup
 from c4oracle.solver.common.arrays import Array, Integers, Mask, Scores
 from c4oracle.solver.common.errors import InputError
 from c4oracle.solver.common.text import counted
+from c4oracle.solver.games import game_for
 from c4oracle.solver.scores import plies_to_end
 
 _ROWS_DISPLAYED = 10
@@ -55,13 +56,14 @@ class Labels:
     def _repr_html_(self) -> str:
         lost, drawn, won = np.bincount(self.values + 1, minlength=3)
         totals = markup.soft(f"{won:,} won, {drawn:,} drawn, {lost:,} lost, for the player to move")
-        actions = range(0 if self._move_scores is None else self.legal.shape[1])
-        headings = ["row", "ply", "result", "value" if self.weak else "score", *(action + 1 for action in actions)]
+        game = game_for(self.board)
+        actions = () if self._move_scores is None else game.action_names
+        headings = ["row", "ply", "result", "value" if self.weak else "score", *actions]
         first = self[:_ROWS_DISPLAYED]
         return markup.card(
             markup.together(f"Labels of {counted(len(self), 'position')} on {self.board}", totals),
             markup.table([headings, *map(first._cells_of, range(len(first)))], total=len(self)),
-            markup.remark("Under each column is its move's score. The best are in bold.") if actions else "",
+            markup.remark(f"Under each {game.move_noun} is its move's score. The best are in bold.") if actions else "",
         )
 
     def _cells_of(self, row: int) -> list[object]:

@@ -180,5 +180,6 @@ class Position:
             state = "Drawn" if self.is_over else f"{PLAYERS[self.player]} to move"
         moves = self.to_moves()
         description = f"The board after {moves or 'no moves'}"
-        picture = board_picture(self.to_marks().tolist(), description, winning_cells=self.winning_cells())
+        names = self.game.column_names, self.game.row_names
+        picture = board_picture(self.to_marks().tolist(), description, *names, winning_cells=self.winning_cells())
         return markup.card(markup.together(state, markup.soft(moves)), picture)

@@ -12,6 +12,7 @@ from c4oracle.cli.results import check_outputs, refuse_shared_name, show
 from c4oracle.rl_eval.agents.names import expand_folders
 from c4oracle.rl_eval.agents.wiring import AgentSettings
 from c4oracle.rl_eval.files.options import ReadingOptions
+from c4oracle.rl_eval.grading.coverage import coverage_notes, summary_of
 from c4oracle.rl_eval.grading.report import Comparison, GradeInterrupted, Report
 from c4oracle.rl_eval.grading.requirements import Requirement
 from c4oracle.rl_eval.suites.loading import DEFAULT as DEFAULT_SUITE
@@ -42,7 +43,7 @@ from c4oracle.solver.common.text import printable
 )
 @click.option("--discount", type=float, default=1.0, help="Shrink value targets by this for each ply to the end.")
 @click.option("--limit", type=int, metavar="N", help="Grade on a seeded, balanced part of the suite.")
-@click.option("--mirror-pass/--no-mirror-pass", default=True, help="Ask about mirror images too, in twice the time.")
+@click.option("--mirror-pass/--no-mirror-pass", default=True, help="Ask about mirrored or turned boards too.")
 @click.option("--check-wiring/--no-check-wiring", default=True, help="Look for a better reading of the agent.")
 @click.option("--try-simulations", default=0, metavar="N", help="Also try a tree search of this size as a remedy.")
 @seed_option
@@ -153,4 +154,4 @@ def suite(
         positions.save(output)
     else:
         rl_eval.export_suite(positions, output, format=format, encoding=encoding, labels=labels)
-    click.echo(f"Wrote {len(positions):,} positions.", err=True)
+    click.echo(" ".join([f"Wrote {len(positions):,} positions.", *coverage_notes(summary_of(positions))]), err=True)

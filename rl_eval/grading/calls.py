@@ -59,7 +59,8 @@ def grade(
         seed: Seeds the agent's chance, a suite that has to be made, and the choice of `limit`.
         limit: Grade on this many of the suite's positions, with its shares of each kind and value.
             A predictions file still has a row for every position.
-        mirror_pass: Ask about each position's mirror image too, which measures symmetry and doubles the time.
+        mirror_pass: Ask about each position's images too, which measures symmetry. Each takes the time again:
+            there is one with gravity, and up to seven without.
         check_wiring: Look for a reading of the agent's inputs or value that fits far better.
         try_simulations: Also try a tree search of this size as a remedy, which takes that many times as long.
         reading: How to read a suite's file: the reading options of `label_file`.

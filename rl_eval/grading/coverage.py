@@ -7,7 +7,11 @@ from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver.common.text import counted
 
 
-def coverage_of(suite: Suite) -> Coverage | None:
+def summary_of(suite: Suite) -> SuiteSummary:
+    return SuiteSummary(suite.name, str(suite.games.board), len(suite), suite.digest, _coverage_of(suite))
+
+
+def _coverage_of(suite: Suite) -> Coverage | None:
     """None where every position is in reach."""
     proofs = suite.proofs
     if proofs is None:

@@ -15,6 +15,7 @@ from c4oracle.rl_eval.grading.diagnoses import ABOUT_VALUES_ONLY
 from c4oracle.rl_eval.grading.evidence import Evidence
 from c4oracle.rl_eval.grading.metrics import HEADLINE
 from c4oracle.rl_eval.grading.report import Report
+from c4oracle.rl_eval.grading.symmetries import symmetry_findings
 from c4oracle.rl_eval.grading.wording import share
 from c4oracle.solver.common.text import counted, joined
 
@@ -42,6 +43,8 @@ def findings(report: Report, evidence: Evidence) -> list[str]:
     texts += _standing(report, evidence)
     if codes <= set(ABOUT_VALUES_ONLY):
         texts += [*_slips(report), *_sight(report, evidence), *_weak_kind(evidence)]
+    if not codes & {"miswired", "ignores_input"}:
+        texts += symmetry_findings(report)
     value = evidence.reply.value
     is_wholly_blind = value is not None and np.ptp(value) == 0 and "ignores_input" in codes
     if value is not None and not is_wholly_blind and not codes & {"miswired", "blind_value"}:

@@ -17,7 +17,7 @@ from c4oracle.rl_eval.core.storage import Store, StoredReply
 from c4oracle.rl_eval.grading import breakdowns
 from c4oracle.rl_eval.grading.asking import Pass, can_be_asked_freely, has_fixed_input
 from c4oracle.rl_eval.grading.baselines import baseline_measures
-from c4oracle.rl_eval.grading.coverage import coverage_of
+from c4oracle.rl_eval.grading.coverage import summary_of
 from c4oracle.rl_eval.grading.diagnoses import diagnose
 from c4oracle.rl_eval.grading.evidence import Evidence
 from c4oracle.rl_eval.grading.findings import findings
@@ -40,6 +40,7 @@ from c4oracle.rl_eval.grading.report import (
 )
 from c4oracle.rl_eval.grading.runs import find_runs
 from c4oracle.rl_eval.grading.setbacks import setback_findings
+from c4oracle.rl_eval.grading.symmetries import symmetry_grades
 from c4oracle.rl_eval.suites.answers import Answers, answers_on, encoding_of, put_away_answers
 from c4oracle.rl_eval.suites.parts import balanced_rows, fair_order, is_large, parts_of, sample_rows
 from c4oracle.rl_eval.suites.suite import Suite
@@ -186,8 +187,7 @@ class Grader:
 
     @cached_property
     def _summary(self) -> SuiteSummary:
-        suite = self.suite
-        return SuiteSummary(suite.name, str(suite.games.board), len(suite), suite.digest, coverage_of(suite))
+        return summary_of(self.suite)
 
     @cached_property
     def _wiring_suite(self) -> Suite:
@@ -317,6 +317,8 @@ class Grader:
         unproved = self.suite.proofs.unproved if self.suite.proofs else 0
         if rows is not None and (finished := len(rows) - len(self.suite) - unproved):
             notes.append(f"{finished:,} finished games in the suite have no move to grade, and were left out.")
+        if self.suite.is_every_position and not self.suite.games.board.is_tuned:
+            notes.append("The suite is every unfinished position of the game, so none is held out from training.")
         if self.suite.game_numbers is not None:
             games = count_games(self.suite.game_numbers)
             notes.append(f"The positions come from {counted(games, 'game')}, and the intervals allow for that.")
@@ -326,6 +328,8 @@ class Grader:
                 f" diagnoses, the remedies and the tables of Q-values are from a random {len(self._sample_rows):,} of"
                 " them, and no check of the wiring uses more."
             )
+            if len(self.suite.games.game.symmetries) > 1:
+                notes.append("The figures for each symmetry are from that sample too.")
         return notes
 
     def _figures(self, name: str, evidence: Evidence, encoding: str | None) -> Report:
@@ -351,6 +355,7 @@ class Grader:
             by_ply=grouped("ply", suite.games.plies),
             by_distance=[group for group in grouped("distance", breakdowns.distances(suite)) if group.distance],
             by_kind=[] if suite.kinds is None else grouped("kind", suite.kinds),
+            by_symmetry=symmetry_grades(evidence) or None,
             value=self._value_tables(reply),
             q=self._sample._q_tables(evidence.reply),
             worst=breakdowns.worst_positions(suite, reply, measures),

@@ -8,6 +8,7 @@ import numpy as np
 
 from c4oracle.rl_eval.core import intervals
 from c4oracle.rl_eval.core.agent import Agent, Reply
+from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.influence import GameNumbers
 from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.suites.suite import Suite
@@ -75,6 +76,8 @@ METRICS = {
     "q_bias": Metric("Q bias", NEAR_ZERO, (-2, 2)),
     "mirror_move_gap": Metric("Moves that change in the mirror", LOWER),
     "mirror_value_gap": Metric("Value gap in the mirror", LOWER, (0, 2)),
+    "symmetry_move_gap": Metric("Moves that change when turned or flipped", LOWER),
+    "symmetry_value_gap": Metric("Value gap when turned or flipped", LOWER, (0, 2)),
 }
 
 
@@ -295,21 +298,39 @@ def move_cases(suite: Suite, reply: Reply) -> dict[str, Floats]:
     return cases
 
 
-def _symmetry_cases(suite: Suite, reply: Reply, images: Mapping[Symmetry, Reply]) -> dict[str, Floats]:
-    """The mean gap to each image. A position that is its own image cannot tell the two apart, so it is left out."""
-    games = suite.games
+def has_no_symmetry(games: Games) -> Mask:
+    """A position that is its own image has moves that are each other's, and no agent can tell those apart."""
+    game = games.game
+    differs = [game.transform(games.states, symmetry) != games.states for symmetry in game.symmetries]
+    return np.asarray(np.all(differs, axis=0))
+
+
+def reply_gaps(games: Games, reply: Reply, other: Reply, applies: Mask | bool) -> dict[str, Floats]:
+    """How far apart two replies to the same positions are, as the cases of the symmetry metrics."""
+    gaps = {}
     played = reply.action_probabilities(games.legal)
-    gaps: dict[str, list[Floats]] = {}
-    differs = []
-    for symmetry, image_reply in images.items():
-        image = games.transformed(symmetry)
-        differs.append(image.states != games.states)
-        played_in_image = image_reply.action_probabilities(image.legal)
-        if played is not None and played_in_image is not None:
-            shifts = np.abs(played - played_in_image[:, symmetry.actions])
-            gaps.setdefault("mirror_move_gap", []).append(shifts.sum(axis=1) / 2)
-        if reply.value is not None and image_reply.value is not None:
-            gaps.setdefault("mirror_value_gap", []).append(np.abs(reply.value - image_reply.value))
-    counts = np.sum(differs, axis=0)
-    totals = {name: np.sum(np.multiply(by_image, differs), axis=0) for name, by_image in gaps.items()}
-    return {name: _only_where(counts > 0, total / np.maximum(counts, 1)) for name, total in totals.items()}
+    played_by_other = other.action_probabilities(games.legal)
+    if played is not None and played_by_other is not None:
+        gaps["symmetry_move_gap"] = np.abs(played - played_by_other).sum(axis=1) / 2
+    if reply.value is not None and other.value is not None:
+        gaps["symmetry_value_gap"] = np.abs(reply.value - other.value)
+    return {name: np.where(applies, cases, np.nan) for name, cases in gaps.items()}
+
+
+def _symmetry_cases(suite: Suite, reply: Reply, images: Mapping[Symmetry, Reply]) -> dict[str, Floats]:
+    """The gap to the mirror image; and, if there are other images, the mean gap to them all."""
+    games = suite.games
+    applies = has_no_symmetry(games)
+    by_image = [
+        reply_gaps(games, reply, as_played(games, symmetry, image), applies) for symmetry, image in images.items()
+    ]
+    cases = {name.replace("symmetry", "mirror"): gaps for name, gaps in by_image[0].items()}
+    if len(by_image) > 1:
+        cases |= {name: np.mean([gaps[name] for gaps in by_image], axis=0) for name in by_image[0]}
+    return cases
+
+
+def as_played(games: Games, symmetry: Symmetry, image_reply: Reply) -> Reply:
+    """The moves and values of a reply to the games' images, turned back. Ties are broken before it is turned."""
+    played = image_reply.action_probabilities(games.transformed(symmetry).legal)
+    return Reply(value=image_reply.value, mixed_strategy=None if played is None else played[:, symmetry.actions])

@@ -18,6 +18,7 @@ from c4oracle.rl_eval.agents.outputs import side_signs
 from c4oracle.rl_eval.agents.wiring import SIDES, Wiring
 from c4oracle.rl_eval.core.agent import AgentError
 from c4oracle.rl_eval.core.encodings import Encoding
+from c4oracle.rl_eval.grading.luck import moves_are_beyond_luck, value_is_beyond_luck
 from c4oracle.rl_eval.grading.report import WiringWarning
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver.board import STANDARD
@@ -56,7 +57,7 @@ def wiring_warnings(agent: CallableAgent, suite: Suite) -> list[WiringWarning]:
     own_best = search.candidate(agent.encoding).best(len(suite)) or as_given
     other = search.best_shaped_like([agent.encoding], to_beat=agent.encoding)
     about_values = _balanced_value_warnings(suite, as_given.reply.value, agent.wiring)
-    if other is None or not _shows_real_skill(other):
+    if other is None or not (_shows_real_skill(other) and _is_beyond_luck(other, suite)):
         return about_values
     # Swapped planes turn a value's sign, as the other side's value does. Then the better fit of the two is named.
     explains_the_side = bool(about_values) and own_best.wiring.value_side != wiring.value_side
@@ -71,6 +72,13 @@ def _shows_real_skill(trial: Trial) -> bool:
     if trial.played is None or (trial.correlation or 0) >= STRONG_CORRELATION:
         return trial.has_skill
     return replace(trial, reply=replace(trial.reply, value=None)).has_skill
+
+
+def _is_beyond_luck(trial: Trial, suite: Suite) -> bool:
+    value = trial.reply.value
+    if value is not None and value_is_beyond_luck(suite[: len(value)], value):
+        return True
+    return moves_are_beyond_luck(suite[: len(trial.probes)], trial.good_move_rate or 0.0)
 
 
 def _balanced_value_warnings(suite: Suite, value: Floats | None, wiring: Wiring) -> list[WiringWarning]:
@@ -159,6 +167,8 @@ def value_warnings(suite: Suite, value: Floats | None, wiring: Wiring) -> list[W
     option = min(errors, key=errors.__getitem__)
     is_backwards = np.array_equal(readings[option], -value) and _is_backwards(value, truth)
     if not (is_backwards or _is_better_value(readings[option], value, truth)):
+        return []
+    if not value_is_beyond_luck(suite, readings[option]):
         return []
     faults = [text for word, text in (("range", "on another range"), ("side", "for the other side")) if word in option]
     effect = f"with {option} its value MSE falls from {errors['']:.2f} to {errors[option]:.2f}"

@@ -18,7 +18,7 @@ from c4oracle.solver.common.arrays import slices
 from c4oracle.solver.common.tables import Column, Columns
 from c4oracle.solver.common.text import quoted
 
-ONE_MOVE_COLUMN = re.compile(r"(?P<output>q|logits?|policy)_?(?P<move>[0-9])")
+ONE_MOVE_COLUMN = re.compile(r"(?P<output>q|logits?|policy)_?(?P<move>[0-9]{1,2})")
 """Such as `q_1`: one move's part of an output."""
 OUTPUT_NAMES = "value, q, logits, policy, action or wdl"
 UNNAMED = ""

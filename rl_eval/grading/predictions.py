@@ -189,7 +189,8 @@ def _output_columns(path: PathLike, columns: Columns, num_actions: int) -> dict[
     """For each output in the file: its column, or a column for each move, in order."""
     spread: dict[str, list[tuple[int, str]]] = {}
     for name in columns:
-        if match := ONE_MOVE_COLUMN.fullmatch(name):
+        match = ONE_MOVE_COLUMN.fullmatch(name)
+        if match and len(match["move"]) <= len(str(num_actions)):  # beside seven moves, q_25 is something else
             output = "logits" if match["output"] == "logit" else match["output"]
             spread.setdefault(output, []).append((int(match["move"]), name))
 

@@ -104,6 +104,16 @@ class GroupGrade:
 
 
 @dataclass(frozen=True)
+class SymmetryGrade:
+    """How its replies change under one way to turn or flip the board."""
+
+    symmetry: str
+    metrics: Metrics
+    is_broken: bool
+    """Whether they surely change more than when it is asked twice."""
+
+
+@dataclass(frozen=True)
 class CalibrationBin:
     predicted: float
     true: Estimate
@@ -166,6 +176,8 @@ class Report(IllustratedDocument):
     by_ply: list[GroupGrade]
     by_distance: list[GroupGrade]
     by_kind: list[GroupGrade]
+    by_symmetry: list[SymmetryGrade] | None = absent_if_none()
+    """Where the game has more symmetries than the mirror."""
     value: PredictionTables | None = absent_if_none()
     q: PredictionTables | None = absent_if_none()
     worst: list[WorstPosition]

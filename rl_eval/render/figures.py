@@ -41,11 +41,11 @@ def describe_gain(remedy: Remedy) -> tuple[str, str]:
     return f"{100 * gain.estimate:+.1f} points", f"{100 * gain.low:+.1f} to {100 * gain.high:+.1f}"
 
 
-def describe_remedy(remedy: Remedy) -> str:
+def describe_remedy(remedy: Remedy, report: Report) -> str:
     name, _, value = remedy.option.partition("=")
     return {
         "guard": f"a {value}-ply guard",
-        "mirror": "averaging with the mirror image",
+        "mirror": "averaging over all symmetries" if report.by_symmetry else "averaging with the mirror image",
         "calibrate": "a recalibrated value",
         "simulations": f"a search of {value} simulations",
     }.get(name, name)

@@ -9,13 +9,13 @@ from c4oracle.rl_eval.grading.metrics import HEADLINE, Metrics
 from c4oracle.rl_eval.grading.ranking import STRENGTH
 from c4oracle.rl_eval.grading.report import Comparison, Report, SuiteSummary
 from c4oracle.rl_eval.grading.wording import share, short_names
-from c4oracle.rl_eval.render.figures import alarms, describe_gain, describe_remedy, figure, interval
-from c4oracle.rl_eval.render.moves import either_move, move_name
+from c4oracle.rl_eval.render.figures import alarms, describe_gain, describe_remedy, either, figure, interval
+from c4oracle.rl_eval.render.moves import either_move, is_readable, is_tuned, move_name
 from c4oracle.rl_eval.render.runs import has_several_runs, runs_table
 from c4oracle.solver.common.text import counted, printable, text_table
 
 WIDTH = 100
-SHOWN_METRICS = (
+_SHOWN_METRICS = (
     HEADLINE,
     "good_move_rate",
     "perfect_move_rate",
@@ -24,8 +24,14 @@ SHOWN_METRICS = (
     "value_correlation",
     "q_mse",
 )
+_SHOWN_FOR_OTHER_GAMES = ("missed_win_rate", "missed_block_rate", "symmetry_move_gap", "symmetry_value_gap")
 _MOST_DIAGNOSES = 3
 _MOST_AGENTS = 16
+
+
+def shown_metrics(report: Report) -> tuple[str, ...]:
+    """Those of a short table. Connect 4's is kept shorter."""
+    return _SHOWN_METRICS if is_tuned(report.suite.board) else _SHOWN_METRICS + _SHOWN_FOR_OTHER_GAMES
 
 
 def _bullets(mark: str, texts: list[str]) -> list[str]:
@@ -61,13 +67,13 @@ def _remedies_table(report: Report) -> list[str]:
         return []
     rows = [["Remedies, tried on these positions", "add to its name", "change", "95% interval"]]
     for remedy in report.remedies:
-        rows.append([describe_remedy(remedy), f"+{remedy.option}", *describe_gain(remedy)])
+        rows.append([describe_remedy(remedy, report), f"+{remedy.option}", *describe_gain(remedy)])
     return ["", *text_table(rows)]
 
 
 def _metrics_table(report: Report) -> list[str]:
     rows = [["", "agent", "95% interval", *report.baselines]]
-    for name in SHOWN_METRICS:
+    for name in shown_metrics(report):
         if name in report.metrics:
             own = report.metrics[name]
             baselines = [figure(name, baseline.get(name)) for baseline in report.baselines.values()]
@@ -80,8 +86,10 @@ def _worst_move(report: Report) -> list[str]:
         return []
     worst = report.worst[0]
     assert worst.column is not None
-    played = f"{move_name(report.suite.board, worst.column)} ({worst.column_result})"
-    best = f"{either_move(report.suite.board, worst.best_columns)} ({worst.result})"
+    board = report.suite.board
+    has_names = is_readable(board, worst.moves)
+    played = f"{move_name(board, worst.column) if has_names else worst.column} ({worst.column_result})"
+    best = f"{either_move(board, worst.best_columns) if has_names else either(worst.best_columns)} ({worst.result})"
     how_often = f", {share(worst.chance)} of the time" if worst.chance and worst.chance < 1 else ""
     return ["", f"Worst move: after '{worst.moves}' it plays {played}, not {best}{how_often}."]
 

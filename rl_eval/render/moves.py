@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 
-from c4oracle.solver import InputError, game_for
+from c4oracle.solver import InputError, Position, game_for
 
 _MOST_NAMED = 9
 _game_on = cache(game_for)
@@ -16,6 +16,10 @@ def is_readable(board: str, moves: str) -> bool:
     except InputError:
         return False
     return True
+
+
+def is_tuned(board: str) -> bool:
+    return is_readable(board, "") and _game_on(board).board.is_tuned
 
 
 def move_name(board: str, column: int) -> str:
@@ -33,6 +37,14 @@ def either_move(board: str, columns: Sequence[int]) -> str:
     if len(names) > _MOST_NAMED:
         names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1} others"]
     return " or ".join(names)
+
+
+def signs_on(position: Position, best: Sequence[int], played: int | None) -> dict[tuple[int, int], str]:
+    """By (row, column): a tick for each of the `best` moves, and a cross for any other that was `played`."""
+    signs = {played: "✗"} if played else {}
+    signs |= dict.fromkeys(best, "✓")
+    cells = position.game.move_cells(position.to_states())[0].tolist()
+    return {divmod(cells[move - 1], position.board.width): sign for move, sign in signs.items() if cells[move - 1] >= 0}
 
 
 def count_plies(board: str, moves: str) -> int:

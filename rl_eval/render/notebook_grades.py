@@ -10,7 +10,7 @@ from c4oracle.rl_eval.grading.ranking import STRENGTH
 from c4oracle.rl_eval.grading.report import Comparison, Report, SuiteSummary, WorstPosition
 from c4oracle.rl_eval.grading.wording import short_names
 from c4oracle.rl_eval.render.figures import alarms, describe_gain, describe_remedy, figure, interval
-from c4oracle.rl_eval.render.grades import SHOWN_METRICS, agent_rows
+from c4oracle.rl_eval.render.grades import agent_rows, shown_metrics
 from c4oracle.rl_eval.render.links import serve_hint, worst_position_link
 from c4oracle.rl_eval.render.notebook_boards import MOST_BOARDS, mistake_board
 from c4oracle.rl_eval.render.notebook_tables import estimates_table
@@ -46,7 +46,7 @@ def _metrics_table(report: Report) -> Html:
     metrics = report.metrics
     baselines = report.baselines
     rows = [["", "agent", "95% interval", *baselines]]
-    for name in SHOWN_METRICS:
+    for name in shown_metrics(report):
         if name in metrics:
             others = [figure(name, baseline.get(name)) for baseline in baselines.values()]
             own = figure(name, metrics[name])
@@ -55,7 +55,7 @@ def _metrics_table(report: Report) -> Html:
 
 
 def _remedies_table(report: Report) -> str:
-    rows = [[describe_remedy(remedy), f"+{remedy.option}", *describe_gain(remedy)] for remedy in report.remedies]
+    rows = [[describe_remedy(each, report), f"+{each.option}", *describe_gain(each)] for each in report.remedies]
     return estimates_table([["remedy", "add to its name", "change", "95% interval"], *rows]) if rows else ""
 
 

@@ -15,7 +15,7 @@ from c4oracle.rl_eval.grading.report import Comparison, Difference, Report
 from c4oracle.rl_eval.grading.wording import short_names
 from c4oracle.rl_eval.render.figures import alarms, describe_gain, describe_remedy, figure, interval
 from c4oracle.rl_eval.render.links import reviewed_game_link, serve_command, worst_position_link
-from c4oracle.rl_eval.render.moves import count_plies, either_move, move_name, split_moves
+from c4oracle.rl_eval.render.moves import count_plies, either_move, move_name, signs_on, split_moves
 from c4oracle.rl_eval.render.reviews import marked_move, marks_explained
 from c4oracle.rl_eval.render.runs import SPREAD, has_seeds, has_several_runs, has_steps, run_rows
 from c4oracle.solver import Position
@@ -35,13 +35,10 @@ _TEMPLATE_FUNCTIONS = (
     move_name,
     reviewed_game_link,
     serve_command,
+    signs_on,
     split_moves,
     worst_position_link,
 )
-
-
-def _marks(moves: str, board: str) -> list[list[int]]:
-    return list(Position.from_moves(moves, board).to_marks().tolist())
 
 
 def _render(template: str, **values: Any) -> str:
@@ -53,7 +50,7 @@ def _render(template: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"marks": _marks, "METRICS": METRICS}
+    environment.globals |= {"position_after": Position.from_moves, "METRICS": METRICS}
     environment.globals |= {function.__name__: function for function in _TEMPLATE_FUNCTIONS}
     environment.filters["count"] = "{:,}".format
     return environment.get_template(template).render(**values)

@@ -155,6 +155,9 @@ class Answers(Displayed):
         chances = self.reply.action_probabilities(labels.legal)
         assert self.actions is not None and chances is not None
         columns: Columns = {"agent_action": self.actions} if format == "npz" else {"agent_column": self.actions + 1}
+        game = self.games.game
+        if game.row_names:
+            columns["agent_move"] = np.array([*game.action_names, ""])[self.actions]  # NO_ACTION takes the last
         columns["value_after"] = self._of_its_move(np.sign(labels.move_scores), _FORFEIT)
         if not labels.weak:
             worst_scores = np.where(labels.legal, labels.move_scores, labels.scores[:, None]).min(axis=1)

@@ -13,15 +13,17 @@ _FILLS = ("#fff", "#e0443a", "#f7c836")
 _SIGN_COLOURS = {"✓": "#2e9e5b", "✗": "#e0443a"}
 
 
-def picture_width(columns: int) -> int:
+def picture_width(columns: int, row_names: Sequence[str]) -> int:
     """In pixels."""
-    return _PIXELS_PER_CELL * columns
+    return _PIXELS_PER_CELL * (columns + bool(row_names))
 
 
 def board_picture(
     marks: Sequence[Sequence[int]],
     description: str,
-    signs: Mapping[int, str] | None = None,
+    column_names: Sequence[str],
+    row_names: Sequence[str],
+    signs: Mapping[tuple[int, int], str] | None = None,
     winning_cells: Collection[tuple[int, int]] = (),
 ) -> Html:
     """The second player's stones have a ring, so that colour is not the only cue.
@@ -29,22 +31,29 @@ def board_picture(
     Args:
         marks: The rows from the top: 0 for an empty cell, or a player's number.
         description: For a screen reader.
-        signs: `✓` or `✗`, to put above some 0-based columns.
+        column_names: To put under the columns.
+        row_names: To put beside the rows, from the top. There are none where a move is a column.
+        signs: `✓` or `✗` for some (row, column). It goes on the cell if rows have names, and else above the column.
         winning_cells: The (row, column) of each stone to outline.
     """
     columns = len(marks[0])
     width = _CELL * columns
     height = _CELL * len(marks)
-    top = 0 if signs is None else _MARGIN
+    top = 0 if signs is None or row_names else _MARGIN
+    left = _CELL if row_names else 0
     shapes = [f'<rect width="{width}" height="{height}" rx="2" fill="#2459ad"/>']
     for row, row_marks in enumerate(marks):
         shapes += [_stone(row, column, mark, (row, column) in winning_cells) for column, mark in enumerate(row_marks)]
-    for column in range(columns):
-        shapes.append(f'<text x="{_centre(column)}" y="{height + 6}" fill="currentColor">{column + 1}</text>')
-    for column, sign in (signs or {}).items():
-        shapes.append(f'<text x="{_centre(column)}" y="-2" font-size="7" fill="{_SIGN_COLOURS[sign]}">{sign}</text>')
+    for column, name in enumerate(column_names):
+        shapes.append(f'<text x="{_centre(column)}" y="{height + 6}" fill="currentColor">{name}</text>')
+    for row, name in enumerate(row_names):
+        shapes.append(f'<text x="{_centre(-1)}" y="{_centre(row) + 2}" fill="currentColor">{name}</text>')
+    for (row, column), sign in (signs or {}).items():
+        y = _centre(row) + 2.5 if row_names else -2
+        shapes.append(f'<text x="{_centre(column)}" y="{y}" font-size="7" fill="{_SIGN_COLOURS[sign]}">{sign}</text>')
     return Html(
-        f'<svg viewBox="0 {-top} {width} {top + height + _MARGIN}" width="{picture_width(columns)}" role="img"'
+        f'<svg viewBox="{-left} {-top} {left + width} {top + height + _MARGIN}"'
+        f' width="{picture_width(columns, row_names)}" role="img"'
         f' aria-label="{text(description)}" text-anchor="middle" font-size="5" style="display:block">'
         f"{''.join(shapes)}</svg>"
     )

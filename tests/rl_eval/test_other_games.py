@@ -32,7 +32,7 @@ def test_a_grade_sees_every_symmetry():
         return {"value": boards[:, 0].mean(axis=1)}
 
     assert grade(count_of_stones, "all", oracle=TRUTH).metrics["mirror_value_gap"].estimate == 0
-    assert grade(mirror_symmetric, "all", oracle=TRUTH).metrics["mirror_value_gap"].estimate > 0.1
+    assert grade(mirror_symmetric, "all", oracle=TRUTH).metrics["symmetry_value_gap"].estimate > 0.1
 
 
 def test_perfect_players_draw():

@@ -23,14 +23,20 @@ def ignores_input(evidence: Evidence) -> str | None:
     legal = evidence.suite.labels.legal
     is_good = evidence.suite.labels.good
     calls_for_another_move = np.asarray(_from_usual(is_good.astype(np.float64), legal).any(axis=1))
-    if not evidence.has_enough(calls_for_another_move) or not _makes_mistakes(evidence):
-        return None
-    if not evidence.has_enough(evidence.suite.games.threats().wins.sum(axis=1)):
+    wins = evidence.suite.games.threats().wins
+    if not _makes_mistakes(evidence) or not evidence.has_enough(wins.any(axis=1)):
         return None  # where no position has a tactic, a short search is as blind
+    blind = f"It ignores the board: in {evidence.all_positions}, its move depends only on which moves are legal."
+    if not evidence.suite.games.board.gravity:  # few positions have the same legal moves, and only those tell
+        if _has_fixed_preferences(evidence):
+            return blind
+        calls_for_another_move &= wins.any(axis=1) & _from_usual(wins.astype(np.float64), legal).any(axis=1)
+    if not evidence.has_enough(calls_for_another_move):
+        return None
 
     deviations = _from_usual(evidence.played, legal)
     if np.abs(deviations).max() < _NO_VARIATION:
-        return f"It ignores the board: in {evidence.all_positions}, its move depends only on which moves are legal."
+        return blind
     gains_over_its_usual_move = (deviations * is_good).sum(axis=1)
     if evidence.is_surely_above(Statistic.mean(gains_over_its_usual_move), 0) or evidence.second_reply is None:
         return None
@@ -44,6 +50,18 @@ def ignores_input(evidence: Evidence) -> str | None:
         "It ignores the board: asked twice about one position, its moves differ about as much as between positions,"
         " and they suit their own position no better than another."
     )
+
+
+def _has_fixed_preferences(evidence: Evidence) -> bool:
+    """Whether it plays by a number for each move that is the same wherever that move is legal."""
+    reply = evidence.reply
+    preference = reply.preference
+    plays_by_them = evidence.is_built_in or (reply.action is None and reply.mixed_strategy is None)
+    if preference is None or not plays_by_them:
+        return False
+    legal = evidence.suite.labels.legal
+    highest = np.where(legal, preference, -np.inf).max(axis=0)
+    return bool((preference == highest)[legal].all())
 
 
 def _makes_mistakes(evidence: Evidence) -> bool:

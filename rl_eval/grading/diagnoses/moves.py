@@ -4,11 +4,14 @@ Some positions are harder than others, so a group is judged by *skill*: the shar
 regret on that same group which the agent avoids.
 """
 
+import numpy as np
+
 from c4oracle.rl_eval.core.influence import Statistic
 from c4oracle.rl_eval.core.probabilities import normalised
 from c4oracle.rl_eval.grading.baselines import lookahead_on
 from c4oracle.rl_eval.grading.evidence import Evidence
-from c4oracle.rl_eval.grading.metrics import Measures, move_cases
+from c4oracle.rl_eval.grading.luck import moves_are_beyond_luck
+from c4oracle.rl_eval.grading.metrics import HEADLINE, Measures, move_cases
 from c4oracle.rl_eval.grading.wording import share
 from c4oracle.solver.common.arrays import Mask
 
@@ -68,7 +71,14 @@ def _if_much_weaker(evidence: Evidence, weak: Mask, strong: Mask) -> tuple[float
         return None
     if not evidence.is_surely_below(weak_skill - strong_skill * (MUCH_WEAKER * expected_ratio), 0):
         return None
+    if not _is_beyond_luck(evidence, strong):
+        return None
     return weak_skill.value, strong_skill.value
+
+
+def _is_beyond_luck(evidence: Evidence, group: Mask) -> bool:
+    good_moves = evidence.measures.cases[HEADLINE][group & evidence.is_decisive]
+    return moves_are_beyond_luck(evidence.suite[group], float(np.sum(good_moves)) / max(len(good_moves), 1))
 
 
 def _ratio_for_a_search(evidence: Evidence, weak: Mask, strong: Mask) -> float:

@@ -5,6 +5,7 @@ import numpy as np
 from c4oracle.rl_eval.core.influence import Statistic
 from c4oracle.rl_eval.core.probabilities import legal_first
 from c4oracle.rl_eval.grading.evidence import FEWEST_CASES, Evidence
+from c4oracle.rl_eval.grading.luck import value_is_beyond_luck
 from c4oracle.rl_eval.grading.metrics import finite_q
 from c4oracle.rl_eval.grading.wording import share
 
@@ -47,6 +48,8 @@ def _value_off_scale(evidence: Evidence) -> str | None:
         return None
     value = evidence.reply.value
     if value is None or not evidence.value_follows_the_truth(LEAST_CORRELATION):
+        return None
+    if not value_is_beyond_luck(evidence.suite, value):
         return None
     slope = Statistic.slope(value, evidence.true_values)
     if evidence.is_surely_above(slope, MOST_SLOPE):

@@ -1,4 +1,4 @@
-"""Does the agent treat a position and its mirror image far more unlike than trained networks do?
+"""Does the agent treat a position and its images far more unlike than trained networks do?
 
 Every network differs a little on the two. The limits here are beyond those of the networks in docs/grading.md.
 """
@@ -11,10 +11,12 @@ from c4oracle.rl_eval.core.agent import Reply
 from c4oracle.rl_eval.core.influence import Statistic
 from c4oracle.rl_eval.core.probabilities import best_legal, normalised
 from c4oracle.rl_eval.grading.evidence import Evidence
+from c4oracle.rl_eval.grading.luck import moves_are_beyond_luck, value_is_beyond_luck
 from c4oracle.rl_eval.grading.metrics import HEADLINE
 from c4oracle.rl_eval.grading.wording import share
 from c4oracle.solver import Symmetry
 from c4oracle.solver.common.arrays import Floats
+from c4oracle.solver.common.text import joined
 
 MOST_LEAN = 0.2
 """Between its good-move rates with the good moves on one side and on the other."""
@@ -25,15 +27,22 @@ LEAST_VALUE_AGREEMENT = 0.55
 LEAST_VALUE_SKILL = 0.25
 LEAST_MOVE_SKILL = 0.08
 """Above random play. An untrained network can come near these by luck, and has no symmetry to lose."""
+_SIDES = {"mirror": "on the left", "flip": "at the top"}
+"""For the symmetries that swap two sides: where the lower actions are."""
 
 
 def asymmetric(evidence: Evidence) -> str | None:
+    """The figures are for the first symmetry that fails, and any others are named."""
+    texts = {}
     for symmetry, image_reply in evidence.images.items():
         image = image_reply.seen_through(symmetry)
         faults = [_lopsided_moves(evidence, symmetry, image), _lopsided_values(evidence, symmetry, image)]
         if any(faults):
-            return " ".join(filter(None, faults))
-    return None
+            texts[symmetry.name] = " ".join(filter(None, faults))
+    if not texts:
+        return None
+    first, *others = texts
+    return f"{texts[first]} It also fails a test under the {joined(others)}." if others else texts[first]
 
 
 def _good_move_chances(evidence: Evidence, reply: Reply) -> Floats:
@@ -50,6 +59,8 @@ def _lopsided_moves(evidence: Evidence, symmetry: Symmetry, image: Reply) -> str
     """The two images are equally hard, so the comparison is paired."""
     if evidence.played is None or not evidence.surely_beats("random", evidence.measures.cases[HEADLINE]):
         return None
+    if not moves_are_beyond_luck(evidence.suite, float(np.nanmean(evidence.measures.cases[HEADLINE]))):
+        return None
     as_given = _good_move_chances(evidence, evidence.reply)
     in_image = _good_move_chances(evidence, image)
     if _only_breaks_ties(evidence, as_given, in_image):
@@ -58,14 +69,14 @@ def _lopsided_moves(evidence: Evidence, symmetry: Symmetry, image: Reply) -> str
     # Above 0 where the good moves have lower numbers than their images: under a mirror, where they are on the left.
     shifts = evidence.suite.labels.good @ (np.array(symmetry.actions) - np.arange(len(symmetry.actions)))
     is_one_sided = evidence.is_decisive & (shifts != 0)
-    if evidence.has_enough(is_one_sided):
+    if symmetry.name in _SIDES and evidence.has_enough(is_one_sided):
         on_left = Statistic.mean(np.where(is_one_sided, np.where(shifts > 0, as_given, in_image), np.nan))
         on_right = Statistic.mean(np.where(is_one_sided, np.where(shifts > 0, in_image, as_given), np.nan))
         lean = on_left - on_right
         if evidence.is_surely_above(lean, MOST_LEAN) or evidence.is_surely_below(lean, -MOST_LEAN):
             return (
-                f"Its moves lean to one side: it finds a good move {share(on_left.value)} of the time when that is on"
-                f" the left, and {share(on_right.value)} in the same positions' {symmetry.name} images."
+                f"Its moves lean to one side: it finds a good move {share(on_left.value)} of the time when that is"
+                f" {_SIDES[symmetry.name]}, and {share(on_right.value)} in the same positions' {symmetry.name} images."
             )
 
     if not evidence.surely_beats("random", evidence.measures.cases[HEADLINE], by=LEAST_MOVE_SKILL):
@@ -97,7 +108,7 @@ def _lopsided_values(evidence: Evidence, symmetry: Symmetry, image: Reply) -> st
     value = evidence.reply.value
     if value is None or image.value is None or np.ptp(image.value) == 0:
         return None
-    if not evidence.value_follows_the_truth(LEAST_VALUE_SKILL):
+    if not evidence.value_follows_the_truth(LEAST_VALUE_SKILL) or not value_is_beyond_luck(evidence.suite, value):
         return None
     agreement = Statistic.correlation(value, image.value)
     if not evidence.is_surely_below(agreement, LEAST_VALUE_AGREEMENT) or evidence.second_reply is None:
