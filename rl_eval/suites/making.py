@@ -65,7 +65,9 @@ def _picked_suite(name: str, truth: Truth, rng: np.random.Generator, progress: P
     groups = RECIPES[name].groups(truth)
     picker = _Picker(groups, math.ceil(RECIPES[name].size / len(groups)), RECIPES[name].one_from_each_game, rng)
     stage = Stage(progress, "choosing positions", picker.quota * len(groups))
-    for _ in range(_MOST_ROUNDS):
+    # In many other games a value is rare in some phase, and a search for more of it would take most of the time.
+    rounds = _MOST_ROUNDS if truth.board.is_tuned else 1 + math.ceil(RECIPES[name].size / _GAMES_PER_ROUND)
+    for _ in range(rounds):
         seating = rng.integers(len(players), size=(_GAMES_PER_ROUND, 2))
         added = picker.pick_from(play_out(Games.start(truth.game, _GAMES_PER_ROUND), players, seating, rng).games)
         stage.advance(added)

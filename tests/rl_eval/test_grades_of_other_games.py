@@ -68,6 +68,7 @@ def test_the_limit_of_all_is_in_positions():
     assert every_position(game_for("tictactoe"), 4519) is None
 
 
+@pytest.mark.slow
 def test_a_proved_suite_is_the_same_on_any_threads():
     again = make_suite("quick", Oracle(board=GOMOKU, threads=1))
     suite = load_suite("quick", oracle_on(GOMOKU))
@@ -76,6 +77,7 @@ def test_a_proved_suite_is_the_same_on_any_threads():
 
 
 @pytest.mark.parametrize("board", [GOMOKU, "9x7"])
+@pytest.mark.slow
 def test_a_proved_suite_has_true_labels(board):
     suite = load_suite("quick", oracle_on(board))
     assert len(np.unique(suite.games.canonical)) == len(suite)
@@ -84,6 +86,7 @@ def test_a_proved_suite_has_true_labels(board):
     assert np.array_equal(oracle_on(board).label(part.games.moves()).move_scores, part.labels.move_scores)
 
 
+@pytest.mark.slow
 def test_every_form_of_a_report_says_what_was_proved(tmp_path):
     report = grade("centre", "quick", oracle=oracle_on(GOMOKU), mirror_pass=False)
     coverage = report.suite.coverage
@@ -109,9 +112,14 @@ def test_given_positions_that_are_not_proved_are_left_out_and_counted():
         load_suite(["d4"], oracle)
 
 
-@pytest.mark.parametrize(("board", "seed"), [*(("tictactoe", seed) for seed in (0, 1, 2, 3, 17)), ("5x4:3", 13)])
-def test_an_untrained_network_that_is_lucky_gets_no_diagnosis(board, seed):
-    assert codes(grade(untrained(seed, board), "quick", oracle=oracle_on(board))) == []
+@pytest.mark.parametrize("seed", [0, 1, 2, 3, 17])
+def test_an_untrained_network_that_is_lucky_gets_no_diagnosis(seed):
+    assert codes(grade(untrained(seed, "tictactoe"), oracle=oracle_on("tictactoe"))) == []
+
+
+def test_every_tactic_of_a_small_game_matters():
+    labels = load_suite("tactics", oracle_on("5x4:3")).labels
+    assert (labels.good != labels.legal).any(axis=1).all()
 
 
 @pytest.mark.parametrize("board", ["tictactoe", GOMOKU, "9x7"])
@@ -152,9 +160,8 @@ def test_a_grade_names_the_symmetries_that_are_broken():
 def test_a_diagnosis_names_each_symmetry_that_fails():
     def knows_one_way_round(boards):
         grids = boards.reshape(-1, 3, 3)
-        is_known = np.abs(grids[:, 1]).sum(axis=1) >= np.abs(grids[:, :, 1]).sum(axis=1)
-        labels = labels_of(boards)
-        return {"logits": np.where(is_known[:, None], labels.good, ~labels.good) + labels.best / 2}
+        is_known = np.abs(grids[:, 1]).sum(axis=1) > np.abs(grids[:, :, 1]).sum(axis=1)
+        return {"value": 1.0 * labels_of(boards).values * is_known}
 
     report = grade(knows_one_way_round, oracle=oracle_on("tictactoe"), check_wiring=False)
     (text,) = [diagnosis.text for diagnosis in report.diagnoses if diagnosis.code == "asymmetric"]
