@@ -37,5 +37,5 @@ def coverage_notes(suite: SuiteSummary) -> list[str]:
     return [
         f"Proved positions only, at plies {coverage.first_ply} to {coverage.last_ply}{f' ({kinds})' if kinds else ''}."
         f" Of {counted(coverage.candidates, 'candidate')}, {coverage.unproved:,} could not be proved within"
-        f" {coverage.nodes:,} nodes each, and were left out. The grade says nothing of the rest of the game."
+        f" {coverage.nodes:,} nodes each. The grade says nothing of the unproved, or the rest of the game."
     ]

@@ -160,8 +160,8 @@ def test_a_grade_names_the_symmetries_that_are_broken():
 def test_a_diagnosis_names_each_symmetry_that_fails():
     def knows_one_way_round(boards):
         grids = boards.reshape(-1, 3, 3)
-        is_known = np.abs(grids[:, 1]).sum(axis=1) > np.abs(grids[:, :, 1]).sum(axis=1)
-        return {"value": 1.0 * labels_of(boards).values * is_known}
+        is_known = np.abs(grids[:, 1]).sum(axis=1) >= np.abs(grids[:, :, 1]).sum(axis=1)
+        return {"value": labels_of(boards).values * np.where(is_known, 1, -0.3)}
 
     report = grade(knows_one_way_round, oracle=oracle_on("tictactoe"), check_wiring=False)
     (text,) = [diagnosis.text for diagnosis in report.diagnoses if diagnosis.code == "asymmetric"]
