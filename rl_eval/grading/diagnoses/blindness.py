@@ -24,7 +24,7 @@ def ignores_input(evidence: Evidence) -> str | None:
     is_good = evidence.suite.labels.good
     calls_for_another_move = np.asarray(_from_usual(is_good.astype(np.float64), legal).any(axis=1))
     wins = evidence.suite.games.threats().wins
-    if not _makes_mistakes(evidence) or not evidence.has_enough(wins.any(axis=1)):
+    if not _makes_mistakes(evidence) or not evidence.has_enough(wins.sum(axis=1)):
         return None  # where no position has a tactic, a short search is as blind
     blind = f"It ignores the board: in {evidence.all_positions}, its move depends only on which moves are legal."
     if not evidence.suite.games.board.gravity:  # few positions have the same legal moves, and only those tell
