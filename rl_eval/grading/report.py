@@ -29,12 +29,28 @@ _SHORT.maxstring = 200
 
 
 @dataclass(frozen=True)
+class Coverage:
+    """What a suite of proved positions holds. It says nothing of the rest of the game."""
+
+    kinds: dict[str, int]
+    first_ply: int
+    last_ply: int
+    candidates: int
+    unproved: int
+    """The candidates that were left out, since the score of some move could not be proved."""
+    nodes: int
+    """The budget for all the moves of one candidate."""
+
+
+@dataclass(frozen=True)
 class SuiteSummary:
     name: str
     board: str
     positions: int
     digest: str
     """Grades compare when this is equal."""
+    coverage: Coverage | None = absent_if_none()
+    """Where not every position is in reach."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +101,16 @@ class GroupGrade:
     metrics: Metrics
     random: Metrics
     """Random play's headline rate on the same positions."""
+
+
+@dataclass(frozen=True)
+class SymmetryGrade:
+    """How its replies change under one way to turn or flip the board."""
+
+    symmetry: str
+    metrics: Metrics
+    is_broken: bool
+    """Whether they surely change more than when it is asked twice."""
 
 
 @dataclass(frozen=True)
@@ -150,6 +176,8 @@ class Report(IllustratedDocument):
     by_ply: list[GroupGrade]
     by_distance: list[GroupGrade]
     by_kind: list[GroupGrade]
+    by_symmetry: list[SymmetryGrade] | None = absent_if_none()
+    """Where the game has more symmetries than the mirror."""
     value: PredictionTables | None = absent_if_none()
     q: PredictionTables | None = absent_if_none()
     worst: list[WorstPosition]

@@ -1,9 +1,11 @@
 """Moves as their game writes them, which may take more than one character."""
 
+from collections.abc import Sequence
 from functools import cache
 
-from c4oracle.solver import InputError, game_for
+from c4oracle.solver import InputError, Position, game_for
 
+_MOST_NAMED = 9
 _game_on = cache(game_for)
 
 
@@ -16,9 +18,33 @@ def is_readable(board: str, moves: str) -> bool:
     return True
 
 
+def is_tuned(board: str) -> bool:
+    return is_readable(board, "") and _game_on(board).board.is_tuned
+
+
 def move_name(board: str, column: int) -> str:
     """Of a move as results number it, from 1."""
     return _game_on(board).action_names[column - 1]
+
+
+def either_move(board: str, columns: Sequence[int]) -> str:
+    """Moves that are equally good.
+
+    >>> either_move("tictactoe", [1, 5])
+    'a3 or b2'
+    """
+    names = [move_name(board, column) for column in columns]
+    if len(names) > _MOST_NAMED:
+        names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1} others"]
+    return " or ".join(names)
+
+
+def signs_on(position: Position, best: Sequence[int], played: int | None) -> dict[tuple[int, int], str]:
+    """By (row, column): a tick for each of the `best` moves, and a cross for any other that was `played`."""
+    signs = {played: "✗"} if played else {}
+    signs |= dict.fromkeys(best, "✓")
+    cells = position.game.move_cells(position.to_states())[0].tolist()
+    return {divmod(cells[move - 1], position.board.width): sign for move, sign in signs.items() if cells[move - 1] >= 0}
 
 
 def count_plies(board: str, moves: str) -> int:

@@ -3,13 +3,14 @@
 import itertools
 
 from c4oracle.rl_eval.core.documents import as_notebook
+from c4oracle.rl_eval.grading.coverage import coverage_notes
 from c4oracle.rl_eval.grading.curves import Curves
 from c4oracle.rl_eval.grading.metrics import HEADLINE, METRICS
 from c4oracle.rl_eval.grading.ranking import STRENGTH
 from c4oracle.rl_eval.grading.report import Comparison, Report, SuiteSummary, WorstPosition
 from c4oracle.rl_eval.grading.wording import short_names
 from c4oracle.rl_eval.render.figures import alarms, describe_gain, describe_remedy, figure, interval
-from c4oracle.rl_eval.render.grades import SHOWN_METRICS, agent_rows
+from c4oracle.rl_eval.render.grades import agent_rows, shown_metrics
 from c4oracle.rl_eval.render.links import serve_hint, worst_position_link
 from c4oracle.rl_eval.render.notebook_boards import MOST_BOARDS, mistake_board
 from c4oracle.rl_eval.render.notebook_tables import estimates_table
@@ -31,6 +32,7 @@ def report_display(report: Report) -> str:
     warnings = alarms(report)
     return markup.card(
         _title(report.agent, report.suite),
+        *map(markup.remark, coverage_notes(report.suite)),
         markup.bullets(warnings, is_warning=True),
         markup.bullets([finding for finding in report.findings if finding not in warnings]),
         _metrics_table(report),
@@ -44,7 +46,7 @@ def _metrics_table(report: Report) -> Html:
     metrics = report.metrics
     baselines = report.baselines
     rows = [["", "agent", "95% interval", *baselines]]
-    for name in SHOWN_METRICS:
+    for name in shown_metrics(report):
         if name in metrics:
             others = [figure(name, baseline.get(name)) for baseline in baselines.values()]
             own = figure(name, metrics[name])
@@ -53,7 +55,7 @@ def _metrics_table(report: Report) -> Html:
 
 
 def _remedies_table(report: Report) -> str:
-    rows = [[describe_remedy(remedy), f"+{remedy.option}", *describe_gain(remedy)] for remedy in report.remedies]
+    rows = [[describe_remedy(each, report), f"+{each.option}", *describe_gain(each)] for each in report.remedies]
     return estimates_table([["remedy", "add to its name", "change", "95% interval"], *rows]) if rows else ""
 
 
@@ -84,6 +86,7 @@ def comparison_display(comparison: Comparison) -> str:
     agents_table = estimates_table(rows, most=len(rows))
     return markup.card(
         _title(counted(len(reports), "agent"), comparison.suite),
+        *map(markup.remark, coverage_notes(comparison.suite)),
         markup.bullets(warnings, is_warning=True),
         markup.bullets(comparison.findings),
         _plots(curves) if has_steps(curves) else "",
