@@ -16,6 +16,7 @@ from c4oracle.db.format import storage
 from c4oracle.db.format.blocks import BARE_WIN, Block, is_exact, more_exact
 from c4oracle.db.format.journal_table import JournalTable
 from c4oracle.db.format.manifest import CACHE, Manifest
+from c4oracle.db.keys import require_keys
 from c4oracle.solver import Board, InputError, SearchTask
 from c4oracle.solver.common.arrays import Scores
 from c4oracle.solver.common.outputs import PathLike
@@ -50,10 +51,11 @@ class Cache:
         board: The board that it serves.
 
     Raises:
-        InputError: If the file is no cache, or is for another board.
+        InputError: If the file is no cache or is for another board, or the board has no keys.
     """
 
     def __init__(self, path: PathLike, board: Board) -> None:
+        require_keys(board, "a cache")
         path = Path(path).expanduser().resolve()
         if not path.exists():
             storage.create(path, Manifest(CACHE, board))
@@ -116,8 +118,9 @@ class Cache:
     def add(self, task: SearchTask, scores: Scores) -> None:
         """Keep what a task's clamped scores prove: an exact score, or at least who wins."""
         exact = (task.low < scores) & (scores < task.high) & is_exact(scores)
-        won = (scores == task.high) & (task.high > 0)
-        lost = (scores == task.low) & (task.low < 0)
+        was_open = task.low < task.high  # a range of one score proves nothing
+        won = (scores == task.high) & (task.high > 0) & was_open
+        lost = (scores == task.low) & (task.low < 0) & was_open
         self._unsaved.update(zip(task.states[exact].tolist(), scores[exact].tolist(), strict=True))
         for key in task.states[won].tolist():
             self._unsaved.setdefault(key, BARE_WIN)

@@ -7,7 +7,7 @@ import numpy as np
 from c4oracle.db.format.blocks import Block, is_exact
 from c4oracle.db.format.table import KEPT_FOR_A_SCAN, Table
 from c4oracle.db.locate import database_path
-from c4oracle.solver import Game, InputError, game_for
+from c4oracle.solver import Game, InputError
 from c4oracle.solver.common.outputs import STDOUT, PathLike, check_output
 from c4oracle.solver.common.progress import Progress, Stage
 from c4oracle.solver.common.tables import Columns, open_writer
@@ -25,7 +25,7 @@ def export(
     max_ply: int | None = None,
     progress: Progress | None = None,
 ) -> int:
-    """Write each stored position with an exact score, one of each mirror pair, and return their number.
+    """Write each stored position with an exact score, without its symmetric twins, and return their number.
 
     Text rows have `moves`, `ply` and `score`. An NPZ has `boards` (mover +1, opponent -1, top row
     first), `plies` and `scores`.
@@ -51,14 +51,13 @@ def export(
     table = Table(database_path(path), kept_blocks=KEPT_FOR_A_SCAN)
     check_output(output, table.path)
     plies = _stored_plies(table, min_ply, max_ply)
-    game = game_for(table.board)
     columns_of = _array_columns if format == "npz" else _text_columns
     stage = Stage(progress, "exporting", sum(map(table.count_solved, plies)))
     with open_writer(output, format, line_end="\n", compress=False) as write:
         for ply in plies:
             for block in table.scan(ply):
                 exact = block.part(is_exact(block.scores))
-                write(columns_of(game, ply, exact))
+                write(columns_of(table.game, ply, exact))
                 stage.advance(len(exact.keys))
     return stage.done
 

@@ -4,7 +4,6 @@ import numpy as np
 
 from c4oracle.db.format.table import Table
 from c4oracle.solver.common.arrays import Scores
-from c4oracle.solver.games import bitboards, game_for
 from c4oracle.solver.games.bitboards import Keys
 from c4oracle.solver.scores import NO_SCORE, immediate_scores
 
@@ -18,12 +17,12 @@ def has_next_ply(table: Table, ply: int) -> bool:
 
 def negamax(table: Table, keys: Keys) -> Scores:
     """The scores that follow from the children's, and NO_SCORE where a child has none."""
-    board = table.board
-    children, legal = bitboards.children(board, keys)
-    children = bitboards.folded(board, children[legal])
+    game = table.game
+    children, legal = game.children(keys)
+    children = game.canonical(children[legal])
     child_scores = table.lookup(children)
-    is_over = bitboards.finished(board, children)
-    child_scores[is_over] = immediate_scores(game_for(board), children[is_over])
+    is_over = game.finished(children)
+    child_scores[is_over] = immediate_scores(game, children[is_over])
 
     move_scores = np.full(legal.shape, NO_SCORE, np.int8)
     move_scores[legal] = np.where(child_scores == NO_SCORE, _UNKNOWN_MOVE, -child_scores)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 from c4oracle.db.cache import Cache
 from c4oracle.db.format.manifest import DATABASE
 from c4oracle.db.format.table import Table
+from c4oracle.db.keys import require_keys
 from c4oracle.db.locate import PACKAGED, chosen_path
 from c4oracle.db.searching import search_and_record, search_briefly_and_record
 from c4oracle.solver import Board, InputError, SearchTask, Solver
@@ -39,7 +40,8 @@ class Oracle(Solver):
         max_nodes: The budget of each search, as in `Solver`.
 
     Raises:
-        InputError: If a file is missing, is no database or cache, or is for another board.
+        InputError: If a file is missing, is no database or cache, or is for another board. If a database,
+            cache or scheduler is given for a board without `has_keys`.
         DatabaseError: If a file is damaged, here or at a later look-up. It never gives a wrong score.
 
     >>> with Oracle() as oracle:
@@ -62,6 +64,8 @@ class Oracle(Solver):
         asked = None if board is None else Board.parse(board)
         self.database = _open_database(path, asked) if use_db else None
         board = self.database.board if self.database else asked or STANDARD
+        if scheduler is not None:
+            require_keys(board, "a cluster")
         own_memory = memory if scheduler is None else at_most_share(memory, CLIENTS_SHARE)
         super().__init__(board, threads=threads, memory=own_memory, max_nodes=max_nodes)
         self._workers_megabytes = parse_memory(memory, least=0) // MB
@@ -118,6 +122,8 @@ class Oracle(Solver):
 
 def _open_database(path: PathLike | None, board: Board | None) -> Table | None:
     """The database that was named; or else the packaged one, if it is for this board."""
+    if path and board:
+        require_keys(board, "a database")
     chosen = chosen_path(path)
     if chosen is None and board not in (None, STANDARD):
         return None

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from c4oracle.db.format.blocks import Block
+from c4oracle.db.format.blocks import EMPTY, Block
 from c4oracle.db.format.table import Table
-from c4oracle.solver import Board, Position
-from c4oracle.solver.common.arrays import Integers, Scores, distinct
+from c4oracle.db.keys import count_images
+from c4oracle.solver import Game, Outcome, Position
+from c4oracle.solver.common.arrays import Scores, distinct
 from c4oracle.solver.common.progress import Stage
-from c4oracle.solver.games import bitboards
 from c4oracle.solver.games.bitboards import Keys
 from c4oracle.solver.scores import NO_SCORE
 
@@ -18,7 +18,7 @@ from c4oracle.solver.scores import NO_SCORE
 class Outcomes:
     """Positions of one ply by their result for the first player.
 
-    Mirror images count apart, and finished games are included, as in the published counts.
+    Symmetric twins count apart, and finished games are included, as in the published counts.
 
     Args:
         ply: The stones on the board.
@@ -61,15 +61,29 @@ def count_outcomes(table: Table, stage: Stage) -> list[Outcomes]:
     return rows
 
 
+def count_up_to_symmetry(table: Table) -> int:
+    """The positions that the outcomes count, with symmetric twins as one. It takes a scan."""
+    plies = _listed_plies(table)
+    count = 0
+    for ply in plies:
+        finished = [EMPTY.keys]
+        for block in table.scan(ply):
+            count += len(block.keys)
+            if table.manifest.regions and ply + 1 in plies:
+                finished.append(_finished_children(table.game, ply, block.keys))
+        count += len(distinct(np.concatenate(finished)))
+    return count
+
+
 class OutcomeCounter:
     """Takes a file's blocks, ply after ply. Finished games are not stored, so they are made from the ply before."""
 
     def __init__(self, table: Table) -> None:
         manifest = table.manifest
         self.plies = _listed_plies(table)
-        self._board = manifest.board
+        self._game = table.game
         self._is_database = bool(manifest.regions)
-        self._tallies = {ply: _Tally(manifest.board) for ply in self.plies}
+        self._tallies = {ply: _Tally(table.game) for ply in self.plies}
         self._finished: dict[int, list[Keys]] = {}
 
     def add(self, ply: int, block: Block) -> None:
@@ -78,7 +92,7 @@ class OutcomeCounter:
         self._count_finished(ply)
         self._tallies[ply].add_stored(block.keys, block.scores)
         if self._is_database and ply + 1 in self.plies:
-            self._finished.setdefault(ply + 1, []).append(_finished_children(self._board, ply, block.keys))
+            self._finished.setdefault(ply + 1, []).append(_finished_children(self._game, ply, block.keys))
 
     def outcomes(self, ply: int) -> Outcomes | None:
         """Once that ply and the one before it have been added. None if it has no position."""
@@ -100,20 +114,20 @@ def _listed_plies(table: Table) -> range:
     return range(first, last + 1)
 
 
-def _finished_children(board: Board, ply: int, keys: Keys) -> Keys:
+def _finished_children(game: Game, ply: int, keys: Keys) -> Keys:
     """The finished games one move on: folded, sorted and distinct."""
-    fills_the_board = ply + 1 == board.cells
-    parents = keys if fills_the_board else keys[bitboards.can_win(board, keys)]
-    children, legal = bitboards.children(board, parents)
+    fills_the_board = ply + 1 == game.max_plies
+    parents = keys if fills_the_board else keys[game.can_win(keys)]
+    children, legal = game.children(parents)
     children = children[legal]
-    return distinct(bitboards.folded(board, children[bitboards.finished(board, children)]))
+    return distinct(game.canonical(children[game.finished(children)]))
 
 
 class _Tally:
-    """One ply's positions by their result for the mover. A folded key counts for its mirror image too."""
+    """One ply's positions by their result for the mover. A folded key counts for its symmetric twins too."""
 
-    def __init__(self, board: Board) -> None:
-        self.board = board
+    def __init__(self, game: Game) -> None:
+        self.game = game
         self.wins = 0
         self.draws = 0
         self.losses = 0
@@ -125,23 +139,19 @@ class _Tally:
         return self.wins + self.draws + self.losses + self.unsolved
 
     def add_finished(self, keys: Keys) -> None:
-        images = self._images(keys)
-        is_lost = bitboards.lost(self.board, keys)
+        images = count_images(self.game, keys)
+        is_lost = self.game.outcome(keys) > Outcome.DRAW
         self.losses += int(images @ is_lost)
         self.draws += int(images @ ~is_lost)
         self.finished += int(images.sum())
 
     def add_stored(self, keys: Keys, scores: Scores) -> None:
-        images = self._images(keys)
+        images = count_images(self.game, keys)
         is_unsolved = scores == NO_SCORE
         self.wins += int(images @ (scores > 0))
         self.draws += int(images @ (scores == 0))
         self.losses += int(images @ ((scores < 0) & ~is_unsolved))
         self.unsolved += int(images @ is_unsolved)
-
-    def _images(self, keys: Keys) -> Integers:
-        """How many positions each key stands for."""
-        return np.where(keys == bitboards.mirrored(self.board, keys), 1, 2)
 
     def outcomes(self, ply: int) -> Outcomes:
         first_player_moves = ply % 2 == 0

@@ -9,15 +9,20 @@ from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from c4oracle.db.errors import ClusterError
 from c4oracle.solver import Board, InputError, SearchTask
-from c4oracle.solver.common.arrays import Scores
+from c4oracle.solver.common.arrays import Scores, slices
 from c4oracle.solver.common.checks import require_extra
 from c4oracle.solver.common.progress import watching
+from c4oracle.solver.common.resources import MB
 from c4oracle.solver.common.text import quoted
-from c4oracle.solver.search.searcher import Searcher
+from c4oracle.solver.scores import NO_SCORE
+from c4oracle.solver.search.searcher import LEAST_MEMORY, Searcher
 
 LONGEST_TASK = 10.0  # seconds; a task that meets harder positions hands in what it has, so that a kill loses little
+_NODES_AT_ONCE = 15_000_000  # about as long, in the plain engine
 _TASKS_PER_SLOT = 2  # one runs, and the next waits behind it
 _CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 2
@@ -31,15 +36,17 @@ class Cluster(NamedTuple):
     address: str
     """Of its Dask scheduler."""
     table_megabytes: int
-    """Of the one table in each worker process."""
+    """Of each worker process's table, or of its threads' tables together."""
 
 
 class Searched(NamedTuple):
     """What came of a task."""
 
     scores: Scores
-    """NO_SCORE for the states that it had no time for."""
+    """NO_SCORE for the states that it had no time for, or that ran out of nodes."""
     seconds: float
+    tried: int = 0
+    """So many of the first states need no other try: any of them that has no score ran out of nodes."""
 
 
 class Pool(Protocol):
@@ -53,9 +60,25 @@ class Pool(Protocol):
 
 
 def _timed_search(searcher: Searcher, task: SearchTask) -> Searched:
+    if task.max_nodes is not None:
+        return _budgeted_search(searcher, task, task.max_nodes)
     began = time.monotonic()
     scores = searcher.search(task, LONGEST_TASK)
     return Searched(scores, time.monotonic() - began)
+
+
+def _budgeted_search(searcher: Searcher, task: SearchTask, max_nodes: int) -> Searched:
+    """The clock is read only between searches, so that a lack of time is never taken for a lack of nodes."""
+    began = time.monotonic()
+    scores = np.full(len(task.states), NO_SCORE, np.int8)
+    tried = 0
+    for rows in slices(len(scores), max(_NODES_AT_ONCE // max(max_nodes, 1), 1)):
+        scores[rows] = searcher.search(task.part(rows))
+        tried = rows.stop
+        has_failed = not task.may_fail and (scores[rows] == NO_SCORE).any()
+        if has_failed or time.monotonic() - began > LONGEST_TASK:
+            break
+    return Searched(scores, time.monotonic() - began, tried)
 
 
 @contextmanager
@@ -160,5 +183,8 @@ def _search_remotely(board: Board, table_megabytes: int, task: SearchTask) -> Se
 
 @lru_cache(maxsize=1)
 def _process_searcher(board: Board, table_megabytes: int) -> Searcher:
-    """One table for all the threads of a cluster's worker, kept from task to task."""
+    """One for all the threads of a cluster's worker, kept from task to task."""
+    if not board.is_tuned:  # the plain engine gives each thread a table of its own
+        threads = require_extra("distributed", "cluster", "--scheduler").get_worker().state.nthreads
+        table_megabytes = max(table_megabytes // threads, LEAST_MEMORY // MB)
     return Searcher(board, threads=1, memory=f"{table_megabytes}MB")

@@ -31,7 +31,9 @@ class _CachedTruth(Truth):
         return self._oracle.stored_scores(states)
 
     def prove_moves(self, states: States, nodes: int) -> tuple[Scores, Mask]:
-        return self._oracle.prove_moves(states, nodes)
+        if self.board.is_all_in_reach:
+            return super().prove_moves(states, nodes)
+        return self._oracle.prove_moves(states, nodes)  # what is proved must not depend on a cache
 
     def search(self, task: SearchTask) -> Scores:
         return search_and_record(task, self._oracle.searcher, self._cache, self._oracle.cluster)
@@ -42,6 +44,7 @@ def resumable(truth: Truth, output: PathLike) -> Iterator[Truth]:
     """A block for the one process that may work on an output.
 
     It gives the same truth with a cache: its own, or one beside the output that is removed when the work is done.
+    A board without keys has no cache, so its work starts afresh.
 
     Raises:
         InputError: If another process is working on the output.
@@ -51,8 +54,9 @@ def resumable(truth: Truth, output: PathLike) -> Iterator[Truth]:
         return
     target = Path(output).expanduser()
     with sole_writer(target.resolve(), f"writing {output}"):
-        if isinstance(truth, Oracle) and not truth.cache and truth.board.is_tuned:
-            with _resume_file(hidden_beside(target, f"{truth.board}.resume"), truth.board) as cache:
+        if isinstance(truth, Oracle) and not truth.cache and truth.board.has_keys:
+            board_name = str(truth.board).replace(":", "-")  # Windows allows no colon
+            with _resume_file(hidden_beside(target, f"{board_name}.resume"), truth.board) as cache:
                 yield _CachedTruth(truth, cache)
         else:
             yield truth

@@ -5,7 +5,7 @@ from typing import Any, TypedDict
 
 from c4oracle.db.format.table import KEPT_FOR_A_SCAN, Table
 from c4oracle.db.locate import database_path
-from c4oracle.db.outcomes import Outcomes, count_outcomes
+from c4oracle.db.outcomes import Outcomes, count_outcomes, count_up_to_symmetry
 from c4oracle.solver.common import markup
 from c4oracle.solver.common.outputs import PathLike
 from c4oracle.solver.common.progress import Stage
@@ -31,11 +31,13 @@ class Info:
         depth: The depth of the widest region; None for a cache.
         regions: The `root` and `depth` of each region asked for, the widest first.
         complete: Whether every position of every region has its score.
-        positions: Unfinished positions with a score; a mirror pair counts once.
+        positions: Unfinished positions with a score; symmetric twins count once.
         unsolved: Positions that are listed and have no score yet.
         bytes: The size of the file.
         cpu_seconds: The time that building it took, over all threads and machines.
         outcomes: The counts for each ply, if they were asked for.
+        up_to_symmetry: The positions in `outcomes`, finished games included, with symmetric twins as one.
+            None without `outcomes`, and on the tuned engine's boards, whose files are too large to scan for it.
     """
 
     path: str
@@ -51,6 +53,7 @@ class Info:
     bytes: int
     cpu_seconds: float
     outcomes: list[Outcomes]
+    up_to_symmetry: int | None = None
 
     def __repr__(self) -> str:
         holding = f"{self.board} {self.kind}"
@@ -63,6 +66,8 @@ class Info:
 
     def _repr_html_(self) -> str:
         facts = {name: value for name, value in vars(self).items() if name not in ("path", "regions", "outcomes")}
+        if self.up_to_symmetry is None:
+            del facts["up_to_symmetry"]
         headings = [member.name for member in fields(Outcomes)]
         rows = [[f"{count:,}" for count in astuple(counts)] for counts in self.outcomes]
         by_ply = markup.folded("Outcomes by ply", markup.table([headings, *rows], most=len(rows))) if rows else ""
@@ -110,4 +115,5 @@ def describe(table: Table, outcomes: bool) -> Info:
         bytes=table.path.stat().st_size,
         cpu_seconds=round(manifest.cpu_seconds, 1),
         outcomes=counts,
+        up_to_symmetry=count_up_to_symmetry(table) if outcomes and not table.board.is_tuned else None,
     )

@@ -19,7 +19,6 @@ from c4oracle.solver.common.arrays import Mask, Scores, slices
 from c4oracle.solver.common.checks import one_of
 from c4oracle.solver.common.outputs import PathLike
 from c4oracle.solver.common.progress import Progress, Stage
-from c4oracle.solver.games import bitboards
 from c4oracle.solver.games.bitboards import Keys
 from c4oracle.solver.scores import MAX_SCORE, NO_SCORE
 
@@ -95,7 +94,7 @@ def verify(
     if sample < 0:
         raise InputError(f"the sample must be 0 positions or more, not {sample}")
     table = Table(database_path(path))
-    solver = Solver(table.board, threads=threads)
+    solver = Solver(table.board, threads=threads, max_nodes=0)  # a build has no budget either
     scan = _Scan(table, level, _Sample(sample, seed))
     scan.run(progress)
     if level != "checksums":
@@ -162,16 +161,16 @@ class _Scan:
             is_checked = _check_by_negamax(self.table, ply, block)
             self.negamax_checked += int(is_checked.sum())
         if self.draws_sample:
-            needs_no_search = is_checked | bitboards.can_win(self.table.board, block.keys)
+            needs_no_search = is_checked | self.table.game.can_win(block.keys)
             self.sample.offer(block.part(~needs_no_search))
 
 
 def _check_keys(table: Table, ply: int, keys: Keys) -> None:
-    board = table.board
+    game = table.game
     is_in_order = np.diff(keys, prepend=0) > 0
-    is_of_this_ply = bitboards.plies(board, keys) == ply
-    is_folded = keys == bitboards.folded(board, keys)
-    is_unfinished = ~bitboards.finished(board, keys)
+    is_of_this_ply = game.plies(keys) == ply
+    is_folded = keys == game.canonical(keys)
+    is_unfinished = ~game.finished(keys)
     if not (is_in_order & is_of_this_ply & is_folded & is_unfinished).all():
         raise DatabaseError(f"{table.path} is wrong: ply {ply} holds keys that do not belong there")
 
@@ -192,7 +191,7 @@ def _check_roots(table: Table) -> None:
         return
     for region in table.manifest.regions:
         root = Position.from_moves(region.root, table.board)
-        keys = bitboards.folded(table.board, root.to_states())
+        keys = table.game.canonical(root.to_states())
         if table.lookup(keys)[0] == NO_SCORE:
             raise _fault(table, keys[0], "is a root, and is missing")
 

@@ -38,6 +38,8 @@ class _Running:
 
     def __init__(self, pool: Pool) -> None:
         self.attempts: dict[Future[Searched], _Attempt] = {}
+        self.has_failed = False
+        """Whether a search that may not fail has run out of nodes."""
         self._pool = pool
 
     def start(self, task: SearchTask, attempt: int = 1) -> None:
@@ -70,7 +72,8 @@ class Workers:
     def run(self, batches: Iterable[SearchTask]) -> Generator[Solved | None]:
         """Yield pieces of the batches as they are solved, in any order, and None several times a second.
 
-        Closing the iterator stops the work.
+        Closing the iterator stops the work. A state that runs out of nodes is in no piece. Unless its batch
+        `may_fail`, that ends the run.
 
         Raises:
             InputError: If the scheduler cannot be reached, or a worker cannot have the memory.
@@ -85,6 +88,8 @@ class Workers:
                     solved = self._collect(future, running)
                     if solved:
                         yield solved
+                if running.has_failed:
+                    return
                 yield None
                 running.top_up(tasks)
 
@@ -105,7 +110,7 @@ class Workers:
         """What a task that has ended solved. What it left, or all of it if a cluster lost it, starts again."""
         task, attempt = running.attempts.pop(future)
         try:
-            scores, seconds = future.result()
+            scores, seconds, tried = future.result()
         except Exception as error:
             if self.cluster is None:
                 raise
@@ -116,9 +121,13 @@ class Workers:
             running.start(task, attempt + 1)
             return None
         is_solved = scores != NO_SCORE
-        self._note_pace(int(is_solved.sum()), seconds)
-        if not is_solved.all():
-            running.start(task.part(~is_solved))
+        is_settled = is_solved.copy()
+        is_settled[:tried] = True
+        self._note_pace(int(is_settled.sum()), seconds)
+        if not task.may_fail and not is_solved[:tried].all():
+            running.has_failed = True
+        elif not is_settled.all():
+            running.start(task.part(~is_settled))
         return Solved(task.part(is_solved), scores[is_solved])
 
     def _note_pace(self, solved: int, seconds: float) -> None:

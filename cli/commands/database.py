@@ -18,6 +18,7 @@ from c4oracle.cli.progress import showing_progress
 from c4oracle.db.building.builder import DEFAULT_MEMORY
 from c4oracle.db.summary import RegionInfo
 from c4oracle.db.verification import DEFAULT_SAMPLE, LEVELS
+from c4oracle.solver import Board
 from c4oracle.solver.common.text import hours_minutes_seconds, printable, text_table
 
 _HEADING_WIDTH = 11
@@ -87,8 +88,15 @@ def info(path: str | None, db: str | None, as_json: bool) -> None:
         click.echo(json.dumps(summary.to_dict()))
         return
     _print_facts(_facts_of_summary(summary))
-    click.echo("\nResults for the first player. Mirror images count apart, and finished games are included.")
+    twins = "Mirror images" if Board.parse(summary.board).gravity else "Turned and flipped images"
+    click.echo(f"\nResults for the first player. {twins} count apart, and finished games are included.")
     click.echo("\n".join(_outcome_table(summary)))
+    if summary.up_to_symmetry is not None:
+        total = sum(row.won + row.drawn + row.lost + row.unsolved for row in summary.outcomes)
+        click.echo(
+            f"\nIn all {total:,} positions, or {summary.up_to_symmetry:,} up to symmetry."
+            f" The file has scores for {summary.positions:,} of those: finished games are not stored."
+        )
 
 
 @db.command()
@@ -126,7 +134,7 @@ def verify(
 def export(
     path: str | None, db: str | None, output: str, format: str | None, min_ply: int, max_ply: int | None
 ) -> None:
-    """Write the stored positions and their scores, one of each mirror pair."""
+    """Write the stored positions and their scores, without their symmetric twins."""
     with showing_progress() as progress:
         count = database.export(output, path or db, format=format, min_ply=min_ply, max_ply=max_ply, progress=progress)
     click.echo(f"Wrote {count:,} positions.", err=True)

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from c4oracle.solver import InputError, Position
+from c4oracle.db.keys import count_images
+from c4oracle.solver import InputError, Position, game_for
+from c4oracle.solver.common.arrays import Floats
 from c4oracle.solver.common.resources import MB, thread_count
 
 MAX_POSITIONS = 2_000_000_000
@@ -57,16 +59,24 @@ class MemoryBudget:
 
 
 def most_positions(root: Position, depth: int) -> int:
-    """A bound on the positions stored for a region: every way to pile up and colour the new stones."""
-    free_cells_by_column = (root.to_array() == 0).sum(axis=0)
-    piles = np.ones(1)  # piles[n] is the number of ways to share n stones among the columns so far
-    for free_cells in free_cells_by_column:
-        piles = np.convolve(piles, np.ones(free_cells + 1))
-    most_added = depth - root.ply
-    total = sum(ways * math.comb(added, added // 2) for added, ways in enumerate(piles[: most_added + 1]))
-    if root == root.mirror():  # then a position's mirror image is in the region too, and the two fold into one
-        total /= 2
-    return math.ceil(total)
+    """An estimate of the most positions that a region stores: every way to place and colour the new stones."""
+    placings = _count_placings(root)[: depth - root.ply + 1]
+    total = sum(ways * math.comb(added, added // 2) for added, ways in enumerate(placings))
+    # A symmetry that leaves the root as it is maps the region onto itself, so those twins fold into one.
+    game = game_for(root.board)
+    roots_symmetries = (1 + len(game.symmetries)) // int(count_images(game, root.to_states())[0])
+    return math.ceil(total / roots_symmetries)
+
+
+def _count_placings(root: Position) -> Floats:
+    """For each number of new stones, the sets of cells that they can fill."""
+    is_empty = root.to_array() == 0
+    # Without gravity, each empty cell is a pile that takes one stone.
+    room_by_pile = is_empty.sum(axis=0) if root.board.gravity else is_empty.ravel().astype(np.int64)
+    placings = np.ones(1)  # among the piles so far
+    for room in room_by_pile:
+        placings = np.convolve(placings, np.ones(room + 1))
+    return placings
 
 
 def check_disk_room(path: Path, root: Position, depth: int) -> None:

@@ -18,6 +18,7 @@ from c4oracle.db.building.solving import PlySolver
 from c4oracle.db.format import storage
 from c4oracle.db.format.manifest import DATABASE, Manifest
 from c4oracle.db.format.table import Table
+from c4oracle.db.keys import require_keys
 from c4oracle.db.pools import Cluster
 from c4oracle.db.summary import Info, describe
 from c4oracle.db.workers import Workers
@@ -52,13 +53,14 @@ def build(
 
     Called again, it resumes, or extends the database to a greater depth, under a root too.
     However it stops, it saves what is done. On a complete database of format 1, it only packs it anew.
+    Its searches have no budget of nodes.
 
     Args:
         path: The database. It is made if it is missing.
         depth: The last ply to store, counted from the empty board.
         root: A move string. Only the positions that follow it are stored.
-        zero_based: The root numbers the columns from 0.
-        board: The board size. The default is the file's, or 7x6.
+        zero_based: The root gives actions, which count from 0.
+        board: Any board with `has_keys`. The default is the file's, or 7x6.
         threads: The threads to search with. The default is the usable cores.
         memory: A bound on the whole process, or on each worker process of a cluster. A bare number counts megabytes.
         time_limit: After this many seconds it saves, and returns with `complete` false.
@@ -79,6 +81,7 @@ def build(
     if board is None:
         board = Table(path, DATABASE).board if path.exists() else STANDARD
     board = Board.parse(board)
+    require_keys(board, "a database")
     root = plain_root(root, board, zero_based)
     start = checked_root(root, board, depth)
     region = new_region(root, start, depth)

@@ -51,6 +51,8 @@ def _whole_plies(manifest: Manifest) -> list[int]:
 
 def _is_better_dense(manifest: Manifest, ply: int) -> bool:
     positions = count_positions(manifest.layers[ply])
+    if not manifest.board.is_tuned:
+        return False
     if ply in manifest.forms or ply > _DEEPEST_DENSE or positions < FEWEST_DENSE:
         return False
     return count_slots(manifest.board, ply) <= _MOST_SLOTS_PER_POSITION * positions

@@ -13,10 +13,10 @@ from c4oracle.db.format.blocks import BLOCK_SIZE, Block
 from c4oracle.db.format.editing import Edit
 from c4oracle.db.format.manifest import Region
 from c4oracle.db.format.table import Table
+from c4oracle.db.keys import folded_successors
 from c4oracle.solver import Position
 from c4oracle.solver.common.arrays import distinct, slices
 from c4oracle.solver.common.progress import Progress, Stage
-from c4oracle.solver.games import bitboards
 from c4oracle.solver.games.bitboards import Keys
 from c4oracle.solver.scores import NO_SCORE
 
@@ -50,7 +50,7 @@ def list_region(table: Table, index: int, capacity: int, progress: Progress | No
 def _root_pass(table: Table, region: Region) -> _Pass:
     root = Position.from_moves(region.root, table.board)
     keys = [root.key] if region.listed + 1 == root.ply else []
-    return _Pass(bitboards.folded(table.board, np.array(keys, np.int64)), ends_ply=True)
+    return _Pass(table.game.canonical(np.array(keys, np.int64)), ends_ply=True)
 
 
 def _next_pass(table: Table, region: Region, capacity: int, report: Callable[[], None]) -> _Pass:
@@ -60,7 +60,7 @@ def _next_pass(table: Table, region: Region, capacity: int, report: Callable[[],
         highest_stored = int(table.block(region.listed + 1, region.successors[-1]).keys[-1])
     lowest = _LowestKeys(capacity)
     for entry in region.frontier:
-        successors = bitboards.successors(table.board, table.block(region.listed, entry).keys)
+        successors = folded_successors(table.game, table.block(region.listed, entry).keys)
         lowest.add(successors[successors > highest_stored])
         report()
     keys = lowest.sorted()

@@ -4,15 +4,15 @@ import numpy as np
 
 from c4oracle.db.format.manifest import Region
 from c4oracle.db.format.table import Table
-from c4oracle.solver import Board, InputError, Position
+from c4oracle.solver import Board, Game, InputError, Position
 from c4oracle.solver.common.arrays import Mask, distinct
 from c4oracle.solver.common.text import quoted
-from c4oracle.solver.games import bitboards, game_for
+from c4oracle.solver.games import game_for
 from c4oracle.solver.games.bitboards import Keys
 
 
 def plain_root(written: str, board: Board, zero_based: bool) -> str:
-    """A root as it is stored: in digits from 1, however it was written. Raises InputError unless it is legal."""
+    """A root as its game writes it, which is how it is stored. Raises InputError unless it is legal."""
     try:
         Position.from_moves(written, board, zero_based=zero_based)
     except InputError as error:
@@ -57,27 +57,27 @@ def add_region(table: Table, new: Region, root: Position) -> None:
     # Regions inside the new one need no record of their own, and their scores stay.
     kept = [region for region in regions if not is_inside_new(region)]
     with table.editing() as edit:
-        edit.manifest.regions = sorted([*kept, new], key=lambda region: len(region.root))
+        edit.manifest.regions = sorted([*kept, new], key=lambda region: root_of(region).ply)
 
 
 def follows(position: Position, root: Position) -> bool:
-    """Whether some moves lead from the root to the position or to its mirror image."""
-    image = position.mirror()
+    """Whether some moves lead from the root to an unfinished position, or to one of its symmetric twins."""
+    game = game_for(root.board)
+    state = position.to_states()
+    twins = np.concatenate([state, *(game.transform(state, symmetry) for symmetry in game.symmetries)])
     keys = root.to_states()
+    if not root.board.gravity:  # the missing stones can be played in any order
+        return bool(_is_part_of_any(game, keys, twins, position.ply - root.ply)[0])
     for ply in range(root.ply + 1, position.ply + 1):
-        children, legal = bitboards.children(root.board, keys)
+        children, legal = game.children(keys)
         keys = distinct(children[legal])
-        keys = keys[_is_part_of(position, keys, ply) | _is_part_of(image, keys, ply)]
-    return bool(np.isin(keys, [position.key, image.key]).any())
+        keys = keys[_is_part_of_any(game, keys, twins, position.ply - ply)]
+    return bool(np.isin(keys, twins).any())
 
 
-def _is_part_of(target: Position, keys: Keys, ply: int) -> Mask:
-    """Whether each stone of the keys, which are of this ply, is in the target with the same colour."""
-    target_occupied = bitboards.filled(target.board, target.key)
-    has_same_mover = (target.ply - ply) % 2 == 0
-    movers_stones_in_target = target_occupied & (target.key if has_same_mover else ~target.key)
-
-    occupied = bitboards.filled(target.board, keys)
-    extra_stones = occupied & ~target_occupied
-    other_colours = occupied & (keys ^ movers_stones_in_target)
-    return np.asarray((extra_stones | other_colours) == 0)
+def _is_part_of_any(game: Game, keys: Keys, targets: Keys, plies_apart: int) -> Mask:
+    """Whether one of the targets has all the stones of each key, in the same colours."""
+    cells = game.cells(keys)[:, None]
+    targets_cells = -game.cells(targets) if plies_apart % 2 else game.cells(targets)
+    is_matched = (cells == 0) | (cells == targets_cells)
+    return np.asarray(is_matched.all(axis=(2, 3)).any(axis=1))

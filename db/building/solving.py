@@ -118,8 +118,10 @@ def in_search_order(board: Board, parts: list[Keys]) -> Keys:
     """The keys of all the parts, sorted by their stones from the bottom row up, centre first.
 
     Low stones never change, so neighbours in this order reach the same later positions, and one's
-    search finds the other's results in the transposition table.
+    search finds the other's results in the transposition table. On a plain board, they stay in key order.
     """
+    if not board.is_tuned:
+        return np.concatenate(parts)
     order = np.argsort(np.concatenate([_search_ranks(board, keys) for keys in parts]))
     return np.concatenate(parts)[order]
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from c4oracle.db.errors import DamageError
 from c4oracle.solver.board import Board
 from c4oracle.solver.common.arrays import Integers, Mask, Scores, slices
-from c4oracle.solver.games import bitboards
+from c4oracle.solver.games import game_for
 from c4oracle.solver.games.bitboards import Keys
 from c4oracle.solver.scores import MAX_SCORE, NO_SCORE
 
@@ -197,7 +197,8 @@ def decode_plain(data: bytes) -> Block:
 
 def _has_stored_score(board: Board, keys: Keys) -> Mask:
     """The score of a win in one follows from the ply, so it is left out."""
-    return ~np.concatenate([bitboards.can_win(board, keys[part]) for part in slices(len(keys), _KEYS_AT_ONCE)])
+    game = game_for(board)
+    return ~np.concatenate([game.can_win(keys[part]) for part in slices(len(keys), _KEYS_AT_ONCE)])
 
 
 def _start_of_scores(data: bytes) -> int:

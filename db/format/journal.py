@@ -13,7 +13,7 @@ from c4oracle.db.format.blocks import BLOCK_SIZE, EMPTY, Block, merged, most_exa
 from c4oracle.db.format.layers import Entry, count_positions
 from c4oracle.solver.board import Board
 from c4oracle.solver.common.arrays import slices
-from c4oracle.solver.games import bitboards
+from c4oracle.solver.games import game_for
 
 ReadBlock = Callable[[str], bytes]
 """Gives the bytes of the block that has a checksum."""
@@ -73,7 +73,7 @@ class Journal:
     def _ply_of_each(self) -> NDArray[np.int8]:
         plies = np.empty(len(self.results.keys), np.int8)
         for rows in slices(len(plies), BLOCK_SIZE):
-            plies[rows] = bitboards.plies(self.board, self.results.keys[rows])
+            plies[rows] = game_for(self.board).plies(self.results.keys[rows])
         return plies
 
 

@@ -31,7 +31,9 @@ class JournalTable(Table):
             self._read_again()
 
     def folded(self, key: int) -> int:
-        """`bitboards.folded` for one key, in a third of the time."""
+        """`Game.canonical` for one key. On a tuned board, it takes a third of the time of `bitboards.folded`."""
+        if not self.board.is_tuned:
+            return self.game.key_of(self.game.canonical(self.game.state_of(key)))
         image: int = sum(map(getitem, self._images_of_bytes, key.to_bytes(_KEY_BYTES, "little")))
         return min(key, image)
 
@@ -46,7 +48,7 @@ class JournalTable(Table):
         recent = results.score_of(key) if len(results.keys) else NO_SCORE
         if -MAX_SCORE < recent < MAX_SCORE:
             return recent
-        ply = bitboards.filled(self.board, key).bit_count()
+        ply = self.game.ply_of(key)
         layer = self.manifest.layers.get(ply)
         if not layer:
             return recent

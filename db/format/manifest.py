@@ -110,6 +110,8 @@ class Manifest:
             )
         except (struct.error, InputError, ValueError, KeyError, TypeError, AttributeError):
             raise DamageError("the manifest is malformed") from None
+        if not manifest.board.has_keys or (manifest.forms and not manifest.board.is_tuned):
+            raise DamageError(f"the manifest holds what {manifest.board} cannot have")
         for ply, form in manifest.forms.items():
             if ply not in manifest.layers or (form == DERIVED and manifest.forms.get(ply + 1) != DENSE):
                 raise DamageError(f"the manifest lacks what ply {ply} needs")

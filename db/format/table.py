@@ -26,7 +26,7 @@ from c4oracle.solver.board import Board
 from c4oracle.solver.common.arrays import Scores
 from c4oracle.solver.common.errors import InputError
 from c4oracle.solver.common.outputs import PathLike, protect
-from c4oracle.solver.games import bitboards
+from c4oracle.solver.games import bitboards, game_for
 from c4oracle.solver.games.bitboards import Keys
 from c4oracle.solver.scores import NO_SCORE
 
@@ -72,6 +72,7 @@ class Table:
         self._stamp: tuple[int, ...] = ()
         with self._transaction():
             self.board: Board = self.manifest.board
+        self.game = game_for(self.board)
         if kind not in (None, self.manifest.kind):
             raise InputError(f"{self.path} is a c4oracle {self.manifest.kind}, not a {kind}")
         protect(self, self.path)
@@ -108,7 +109,7 @@ class Table:
             return self._lookup(transaction, keys)
 
     def score_of(self, key: int, occupied: int) -> int:
-        """`lookup` in a database for one key, folded or not, whose filled cells are `occupied`.
+        """`lookup` in a tuned board's database for one key, folded or not, whose filled cells are `occupied`.
 
         A score never changes, so it looks for a change in the file only after a miss in one that is being built.
         """
@@ -160,15 +161,15 @@ class Table:
 
     def _lookup_in_layers(self, transaction: Transaction | None, keys: Keys) -> Scores:
         manifest = self.manifest
-        occupied = bitboards.filled(self.board, keys)
-        plies = np.bitwise_count(occupied)
+        occupied = bitboards.filled(self.board, keys) if manifest.forms else None  # dense plies need them
+        plies = self.game.plies(keys) if occupied is None else np.bitwise_count(occupied)
         scores = np.full(len(keys), NO_SCORE, np.int8)
         for ply in np.flatnonzero(np.bincount(plies)).tolist():
             layer = manifest.layers.get(ply)
             if not layer:
                 continue
             rows = np.flatnonzero(plies == ply)
-            if ply in manifest.forms:
+            if occupied is not None and ply in manifest.forms:
                 read = transaction.block if transaction else _without_the_file
                 scores[rows] = self._whole_ply(transaction, ply).scores_of(keys[rows], occupied[rows], read)
                 continue
