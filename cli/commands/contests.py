@@ -26,7 +26,7 @@ _contest_options = together(json_option, seed_option, agent_options, oracle_opti
 @click.option(
     "--analyse/--no-analyse",
     default=None,
-    help="Find the blunders, which takes searches. [default: unless that is forecast to take too long]",
+    help="Find the blunders, which takes searches. [default: unless that would take too long]",
 )
 @click.option("--save", "games_path", metavar="FILE", help="Write the games as .csv or .jsonl, for review.")
 @_contest_options

@@ -12,13 +12,14 @@ import numpy as np
 from c4oracle.rl_eval.agents.loading import load_agent, truth_for
 from c4oracle.rl_eval.agents.names import AgentLike
 from c4oracle.rl_eval.agents.wiring import AgentSettings
-from c4oracle.rl_eval.arena.blunders import NO_BLUNDER, OutOfReachError, first_blunders, within_reach
+from c4oracle.rl_eval.arena.blunders import NO_BLUNDER, first_blunders, within_reach
 from c4oracle.rl_eval.arena.duels import MAX_GAMES, Tally, alternating_seats, forfeits_of, opening_numbers, play_duel
+from c4oracle.rl_eval.arena.hurrying import hurried
 from c4oracle.rl_eval.core import intervals
 from c4oracle.rl_eval.core.documents import Document, json_members, merged
 from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.core.playing import Played
-from c4oracle.solver import Truth
+from c4oracle.solver import OutOfReachError, Truth
 from c4oracle.solver.common.arrays import Array, Integers, slices
 from c4oracle.solver.common.checks import named_keywords, one_of, whole_number
 from c4oracle.solver.common.outputs import PathLike
@@ -150,7 +151,8 @@ def match(
         seed: Seeds all chance.
         analyse: Find the blunders, which takes the true value of every position played. On a board larger than
             7x6 it is left out, with a warning and `analysed` false, if it is forecast to take too long.
-        patient: Analyse however long it takes.
+            So it is where searches have a budget, as soon as one has used up a small part of it.
+        patient: Analyse however long it takes, with the whole budget for each search.
         oracle: Sets the board, and finds the true values. The default is as in `load_agent`.
         progress: Called with the stage, the games done, and their total. It may raise to cancel.
         **settings: As in `load_agent`, for both agents.
@@ -174,16 +176,28 @@ def match(
     result = _summary(played, seats_of_a, (agents[0].name, agents[1].name), openings, seed)
     if not analyse:
         return result
+    judge = truth if patient else hurried(truth)
     try:
         with nullcontext() if patient else within_reach(played.games, openings, truth):
-            return _with_analysis(result, played, seats_of_a, truth, progress)
+            return _with_analysis(result, played, seats_of_a, judge, progress)
     except OutOfReachError as error:
-        _log.warning(
-            f"The games are not analysed: {error}.\n"
+        _log.warning(f"The games are not analysed: {_why_not_analysed(error, judge, patient)}")
+        return result
+
+
+def _why_not_analysed(error: OutOfReachError, judge: Truth, patient: bool) -> str:
+    if judge.max_nodes is None:
+        return (
+            f"{error}.\n"
             "To wait for it, give --analyse (in Python, patient=True). To skip it at once, give --no-analyse. "
             "To make it quicker, start later with --openings, play fewer --games, or give a --db from db build."
         )
-        return result
+    more_nodes = "--max-nodes (in Python, max_nodes)" if patient else "--analyse (in Python, patient=True)"
+    return (
+        f"a position on {judge.board} is out of reach of {judge.max_nodes:,} nodes, and no result is guessed.\n"
+        f"To search further, give {more_nodes}. To skip it at once, give --no-analyse. "
+        "Later positions need fewer nodes: start later with --openings."
+    )
 
 
 def _summary(played: Played, seats_of_a: Integers, names: tuple[str, str], openings: int, seed: int) -> Match:
@@ -231,8 +245,12 @@ def _side(played: Played, seats: Integers) -> Side:
 def _with_analysis(
     result: Match, played: Played, seats_of_a: Integers, truth: Truth, progress: Progress | None
 ) -> Match:
-    by_seat = first_blunders(played.games, result.openings, truth, Stage(progress, "analysing", result.games))
+    stage = Stage(progress, "analysing", result.games)
     starts = played.games.until(np.full(result.games, result.openings))
+    if truth.max_nodes is not None:
+        with stage.batch(0):
+            truth.value_states(starts.states)  # the likeliest to be out of reach, so they go first
+    by_seat = first_blunders(played.games, result.openings, truth, stage)
     movers_values = truth.value_states(starts.states)
     sides = {}
     blunder_plies = []

@@ -2,23 +2,50 @@
 
 It tries every move of its own, asks the agent for each reply, and goes on ply by ply, so the first
 wins that it finds are short. When the positions outgrow the budget it keeps those that the truth
-scores best for it: the ones where the agent has already gone most wrong.
+scores best for it: the ones where the agent has already gone most wrong. Where searches have a
+budget, it goes by the wins and losses that are a few plies away.
 """
+
+from contextlib import suppress
 
 import numpy as np
 
 from c4oracle.rl_eval.agents.callables import CallableAgent
 from c4oracle.rl_eval.agents.mcts import Mcts
 from c4oracle.rl_eval.agents.opponents import Perfect
+from c4oracle.rl_eval.arena.hurrying import with_budget
 from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.playing import play_out
-from c4oracle.solver import Truth
-from c4oracle.solver.common.arrays import first_occurrences
+from c4oracle.solver import Board, OutOfReachError, Truth
+from c4oracle.solver.common.arrays import Scores, first_occurrences
 from c4oracle.solver.common.progress import Stage
+from c4oracle.solver.scores import MAX_SCORE, NO_SCORE
 
-SMALL_BOARD = 20  # up to this many cells, the default budget covers the whole game
+_MOST_SMALL_CELLS = 20
+_MOST_SMALL_FREE_CELLS = 16
 _TURNS_AHEAD = 6
+_TURNS_IN_SIGHT = 4
+_NODES_FOR_A_GLANCE = 20_000
+
+
+def is_small(board: Board) -> bool:
+    """Whether the search tries to cover the whole game."""
+    return board.cells <= (_MOST_SMALL_CELLS if board.gravity else _MOST_SMALL_FREE_CELLS)
+
+
+def _guiding_scores(truth: Truth, games: Games) -> Scores:
+    """The true scores. Where searches have a budget: those of the quick wins and losses that it proves, or else 0."""
+    if truth.max_nodes is None:
+        return truth.score_states(games.states)
+    glancing = with_budget(truth, _NODES_FOR_A_GLANCE)
+    empty = games.game.max_plies - games.plies
+    too_slow_win = np.maximum((empty + 1) // 2 - _TURNS_IN_SIGHT, 0)
+    too_slow_loss = np.minimum(_TURNS_IN_SIGHT - empty // 2, 0)
+    wins = glancing.try_score_states(games.states, too_slow_win, MAX_SCORE)
+    losses = glancing.try_score_states(games.states, -MAX_SCORE, too_slow_loss)
+    is_lost = (losses < too_slow_loss) & (losses != NO_SCORE)
+    return np.select([wins > too_slow_win, is_lost], [wins, losses], np.int8(0))
 
 
 class Probe:
@@ -35,7 +62,7 @@ class Probe:
         self.rng = rng
         core = agent.core
         self._sees_history = isinstance(core, CallableAgent) and core.encoding.needs_history
-        self._is_small = truth.board.cells <= SMALL_BOARD
+        self._is_small = is_small(truth.board)
 
         self.asked = 0
         self.is_exhaustive = self._is_small
@@ -84,7 +111,7 @@ class Probe:
             return games
         self.is_exhaustive = False
         shuffled = games[self.rng.permutation(len(games))]
-        best_first = np.argsort(-self.truth.score_states(shuffled.states), kind="stable")
+        best_first = np.argsort(-_guiding_scores(self.truth, shuffled), kind="stable")
         return shuffled[best_first[:room]]
 
     def _after_replies(self, games: Games) -> Games:
@@ -106,9 +133,10 @@ class Probe:
     def _play_out_won_games(self, games: Games) -> None:
         """The budget is spent, but a position that is already won can still be played out."""
         self.is_exhaustive = False
-        scores = self.truth.score_states(games.states)
+        scores = _guiding_scores(self.truth, games)
         count = min(int(np.count_nonzero(scores < 0)), self.wanted)
         soonest_lost = games[np.argsort(scores, kind="stable")[:count]]
         seating = np.tile([self.seat, 1 - self.seat], (count, 1))
-        played = play_out(soonest_lost, [self.agent, Perfect(self.truth)], seating, self.rng)
-        self._add_lost(played.games[~played.forfeited])
+        with suppress(OutOfReachError):
+            played = play_out(soonest_lost, [self.agent, Perfect(self.truth)], seating, self.rng)
+            self._add_lost(played.games[~played.forfeited])

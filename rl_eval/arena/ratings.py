@@ -14,9 +14,9 @@ from c4oracle.rl_eval.agents.wiring import AgentSettings
 from c4oracle.rl_eval.arena.duels import MAX_GAMES, Tally, alternating_seats, forfeits_of, opening_numbers, play_duel
 from c4oracle.rl_eval.core import intervals
 from c4oracle.rl_eval.core.agent import Agent
-from c4oracle.rl_eval.core.documents import Document
+from c4oracle.rl_eval.core.documents import Document, absent_if_none
 from c4oracle.rl_eval.core.intervals import Estimate
-from c4oracle.solver import Game, Truth
+from c4oracle.solver import Board, Game, Truth
 from c4oracle.solver.common.arrays import Array, Floats
 from c4oracle.solver.common.checks import named_keywords, whole_number
 from c4oracle.solver.common.progress import Progress, Stage
@@ -32,6 +32,7 @@ RUNGS = (
     "perfect:epsilon=0.1",
     "perfect",
 )
+_PERFECT_RUNGS = tuple(name for name in RUNGS if name.startswith("perfect"))
 OPENING_PLIES = 2  # gives a deterministic agent 49 different starts, some of which even perfect play loses
 FIXED_RATINGS: dict[str, tuple[int, ...]] = {"7x6": (0, 174, 522, 715, 835, 1114, 1121, 1520)}
 """Each rung's rating by board, from `calibrate` with 1,000 games a pair. Changing one makes a new SCALE."""
@@ -67,6 +68,8 @@ class Ladder(Document):
     seed: int
     elo: Estimate
     rungs: list[Rung]
+    left_out: list[str] | None = absent_if_none()
+    """The opponents that are out of reach on this board, if any are."""
 
     def __repr__(self) -> str:
         return f"<Ladder of {self.agent!r}: Elo {self.elo.estimate:.0f} ({self.elo.low:.0f} to {self.elo.high:.0f})>"
@@ -96,7 +99,12 @@ def round_robin(
 
 
 def bradley_terry(points: Floats) -> tuple[int, ...]:
-    """The Elo ratings that best explain a round robin, with the first agent's at 0."""
+    """The Elo ratings that best explain a round robin, with the first agent's at 0.
+
+    If some agents took no point from the rest, no finite ratings are best. Each pair then gets one more game, a draw.
+    """
+    if not _all_are_linked(points):
+        points = points + (1 - np.eye(len(points))) / 2
     games = points + points.T
     strengths = np.ones(len(points))
     for _ in range(_FITTING_STEPS):
@@ -104,10 +112,21 @@ def bradley_terry(points: Floats) -> tuple[int, ...]:
     return tuple(round(_ELO_PER_LOGIT * math.log(strength / strengths[0])) for strength in strengths)
 
 
+def _all_are_linked(points: Floats) -> bool:
+    """Whether a chain of agents, each of which scored against the next, leads from every one to every other."""
+    has_scored = (points > 0) | np.eye(len(points), dtype=np.bool_)
+    return bool(np.linalg.matrix_power(has_scored, len(points)).all())
+
+
+def rungs_on(board: Board) -> list[str]:
+    """The opponents that can play there. It depends only on the board, so that ratings compare."""
+    return [name for name in RUNGS if board.is_all_in_reach or name not in _PERFECT_RUNGS]
+
+
 def calibrate(truth: Truth, games: int, progress: Progress | None = None) -> tuple[int, ...]:
     """The rungs' ratings, from a seeded round robin."""
-    agents = [load_agent(name, truth) for name in RUNGS]
-    stage = Stage(progress, "rating the opponents", math.comb(len(RUNGS), 2) * games)
+    agents = [load_agent(name, truth) for name in rungs_on(truth.board)]
+    stage = Stage(progress, "rating the opponents", math.comb(len(agents), 2) * games)
     return bradley_terry(round_robin(truth.game, agents, games, OPENING_PLIES, np.random.default_rng(SCALE), stage))
 
 
@@ -122,6 +141,8 @@ def ladder(
     **settings: Unpack[AgentSettings],
 ) -> Ladder:
     """Rate an agent by its games against the built-in opponents, from both seats. See docs/matches.md.
+
+    Where not every position is in reach, the opponents that need perfect play are `left_out`.
 
     Args:
         agent: Anything that `load_agent` takes.
@@ -138,14 +159,15 @@ def ladder(
     truth = truth_for(oracle, [agent])
     games = whole_number("number of games", games, 2, MAX_GAMES)
     player = load_agent(agent, truth, **settings)
+    opponents = rungs_on(truth.board)
     ratings = FIXED_RATINGS.get(str(truth.board)) or calibrate(truth, _CALIBRATION_GAMES, progress)
 
     rng = np.random.default_rng(seed)
     seats = alternating_seats(games)
-    stage = Stage(progress, "playing", len(RUNGS) * games)
+    stage = Stage(progress, "playing", len(opponents) * games)
     rungs = []
     points = []
-    for name, opponents_elo in zip(RUNGS, ratings, strict=True):
+    for name, opponents_elo in zip(opponents, ratings, strict=True):
         played = play_duel(truth.game, (player, load_agent(name, truth)), seats, OPENING_PLIES, rng, stage)
         results = played.results(seats)
         tally = Tally.of(results)
@@ -153,5 +175,8 @@ def ladder(
         assert score is not None
         rungs.append(Rung(name, opponents_elo, *tally, forfeits_of(played, seats), score))
         points.append(tally.points)
-    elo = rating(np.array(ratings), np.array(points), np.full(len(RUNGS), games))
-    return Ladder(scale=SCALE, agent=player.name, board=str(truth.board), seed=seed, elo=elo, rungs=rungs)
+    elo = rating(np.array(ratings), np.array(points), np.full(len(opponents), games))
+    left_out = [name for name in RUNGS if name not in opponents] or None
+    return Ladder(
+        scale=SCALE, agent=player.name, board=str(truth.board), seed=seed, elo=elo, rungs=rungs, left_out=left_out
+    )

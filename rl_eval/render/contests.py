@@ -5,9 +5,9 @@ from c4oracle.rl_eval.arena.matches import Match, Side
 from c4oracle.rl_eval.arena.ratings import Ladder
 from c4oracle.rl_eval.core.documents import as_text
 from c4oracle.rl_eval.core.intervals import Estimate
-from c4oracle.rl_eval.render.figures import either, percent
+from c4oracle.rl_eval.render.figures import percent
 from c4oracle.rl_eval.render.links import lost_game_link, serve_hint
-from c4oracle.rl_eval.render.moves import is_readable, split_moves
+from c4oracle.rl_eval.render.moves import is_readable, move_name, split_moves
 from c4oracle.solver.common.text import printable, text_table
 
 
@@ -62,6 +62,8 @@ def ladder_title(ladder: Ladder) -> str:
     forfeits = sum(rung.forfeits for rung in ladder.rungs)
     if forfeits:
         title += f" It forfeited {forfeits:,} games."
+    if ladder.left_out:
+        title += f" Left out, as out of reach on {ladder.board}: {' and '.join(ladder.left_out)}."
     return title
 
 
@@ -99,7 +101,17 @@ def _lost_game_text(size: str, game: LostGame) -> str:
     moves = game["moves"]
     number = game["losing_move"]
     if number is None:
-        return f"{moves}  lost by force from the start"
+        return f"{moves}  {why_no_losing_move(game)}"
     before, rest = split_moves(size, moves, number - 1)
     played, after = split_moves(size, rest, 1)
-    return f"{before}[{played}]{after}  move {number} loses; {either(game['best_columns'])} is a {game['best_result']}"
+    verdict = f"{before}[{played}]{after}  move {number} loses"
+    if "best_columns" not in game:
+        return f"{verdict}; the best move is out of reach"
+    best_moves = " or ".join(move_name(size, column) for column in game["best_columns"])
+    return f"{verdict}; {best_moves} is a {game['best_result']}"
+
+
+def why_no_losing_move(game: LostGame) -> str:
+    if "lost_by_move" in game:
+        return f"lost at move {game['lost_by_move']} or before; the losing move is out of reach"
+    return "lost by force from the start"
