@@ -7,7 +7,7 @@ from c4oracle.rl_eval.core.documents import as_text
 from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.render.figures import percent
 from c4oracle.rl_eval.render.links import lost_game_link, serve_hint
-from c4oracle.rl_eval.render.moves import is_readable, move_name, split_moves
+from c4oracle.rl_eval.render.moves import either_move, is_readable, split_moves
 from c4oracle.solver.common.text import printable, text_table
 
 
@@ -107,8 +107,7 @@ def _lost_game_text(size: str, game: LostGame) -> str:
     verdict = f"{before}[{played}]{after}  move {number} loses"
     if "best_columns" not in game:
         return f"{verdict}; the best move is out of reach"
-    best_moves = " or ".join(move_name(size, column) for column in game["best_columns"])
-    return f"{verdict}; {best_moves} is a {game['best_result']}"
+    return f"{verdict}; {either_move(size, game['best_columns'])} is a {game['best_result']}"
 
 
 def why_no_losing_move(game: LostGame) -> str:

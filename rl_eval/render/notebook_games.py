@@ -5,7 +5,7 @@ from c4oracle.rl_eval.arena.matches import Match
 from c4oracle.rl_eval.arena.ratings import Ladder
 from c4oracle.rl_eval.core.documents import as_notebook
 from c4oracle.rl_eval.data.reviewing import Review, ReviewedGame, ReviewedMove
-from c4oracle.rl_eval.render.contests import ladder_rows, ladder_title, match_rows, match_summary
+from c4oracle.rl_eval.render.contests import ladder_rows, ladder_title, match_rows, match_summary, why_no_losing_move
 from c4oracle.rl_eval.render.links import lost_game_link, reviewed_game_link, serve_hint
 from c4oracle.rl_eval.render.moves import split_moves
 from c4oracle.rl_eval.render.notebook_boards import MOST_BOARDS, board_anchor, mistake_board
@@ -22,6 +22,7 @@ _MOVE_STYLES = {
     "slower": "background:rgba(224,160,32,.35)",
     "blunder": "background:rgba(224,68,58,.5)",
     "opening": "outline:1px dashed rgba(128,128,128,.7);outline-offset:-1px",
+    "unproved": "outline:1px dotted rgba(128,128,128,.7);outline-offset:-1px",
 }
 _STONES = (("#e0443a", "●"), ("#d9a400", "◉"))
 
@@ -58,11 +59,13 @@ def _lost_game(exploits: Exploits, game: LostGame) -> Html:
     moves = game["moves"]
     number = game["losing_move"]
     if number is None:
-        return markup.element("div", "", markup.remark(f"{moves}: lost by force from the start."), board_anchor(link))
-    remark = f"✗ loses the game {moves}, and ✓ is a {game['best_result']}"
+        return markup.element("div", "", markup.remark(f"{moves}: {why_no_losing_move(game)}."), board_anchor(link))
+    remark = f"✗ loses the game {moves}"
+    if "best_result" in game:
+        remark += f", and ✓ is a {game['best_result']}"
     before, _ = split_moves(size, moves, number - 1)
     played = game_for(size).parse_moves(moves)[number - 1] + 1
-    return mistake_board(size, before, played, game["best_columns"], remark, link)
+    return mistake_board(size, before, played, game.get("best_columns", []), remark, link)
 
 
 @as_notebook.register

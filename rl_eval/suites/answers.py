@@ -147,7 +147,7 @@ class Answers(Displayed):
         if self.actions is not None:
             columns |= self._move_columns(format)
         for name, output in outputs.items():
-            columns |= {name: output} if output.ndim == 1 else columns_by_move(name, output, format)
+            columns |= {name: output} if output.ndim == 1 else columns_by_move(name, output, format, self.games.board)
         return columns
 
     def _move_columns(self, format: str) -> Columns:

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from c4oracle.rl_eval import exploit, ladder, match
+from c4oracle.rl_eval import exploit, ladder, match, review
 from c4oracle.rl_eval.arena import ratings
-from c4oracle.solver import Solver
+from c4oracle.solver import InputError, Solver
 
 
 @pytest.mark.parametrize("patient", [False, True])
@@ -50,3 +50,19 @@ def test_an_exploit_claims_no_losing_move_that_is_out_of_reach():
     assert line["losing_move"] is None
     assert f"lost at move {line['lost_by_move']} or before" in str(result)
     assert not result.seats["second"].proven
+
+
+def test_openings_that_no_game_outlasts_are_refused():
+    with pytest.raises(InputError, match="end before 3 plies"):
+        match("random", "random", 2, openings=3, oracle=Solver("2x2:2:free"))
+
+
+def test_a_notebook_claims_no_more_than_was_proved():
+    solver = Solver("8x8:5:free", max_nodes=3000)
+    exploits = exploit("centre", seat="first", lines=1, oracle=solver)
+    unproved = {"moves": exploits.lines[0]["moves"], "seat": "first", "losing_move": None, "lost_by_move": 7}
+    exploits.lines[:] = [unproved, unproved | {"losing_move": 7}]
+    shown = exploits._repr_html_()
+    assert "the losing move is out of reach" in shown
+    assert "✓ is a" not in shown
+    assert "~" in review("d4e5", oracle=solver)._repr_html_()
