@@ -42,7 +42,7 @@ def agent_options(command: Command) -> Command:
     @click.option("--temperature", type=float, help="Draw moves from its policy; 0 plays its best. [default: 0]")
     @click.option("--simulations", type=int, help="Put a tree search of this size on top of its network.")
     @click.option("--guard", type=int, metavar="PLIES", help="Allow only the moves that a search this deep likes best.")
-    @click.option("--mirror", is_flag=True, help="Average its outputs with those for the mirror image.")
+    @click.option("--mirror", is_flag=True, help="Average its outputs over the board's mirror images and turns.")
     @click.option("--calibrate", metavar="SCALE,OFFSET", help="Scale its value, and then shift it.")
     @functools.wraps(command)
     def with_settings(

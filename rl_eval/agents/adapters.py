@@ -10,10 +10,10 @@ from c4oracle.rl_eval.agents.names import AgentLike, board_of
 from c4oracle.rl_eval.agents.wiring import AgentSettings
 from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.solver import Board, InputError, Position, Truth, game_for
+from c4oracle.solver.board import STANDARD
 from c4oracle.solver.common.checks import named_keywords, require_extra
 
-_LINE_LENGTH = 4
-_OPENSPIEL_GAME = "connect_four"
+_TICTACTOE = Board.parse("tictactoe")
 
 
 class _Guest:
@@ -42,20 +42,25 @@ class _Guest:
         return self._players[board]
 
 
-def _check_line_length(length: int) -> None:
-    if length != _LINE_LENGTH:
-        raise InputError(f"the host plays {length} in a row, and c4oracle plays only {_LINE_LENGTH} in a row")
+def _openspiel_board(host: Any) -> Board:
+    name = host.get_type().short_name
+    parameters = host.get_parameters()
+    if name == "tic_tac_toe":
+        return _TICTACTOE
+    if name == "mnk":
+        return Board(parameters["m"], parameters["n"], parameters["k"], gravity=False)
+    if name == "connect_four":
+        _, height, width = host.observation_tensor_shape()
+        return Board(width, height, parameters.get("x_in_row", STANDARD.line))
+    raise InputError(f"the host plays {name}, not connect_four, tic_tac_toe or mnk")
 
 
 def _openspiel_position(state: Any) -> tuple[Board, Position | str]:
     """Its board, and its moves if they are all known. A state that was set up from a board lacks the earlier ones."""
-    host = state.get_game()
-    if host.get_type().short_name != _OPENSPIEL_GAME:
-        raise InputError(f"the host plays {host.get_type().short_name}, not {_OPENSPIEL_GAME}")
-    _check_line_length(host.get_parameters().get("x_in_row", _LINE_LENGTH))
+    board = _openspiel_board(state.get_game())
     marks = np.array([list(row) for row in str(state).split()])
     first_players_view = (marks == "x").astype(np.int8) - (marks == "o")
-    position = Position.from_array(-first_players_view if state.current_player() == 1 else first_players_view)
+    position = Position.from_array(-first_players_view if state.current_player() == 1 else first_players_view, board)
     if len(state.history()) != position.ply:
         return position.board, position
     game = game_for(position.board)
@@ -67,7 +72,7 @@ def _openspiel_position(state: Any) -> tuple[Board, Position | str]:
 def pettingzoo_policy(
     agent: AgentLike, *, seed: int | None = None, oracle: Truth | None = None, **settings: Unpack[AgentSettings]
 ) -> Callable[[Any], int]:
-    """A function from an observation of PettingZoo's `connect_four_v3` to an action.
+    """A function from an observation of PettingZoo's `connect_four_v3` or `tictactoe_v3` to an action.
 
     Args:
         agent: Anything that `load_agent` takes.
@@ -85,7 +90,8 @@ def pettingzoo_policy(
 
     def policy(observation: Any) -> int:
         planes = np.asarray(observation["observation"] if isinstance(observation, dict) else observation, np.int8)
-        position = Position.from_array(planes[..., 0] - planes[..., 1])
+        is_tictactoe = planes.shape[:2] == (_TICTACTOE.height, _TICTACTOE.width)
+        position = Position.from_array(planes[..., 0] - planes[..., 1], _TICTACTOE if is_tictactoe else None)
         return guest.move(position.board, position)
 
     return policy
@@ -95,7 +101,7 @@ def pettingzoo_policy(
 def kaggle_agent(
     agent: AgentLike, *, seed: int | None = None, oracle: Truth | None = None, **settings: Unpack[AgentSettings]
 ) -> Callable[[Any, Any], int]:
-    """A function `agent(observation, configuration)` for Kaggle's ConnectX with four in a row.
+    """A function `agent(observation, configuration)` for Kaggle's ConnectX, with its rows, columns and `inarow`.
 
     Args:
         agent: Anything that `load_agent` takes.
@@ -112,10 +118,10 @@ def kaggle_agent(
     guest = _Guest(agent, seed, oracle, settings)
 
     def act(observation: Any, configuration: Any) -> int:
-        _check_line_length(configuration.get("inarow", _LINE_LENGTH))
-        marks = np.reshape(observation["board"], (configuration["rows"], configuration["columns"]))
+        board = Board(configuration["columns"], configuration["rows"], configuration.get("inarow", STANDARD.line))
+        marks = np.reshape(observation["board"], (board.height, board.width))
         cells = np.where(marks == observation["mark"], 1, -np.sign(marks))
-        position = Position.from_array(cells)
+        position = Position.from_array(cells, board)
         return guest.move(position.board, position)
 
     return act
@@ -125,7 +131,7 @@ def kaggle_agent(
 def openspiel_bot(
     agent: AgentLike, *, seed: int | None = None, oracle: Truth | None = None, **settings: Unpack[AgentSettings]
 ) -> Any:
-    """A `pyspiel.Bot` for OpenSpiel's `connect_four`, in either seat.
+    """A `pyspiel.Bot` for OpenSpiel's `connect_four`, `tic_tac_toe` or `mnk`, in either seat.
 
     Args:
         agent: Anything that `load_agent` takes.

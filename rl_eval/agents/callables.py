@@ -30,9 +30,10 @@ class CallableAgent(Agent):
         self.function = function
         self.name = name
         self.board = board
-        self.wiring = wiring
-        self.encoding = wiring.encoding or Encoding.parse("canonical")
-        self.reader = OutputReader(name, wiring)
+        self.encoding = (wiring.encoding or Encoding.parse("canonical")).on(board)
+        self.wiring = replace(wiring, encoding=self.encoding) if wiring.encoding else wiring
+        self.reader = OutputReader(name, self.wiring)
+        self._numbering = self.encoding.numbering(board)
         self.notes: list[str] = []
         """What a report should say of how it was run."""
 
@@ -108,7 +109,7 @@ class CallableAgent(Agent):
     def _arguments(self, observations: Array, legal: Array) -> Arguments:
         if self.wiring.mask is None:
             return (observations,)
-        return observations, legal.astype(self.wiring.mask)
+        return observations, self._numbering.to_own(legal).astype(self.wiring.mask)
 
     def _read(self, games: Games, returned: Any) -> list[Array]:
         """Copies, since the function may write its next reply into the same arrays."""

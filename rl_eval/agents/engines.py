@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -16,8 +17,8 @@ from c4oracle.rl_eval.agents.wiring import Wiring
 from c4oracle.rl_eval.core.agent import Agent, AgentError
 from c4oracle.rl_eval.core.encodings import Encoding
 from c4oracle.rl_eval.core.games import Games
-from c4oracle.solver import Board
-from c4oracle.solver.common.arrays import Array
+from c4oracle.solver import Board, Game
+from c4oracle.solver.common.arrays import NO_ACTION, Array
 from c4oracle.solver.common.resources import thread_count
 from c4oracle.solver.common.text import quoted
 
@@ -25,6 +26,7 @@ PREFIX = "exec:"
 DEFAULT_MOVE_TIME = 10.0
 _MARKS = Encoding.parse("kaggle")
 _NO_MOVES = "-"
+_CELL = re.compile(r"[a-z][0-9]{1,2}")
 
 
 def engine_agent(command: str, name: str, board: Board, wiring: Wiring, threads: int | None = None) -> Agent:
@@ -57,10 +59,17 @@ def request_lines(games: Games) -> list[str]:
     lines = []
     for row, marks in enumerate(_MARKS.encode(games)):
         ply = games.plies[row]
-        legal = _digits(np.flatnonzero(games.legal[row]))
-        history = _digits(games.histories[row, :ply]) or _NO_MOVES
+        legal = _moves(games.game, np.flatnonzero(games.legal[row]))
+        history = _moves(games.game, games.histories[row, :ply]) or _NO_MOVES
         lines.append(f"{size} {1 + ply % 2} {_digits(marks)} {legal} {history}")
     return lines
+
+
+def _moves(game: Game, actions: Array) -> str:
+    """Columns are digits from 0. Cells go by their names, with commas between them."""
+    if game.board.gravity:
+        return _digits(actions)
+    return ",".join(game.action_names[action] for action in actions.tolist())
 
 
 def _digits(numbers: Array) -> str:
@@ -99,9 +108,9 @@ class EngineAgent(CallableAgent):
         return [np.concatenate(output) for output in zip(*rows, strict=True)]
 
     def _read(self, game: Games, answer: Answer) -> list[Array]:
-        outputs = _outputs_in(answer.line)
+        outputs = _outputs_in(answer.line, game.game)
         if outputs is None:
-            expected = f"a column from 0 to {self.board.width - 1}, or a JSON object"
+            expected = f"{_a_move_of(game.game)}, or a JSON object"
             fault = f"it replied {quoted(answer.line)}, not {expected}. Send all but replies to stderr"
             raise EngineError(answer.row, with_stderr(fault, answer.stderr))
         try:
@@ -110,19 +119,38 @@ class EngineAgent(CallableAgent):
             raise AgentError(with_stderr(str(error), answer.stderr)) from None
 
 
-def _outputs_in(line: str) -> dict[str, Any] | None:
+def _a_move_of(game: Game) -> str:
+    if game.board.gravity:
+        return f"a column from 0 to {game.num_actions - 1}"
+    return f"a cell such as {game.action_names[0]}, an action from 0 to {game.num_actions - 1}"
+
+
+def _with_action_for_cell(output: Any, game: Game) -> Any:
+    """A cell that is off the board is an illegal move. Anything but the name of a cell stays as it is."""
+    name = output.strip().lower() if isinstance(output, str) else ""
+    if game.board.gravity or not _CELL.fullmatch(name):
+        return output
+    return game.action_names.index(name) if name in game.action_names else NO_ACTION
+
+
+def _outputs_in(line: str, game: Game) -> dict[str, Any] | None:
     """None if the line is no reply."""
     try:
         reply = json.loads(line)
     except (ValueError, RecursionError):
-        return None
+        reply = line
     if isinstance(reply, dict):
-        return {name: _with_nan_for_null(output) for name, output in reply.items()}
+        return {name: _with_nan_for_null(_with_action_for_cell(output, game)) for name, output in reply.items()}
+    reply = _with_action_for_cell(reply, game)
     return {"action": reply} if type(reply) in (int, float) else None
 
 
 def _with_nan_for_null(output: Any) -> Any:
-    """JSON has no infinity, so null is what a full column holds."""
+    """JSON has no infinity, so null is what an illegal move holds."""
     if not isinstance(output, list):
         return output
-    return [np.nan if number is None else number for number in output]
+    return [list(map(_nan_if_null, item)) if isinstance(item, list) else _nan_if_null(item) for item in output]
+
+
+def _nan_if_null(number: Any) -> Any:
+    return np.nan if number is None else number

@@ -83,7 +83,7 @@ def load_agent(agent: AgentLike, oracle: Truth | None = None, **settings: Unpack
         temperature: Draw its moves from the softmax of its preferences.
         simulations: Put a tree search of this size on top of a network or function.
         guard: Allow only the moves that a search of this many plies likes best.
-        mirror: Average its outputs with those for the mirror image.
+        mirror: Average its outputs with those for the mirror image; without gravity, for every turn and flip.
         calibrate: A scale and an offset for its value, such as `(0.8, -0.1)`.
 
     Raises:

@@ -1,5 +1,6 @@
 """ONNX files as agents."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +18,7 @@ from c4oracle.solver.common.checks import require_extra
 
 _NUMPY_TYPES = {"float": "float32", "double": "float64"}
 _ONLY_FATAL_ERRORS = 4
+_NAME_OF_A_MASK = re.compile("mask|legal|valid", re.IGNORECASE)
 _TELLING_NAMES = set(OUTPUTS) - {"policy"}  # an output called `policy` is as often logits as probabilities
 
 
@@ -80,7 +82,7 @@ def onnx_agent(path: Path, name: str, board: Board, wiring: Wiring, threads: int
     session = onnx_session(path, threads)
     inputs = _observations_and_mask(path, session.get_inputs(), board)
     metadata = session.get_modelmeta().custom_metadata_map
-    if metadata.get("board", str(board)) != str(board):
+    if Board.parse(metadata.get("board", board)) != board:
         raise AgentError(f"{path} plays on {metadata['board']}, not {board}; give --board {metadata['board']}")
     by_name = wiring.output is None and {output.name for output in session.get_outputs()} <= _TELLING_NAMES
     function = _OnnxFunction(session, inputs, by_name)
@@ -89,6 +91,7 @@ def onnx_agent(path: Path, name: str, board: Board, wiring: Wiring, threads: int
         return CallableAgent(function, name, board, wiring)
 
     encoding = wiring.encoding or Encoding.parse(metadata.get("encoding", "canonical"))
+    encoding = encoding.on(board)
     given_shape = encoding.shape(board)
     taken_shape = tuple(inputs[0].shape)
     has_fixed_first_axis = bool(taken_shape) and isinstance(taken_shape[0], int)
@@ -101,11 +104,13 @@ def onnx_agent(path: Path, name: str, board: Board, wiring: Wiring, threads: int
 
 
 def _observations_and_mask(path: Path, inputs: list[Any], board: Board) -> list[Any]:
-    """A mask is the input with one number for each move."""
+    """A mask is the input with one number for each move. If a flat board has as many, their names tell."""
     if len(inputs) == 1:
         return inputs
     actions = game_for(board).num_actions
     masks = [each for each in inputs if len(each.shape) <= 2 and each.shape[-1:] == [actions]]
+    if len(masks) > 1:
+        masks = [each for each in masks if _NAME_OF_A_MASK.search(each.name)]
     if len(inputs) != 2 or len(masks) != 1:
         names = ", ".join(each.name for each in inputs)
         raise AgentError(

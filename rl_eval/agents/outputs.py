@@ -55,19 +55,22 @@ def _without_unit_axes(shape: tuple[int, ...]) -> list[int]:
     return [size for size in shape if size != 1]
 
 
-def _name_by_shape(array: Array, count: int) -> str:
+def _name_by_shape(array: Array, games: Games) -> str:
+    count = len(games)
     if array.size == count:
         return "value" if array.dtype.kind == "f" else "action"
-    if array.size == 3 * count:
+    if array.size == games.legal.size:
+        array = array.reshape(games.legal.shape)
+    elif array.size == 3 * count:
         return "wdl"
     return "policy" if array.ndim and is_policy(array) else "logits"
 
 
-def _names_by_shape(arrays: list[Array], count: int, single: bool) -> tuple[str, ...]:
+def _names_by_shape(arrays: list[Array], games: Games, single: bool) -> tuple[str, ...]:
     """From a function of one position, a placeholder looks like the first move, until many replies are seen."""
-    names = [_name_by_shape(array, count) for array in arrays]
+    names = [_name_by_shape(array, games) for array in arrays]
     has_preferences = "logits" in names or "policy" in names
-    if single and has_preferences and "action" in names and count >= _POSITIONS_TO_TELL_A_CONSTANT:
+    if single and has_preferences and "action" in names and len(games) >= _POSITIONS_TO_TELL_A_CONSTANT:
         index = names.index("action")
         if not arrays[index].any():
             names[index] = IGNORED
@@ -167,7 +170,8 @@ class OutputReader:
     def _holds_probabilities(self, games: Games, part: Any) -> bool:
         if self.names is not None:
             return "policy" in self.names
-        return _is_distribution(np.atleast_1d(self._numbers(games, part)))
+        numbers = np.atleast_1d(self._numbers(games, part))
+        return _is_distribution(numbers.reshape(games.legal.shape) if numbers.size == games.legal.size else numbers)
 
     def _numbers(self, games: Games, part: Any) -> Array:
         try:
@@ -181,7 +185,11 @@ class OutputReader:
     def reply(self, games: Games, arrays: list[Array]) -> Reply:
         """What `arrays` gave, checked and put in c4oracle's convention."""
         if self.names is None:
-            self.names = _names_by_shape(arrays, len(games), self.wiring.single)
+            names = _names_by_shape(arrays, games, self.wiring.single)
+            if games.game.num_actions == 3 and "value" not in names and {"logits", "policy"} & set(names):
+                fault = "three numbers may be one for each move, or a win, a draw and a loss; say which with --output"
+                raise self.error(games, 0, fault)
+            self.names = names
             self.inferred = True
             if len(set(self.names)) < len(self.names):
                 raise self.error(games, 0, "two of its outputs have one shape; name them in order with --output")
@@ -194,17 +202,22 @@ class OutputReader:
         return Reply(value=value, q=q, logits=self._logits(games, outputs), action=self._action(games, outputs))
 
     def _checked(self, games: Games, name: str, array: Array) -> Floats:
+        numbering = self.wiring.numbering(games.board)
         expected: tuple[int, ...] = (len(games),)
         if name in HEADS:
             expected = (len(games), 3)
         elif name in PER_ACTION:
             expected = games.legal.shape
+            if numbering.grid and _without_unit_axes(array.shape) == _without_unit_axes((len(games), *numbering.grid)):
+                array = array.reshape(expected)
         if _without_unit_axes(array.shape) != _without_unit_axes(expected):
             fix = "name its outputs with --output, or use --single if it takes one position at a time"
             raise self.error(games, 0, f"its {name} has shape {array.shape}, not {expected}; {fix}")
         numbers = array.astype(np.float64).reshape(expected)
         is_bad = ~np.isfinite(numbers)
         if name in PER_ACTION:  # an illegal move may hold anything, and a legal one may be ruled out
+            numbers = numbering.to_game(numbers)
+            is_bad = numbering.to_game(is_bad)
             ruled_out = 0 if name == "policy" else -np.inf
             numbers[is_bad & ~games.legal] = ruled_out
             is_bad &= numbers != ruled_out
@@ -246,7 +259,8 @@ class OutputReader:
             return None
         action = outputs["action"]
         self._refuse(games, action % 1 != 0, "its action is not a whole number. If it is a value, use --output value")
-        return np.clip(action, -1, games.game.num_actions).astype(np.int64)
+        own_actions = np.clip(action, -1, games.game.num_actions).astype(np.int64)
+        return self.wiring.numbering(games.board).game_actions(own_actions)
 
     def _in_range(self, games: Games, value: Floats) -> Floats:
         low, high = self.wiring.value_range

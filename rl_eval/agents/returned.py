@@ -17,7 +17,7 @@ OTHER_KEYS = {
     "q": ("q_values", "q_value", "qvalues", "q_vals", "qs", "Q", "action_values"),
     "logits": ("policy_logits", "pi_logits", "action_logits", "prior_logits", "logit", "log_policy", "log_pi"),
     "policy": ("probs", "probabilities", "action_probs", "policy_probs", "policies"),
-    "action": ("actions", "move", "column"),
+    "action": ("actions", "move", "column", "cell"),
 }
 """The keys that stand for an output, besides its own name."""
 _KNOWN_KEYS = {*OUTPUTS, *EITHER_POLICY_KEYS}.union(*OTHER_KEYS.values())

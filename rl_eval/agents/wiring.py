@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any, TypedDict
 
 from c4oracle.rl_eval.core.encodings import Encoding
-from c4oracle.solver import InputError
+from c4oracle.rl_eval.core.numbering import Numbering
+from c4oracle.solver import Board, InputError
 from c4oracle.solver.common.checks import number, one_of, whole_number
 from c4oracle.solver.common.text import quoted
 
@@ -17,6 +18,7 @@ SIDES = ("mover", "opponent", "first", "second")
 AUTO = "auto"
 MASK_TYPES = ("bool", "float32")
 MAX_TEMPERATURE = 1e6
+_DEFAULT_ENCODING = Encoding.parse("canonical")
 
 
 class AgentSettings(TypedDict, total=False):
@@ -105,6 +107,10 @@ class Wiring:
     @property
     def adjustments(self) -> Adjustments:
         return Adjustments(self.guard, self.mirror, self.calibrate)
+
+    def numbering(self, board: Board) -> Numbering:
+        """How the agent numbers its moves."""
+        return (self.encoding or _DEFAULT_ENCODING).numbering(board)
 
     def with_use_of(self, other: "Wiring") -> "Wiring":
         """For a model of our own: this wiring, but run and played as `other` asks."""

@@ -3,13 +3,14 @@
 import math
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.core.numbering import Numbering
 from c4oracle.solver import Board, InputError, Position, game_for
 from c4oracle.solver.board import STANDARD
 from c4oracle.solver.common.arrays import Array, Cells, Mask
@@ -27,6 +28,8 @@ NAMED = {
     "lightzero": "mover,opponent,player",
     "lightzero-alphazero": "mover,opponent,player:scale=0.5",
 }
+NAMED_ON_FREE_BOARDS = {"openspiel": "empty,second,first"}
+"""Where a package lays out its games without gravity in another way."""
 
 # Each plane from `cells` (mover +1, opponent -1) and `side` (+1 if the first player is to move, or -1).
 PLANES: dict[str, Callable[[Array, Array], Array]] = {
@@ -56,6 +59,8 @@ def _last_move(games: Games, cells: Cells) -> Array:
 
 
 def _playable(games: Games, cells: Cells) -> Array:
+    if not games.board.gravity:
+        return games.legal.reshape(cells.shape)
     rows, _ = np.nonzero(games.legal)
     playable = np.zeros(cells.shape, np.bool_)
     np.logical_or.at(playable, rows, games.children().cells() != 0)
@@ -69,7 +74,8 @@ DERIVED_PLANES: dict[str, Callable[[Games, Cells], Array]] = {
     "mover-less-playable": lambda games, cells: (cells == 1).astype(np.int8) - _playable(games, cells),
     "opponent-less-playable": lambda games, cells: (cells == -1).astype(np.int8) - _playable(games, cells),
 }
-LAYOUTS = ("bottom", "transposed", "last", "squeeze", "flat")
+FIXED_ACTIONS = "fixed-actions"
+LAYOUTS = ("bottom", "transposed", "last", "squeeze", "flat", FIXED_ACTIONS)
 TYPES = ("float32", "float64", "int8", "int32", "int64", "uint8", "bool")
 MAX_PLANES = 128
 
@@ -120,6 +126,10 @@ class Encoding:
     layout: frozenset[str]
     dtype: str
     scale: float = 1.0
+    free_form: "Encoding | None" = field(default=None, compare=False)
+    """What its name means on a board without gravity, if that is something else."""
+    is_on_free_board: bool = field(default=False, compare=False)
+    """Set by `on`, so that it is spelt with the names as they are meant there."""
 
     @classmethod
     def parse(cls, text: "str | Encoding") -> "Encoding":
@@ -127,6 +137,9 @@ class Encoding:
         if isinstance(text, Encoding):
             return text
         head, *options = (part.strip() for part in str(text).lower().replace("_", "-").split(":"))
+        free_form = None
+        if head in NAMED_ON_FREE_BOARDS:
+            free_form = cls.parse(":".join([NAMED_ON_FREE_BOARDS[head], *options]))
         if head in NAMED:
             head, *own_options = NAMED[head].split(":")
             options = own_options + options
@@ -144,18 +157,40 @@ class Encoding:
         if "top" in options:
             layout.discard("bottom")
         dtype = [option for option in ("float32", *options) if option in TYPES][-1]
-        encoding = cls(planes, frozenset(layout), dtype, scale)
+        encoding = cls(planes, frozenset(layout), dtype, scale, free_form)
         if scale != 1 and not dtype.startswith("float"):
             raise InputError(f"the encoding {quoted(text)} has a scale, so its type must be float32 or float64")
         if dtype in ("bool", "uint8") and encoding.bounds[0] < 0:
             raise InputError(f"the encoding {quoted(text)} has negative cells, which {dtype} cannot hold")
         return encoding
 
+    def on(self, board: Board) -> "Encoding":
+        """What it means on this board. Every method that is given a board or games sees to this itself."""
+        if board.gravity or self.is_on_free_board:
+            return self
+        return replace(self.free_form or self, is_on_free_board=True)
+
+    def numbering(self, board: Board) -> Numbering:
+        """Where a move is a cell, the actions count the cells in the order in which one plane is laid out."""
+        if board.gravity:
+            return Numbering()
+        layout = self.on(board).layout
+        actions = np.arange(board.cells).reshape(board.height, board.width)
+        if "bottom" in layout and FIXED_ACTIONS not in layout:
+            actions = actions[::-1]
+        if "transposed" in layout and FIXED_ACTIONS not in layout:
+            actions = actions.T
+        is_the_games_own = np.array_equal(actions.ravel(), np.arange(board.cells))
+        return Numbering(None if is_the_games_own else actions.ravel(), actions.shape)
+
     def __str__(self) -> str:
         """The shortest spelling."""
         for option in ("", ":bottom", ":top"):
             for name in NAMED:
-                if Encoding.parse(name + option) == self:
+                named = Encoding.parse(name + option)
+                if self.is_on_free_board:
+                    named = named.free_form or named
+                if named == self:
                     return name + option
         options = [option for option in LAYOUTS if option in self.layout]
         if self.dtype != "float32":
@@ -176,10 +211,14 @@ class Encoding:
 
     def shape(self, board: Board) -> tuple[int, ...]:
         """Of one observation."""
-        return self._lay_out(np.zeros((1, len(self.planes), board.height, board.width))).shape[1:]
+        own = self.on(board)
+        return own._lay_out(np.zeros((1, len(own.planes), board.height, board.width))).shape[1:]
 
     def encode(self, games: Games) -> Array:
         """A batch of observations."""
+        return self.on(games.board)._encode(games)
+
+    def _encode(self, games: Games) -> Array:
         cells_ago = {plies: _cells_ago(games, plies) for plies in {plane.plies_ago for plane in self.planes}}
         planes = np.empty((len(games), len(self.planes), games.board.height, games.board.width), self.dtype)
         for index, plane in enumerate(self.planes):
@@ -189,7 +228,10 @@ class Encoding:
         return self._lay_out(planes)
 
     def encode_board(self, cells: Cells, side: int) -> Array:
-        """One observation from one board, sooner than `encode` gives it. Every plane must show the board."""
+        """One observation from one board, sooner than `encode` gives it. Every plane must show the board.
+
+        The encoding must be one that `on` gave.
+        """
         return np.asarray(self._lay_out(self._values_by_side[side].take(cells, axis=1)[None])[0])
 
     @cached_property
@@ -200,11 +242,12 @@ class Encoding:
 
     def decode(self, observations: Array, board: Board) -> tuple[Cells, Mask]:
         """Boards (mover +1, opponent -1, top row first), and whether each observation fits this encoding."""
-        planes = self._unscaled_planes(observations, board)
+        own = self.on(board)
+        planes = own._unscaled_planes(observations, board)
         boards = np.zeros((len(planes), board.height, board.width), np.int8)
         fits = np.zeros(len(planes), np.bool_)
         for side in (1, -1):
-            cells, is_explained = self._cells_if(side, planes)
+            cells, is_explained = own._cells_if(side, planes)
             second_is_to_move = np.count_nonzero(cells, axis=(1, 2)) % 2 == 1
             is_right = is_explained & (second_is_to_move == (side == -1))
             boards[is_right] = cells[is_right]
@@ -213,14 +256,16 @@ class Encoding:
 
     def colours(self, observations: Array, board: Board) -> tuple[Cells, Mask]:
         """As `decode`, whoever is to move: +1 is a stone of the first player's, or of the mover's if it shows those."""
-        planes = self._unscaled_planes(observations, board)
-        cells, fits = self._cells_if(1, planes)
-        cells_if_second, fits_if_second = self._cells_if(-1, planes)  # a plane may say that the second is to move
+        own = self.on(board)
+        planes = own._unscaled_planes(observations, board)
+        cells, fits = own._cells_if(1, planes)
+        cells_if_second, fits_if_second = own._cells_if(-1, planes)  # a plane may say that the second is to move
         return np.where(fits[:, None, None], cells, cells_if_second), fits | fits_if_second
 
     def takes(self, shape: tuple[int, ...], board: Board) -> bool:
         """Whether one observation may have this shape. It may be flat or not, with or without axes of length one."""
-        own_shape = replace(self, layout=self.layout - {"flat"}).shape(board)
+        own = self.on(board)
+        own_shape = replace(own, layout=own.layout - {"flat"}).shape(board)
         long_axes = [length for length in shape if length != 1]
         return long_axes in ([length for length in own_shape if length != 1], [math.prod(own_shape)])
 

@@ -15,6 +15,9 @@ from c4oracle.solver.common.progress import Stage
 Chooser: TypeAlias = Callable[[Integers, Games], Actions]
 """Takes the rows of the games that go on, and those games. Returns an action for each."""
 
+_MOST_RESTARTS = 2_000
+_MOST_RESTARTS_A_GAME = 100
+
 
 class Played(NamedTuple):
     games: Games
@@ -52,6 +55,7 @@ def run_games(
     states = start.states.copy()
     histories = start.histories.copy()
     rows = np.arange(len(start))
+    restarts = 0  # since a game last stopped
     while True:
         running = len(rows)
         rows = rows[~forfeited[rows] & ~game.finished(states[rows]) & (game.plies(states[rows]) < last_plies[rows])]
@@ -59,6 +63,9 @@ def run_games(
             stage.advance(running - len(rows))
         if not len(rows):
             return Played(Games(game, states, histories), forfeited)
+        if len(rows) < running:
+            restarts = 0
+        _check_restarts(game, restarts, last_plies[rows])
         going = Games(game, states[rows], histories[rows])
         actions = choose(rows, going)
         is_legal = going.allows(actions)
@@ -67,10 +74,19 @@ def run_games(
         histories[moved, going.plies[is_legal]] = actions[is_legal]
         stuck = rows[~is_legal]
         if restart_illegal:
+            restarts += len(stuck)
             states[stuck] = start.states[stuck]
             histories[stuck] = start.histories[stuck]
         else:
             forfeited[stuck] = True
+
+
+def _check_restarts(game: Game, restarts: int, last_plies: Integers) -> None:
+    """Where short lines win, long games may be rare or impossible. The tuned boards all have them."""
+    if restarts > _MOST_RESTARTS + _MOST_RESTARTS_A_GAME * len(last_plies) and not game.board.is_tuned:
+        raise InputError(
+            f"{restarts:,} random games on {game.board} all ended within {last_plies.max()} plies; ask for fewer plies"
+        )
 
 
 def turns(seating: Integers, games: Games) -> list[tuple[int, Mask]]:

@@ -69,14 +69,8 @@ def test_an_openspiel_state_that_was_set_up_is_read_from_its_board(later_actions
     assert openspiel_bot("lookahead:1", seed=0).step(state) == 0
 
 
-def test_an_openspiel_line_of_five_is_refused():
-    state = openspiel_state([], x_in_row=5)
-    with pytest.raises(InputError, match="5 in a row"):
-        openspiel_bot("centre").step(state)
-
-
 def test_another_openspiel_game_is_refused():
-    state = pytest.importorskip("pyspiel").load_game("tic_tac_toe").new_initial_state()
+    state = pytest.importorskip("pyspiel").load_game("nim").new_initial_state()
     with pytest.raises(InputError, match="not connect_four"):
         openspiel_bot("centre").step(state)
 
@@ -86,11 +80,6 @@ def test_a_whole_game_inside_kaggle_on_another_board():
     env = pytest.importorskip("kaggle_environments").make("connectx", {"rows": 4, "columns": 5}, debug=True)
     last_step = env.run([kaggle_agent("centre"), kaggle_agent("centre")])[-1]
     assert [player.status for player in last_step] == ["DONE", "DONE"]
-
-
-def test_a_kaggle_line_of_three_is_refused():
-    with pytest.raises(InputError, match="3 in a row"):
-        kaggle_agent("centre")({"board": [0] * 42, "mark": 1}, {"rows": 6, "columns": 7, "inarow": 3})
 
 
 def test_a_pettingzoo_policy_follows_the_observations_size():

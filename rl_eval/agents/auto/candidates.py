@@ -1,10 +1,11 @@
 """The encodings that people use, the most usual first; and the small changes that lead from one to another."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from c4oracle.rl_eval.core.encodings import Encoding, Plane
+from c4oracle.rl_eval.core.encodings import FIXED_ACTIONS, Encoding, Plane
+from c4oracle.solver import Board
 
 MOST_PLANES = 20
 _MOST_PLANES_IN_ANY_LAYOUT = 4
@@ -131,6 +132,31 @@ def neighbours(encoding: Encoding) -> list[Encoding]:
         for one, other in itertools.combinations(range(len(planes)), 2):
             changed.append(_with_planes(encoding, {one: planes[other], other: planes[one]}))
     return [other for other in dict.fromkeys(changed) if other != encoding and _can_be_held(other)]
+
+
+def distinct_on(board: Board, encodings: Iterable[Encoding]) -> list[Encoding]:
+    """Those that play can tell apart on this board, each once.
+
+    Where a move is a cell, flipping the board and the actions together gives an equally good player, so that is not
+    tried. Flipping the board alone is.
+    """
+    if board.gravity:
+        return list(dict.fromkeys(encodings))
+    found = []
+    for encoding in encodings:
+        layout = encoding.layout - {FIXED_ACTIONS}
+        found.append(upright(board, replace(encoding.on(board), layout=layout)))
+        if layout & {"bottom", "transposed"}:
+            found.append(replace(encoding.on(board), layout=layout | {FIXED_ACTIONS}))
+    return list(dict.fromkeys(found))
+
+
+def upright(board: Board, encoding: Encoding) -> Encoding:
+    """Without the options that only show the agent an image of the game, its actions included."""
+    if board.gravity or FIXED_ACTIONS in encoding.layout:
+        return encoding
+    symmetries = {"bottom", "transposed"} if board.width == board.height else {"bottom"}
+    return replace(encoding, layout=encoding.layout - symmetries)
 
 
 def shows_the_turn(encoding: Encoding) -> bool:

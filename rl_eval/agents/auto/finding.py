@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.auto.candidates import MOST_PLANES, shaped_like
+from c4oracle.rl_eval.agents.auto.candidates import MOST_PLANES, distinct_on, shaped_like
 from c4oracle.rl_eval.agents.auto.probes import Probes, probes_for
 from c4oracle.rl_eval.agents.auto.search import CLEAR_LEAD, Search, fits, fitting_shapes
 from c4oracle.rl_eval.agents.auto.trials import Trial
@@ -23,6 +23,7 @@ from c4oracle.solver.common.text import printable
 _log = logging.getLogger("c4oracle")
 _DEAD_HEAT = 0.5  # standard errors
 _SAME_ANSWER = 1e-4
+_FEWEST_PROBES = 100
 
 
 class Found(NamedTuple):
@@ -37,7 +38,13 @@ def with_found_wiring(agent: Agent, truth: Truth) -> Agent:
         return agent
     rewirable = _Rewirable(agent, truth)
     if agent.wiring.auto:
-        found = find_wiring(agent, probes_for(truth))
+        probes = probes_for(truth)
+        if len(probes) < _FEWEST_PROBES:
+            raise AgentError(
+                f"the wiring of {agent.name} cannot be found on {truth.board}: only {len(probes)} test positions were"
+                f" proved, and it takes {_FEWEST_PROBES}. Give its --encoding"
+            )
+        found = find_wiring(agent, probes)
         if found is None:
             raise _nothing_fits(agent, truth)
         rewirable.rewire(found)
@@ -79,7 +86,7 @@ class _Rewirable(CallableAgent):
         if isinstance(error.__cause__, WorkerDiedError):
             return None
         probes = probes_for(truth)
-        if fits(self, replace(self.wiring, encoding=self.encoding), probes):
+        if len(probes) < _FEWEST_PROBES or fits(self, replace(self.wiring, encoding=self.encoding), probes):
             return None
         found = find_wiring(self, probes)
         refused_the_input = error.__cause__ is not None
@@ -114,11 +121,14 @@ def find_wiring(agent: CallableAgent, probes: Probes) -> Found | None:
         return Found(plainest.wiring, has_skill=False, notes=[note])
 
     contenders = search.close_to(best)
-    best = _winner(contenders, usual=[other for encoding in encodings for other in shaped_like(encoding)])
+    usual = distinct_on(agent.board, (other for encoding in encodings for other in shaped_like(encoding)))
+    best = _winner(contenders, usual)
     notes = [
         f"Its wiring was found on {len(best.probes):,} test positions, where it has {figures_of(best)}."
         f" To pin it: {options_of(best.wiring, Wiring())}."
     ]
+    if not agent.board.gravity:
+        notes.append("Play cannot show whether it flips the board and its actions together; it is taken not to.")
     assert best.wiring.encoding is not None
     rival = _too_close(best, contenders + search.candidate(best.wiring.encoding).trials(len(best.probes)))
     if rival:

@@ -22,6 +22,8 @@ _MOST_OUTPUTS = 6
 
 def meanings(wiring: Wiring, names: tuple[str, ...] | None, arrays: list[Array], games: Games) -> Iterator[Wiring]:
     """The wiring with each reading of these outputs, the plainest first. `names` are given if they are known."""
+    numbering = wiring.numbering(games.board)
+    arrays = [numbering.to_game(array) if array.shape == games.legal.shape else array for array in arrays]
     namings = [names] if names else _namings(arrays, games)
     for naming in namings:
         named = wiring if names else replace(wiring, output=naming)
@@ -52,14 +54,13 @@ def _names_for(array: Array, games: Games) -> list[str]:
     count = len(games)
     if array.size == count:
         return ["value" if array.dtype.kind == "f" else "action"]
-    if array.size == 3 * count:
-        return list(HEADS)
+    heads = list(HEADS) if array.size == 3 * count else []
     if array.size != games.legal.size:
-        return []
+        return heads
     rows = array.reshape(games.legal.shape).astype(np.float64)
     if is_policy(rows):
-        return ["policy"]
-    return ["logits", "q"] if _may_be_q(np.where(games.legal, rows, -np.inf)) else ["logits"]
+        return ["policy", *heads]
+    return ["logits", "q", *heads] if _may_be_q(np.where(games.legal, rows, -np.inf)) else ["logits", *heads]
 
 
 def _may_be_q(rows: Array) -> bool:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from c4oracle.rl_eval.agents.opponents import Lookahead
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.playing import play_out
 from c4oracle.rl_eval.core.probabilities import legal_first
-from c4oracle.solver import Truth, game_for
+from c4oracle.solver import Board, Truth, game_for
 from c4oracle.solver.board import STANDARD
 from c4oracle.solver.common.arrays import Array, Floats, Scores, first_occurrences
 
@@ -19,12 +20,29 @@ PACKAGED = Path(__file__).with_name("probes.npz")
 REGRET_COST = 0.1
 """For each point of regret, where keeping the result is worth 1."""
 
-_GAMES_PER_POSITION = 6
 _KINDS = 7
-_DEPTHS = (1, 2, 4)
-_MOST_EMPTY_CELLS = 30  # so that the labels are quick to find on any board
 _FEWEST_PLIES = 4
 _SEED = 14
+_NODES_FOR_A_PROOF = 3_000
+_LAST_PLIES = 6
+"""Of a game: where proofs have a budget, earlier positions seldom get one."""
+
+
+class _Effort(NamedTuple):
+    """Chosen so that the games are quick to play, and their labels to find."""
+
+    games_per_position: int
+    depths: tuple[int, ...]
+    """Of the searches that play the games."""
+    most_empty_cells: int
+
+    @classmethod
+    def on(cls, board: Board) -> "_Effort":
+        if board.is_tuned:
+            return cls(6, (1, 2, 4), 30)
+        if board.is_all_in_reach:
+            return cls(6, (0, 1, 2), 14)
+        return cls(3, (0, 1, 2), board.cells)  # each proof has a budget
 
 
 @dataclass(frozen=True)
@@ -85,13 +103,16 @@ def make_probes(truth: Truth, count: int = POSITIONS) -> Probes:
 
     Six kinds are the three values in the two seats. In the other, both players have a win in one. A network
     that sees the players swapped still plays on the critical cells, but there it picks the wrong one.
+    A position whose moves are not all proved is left out.
     """
     rng = np.random.default_rng(_SEED)
-    played = _one_from_each_game(truth, _DEPTHS, _GAMES_PER_POSITION * count, rng)
-    at_random = _one_from_each_game(truth, (0,), _GAMES_PER_POSITION * count, rng)
+    effort = _Effort.on(truth.board)
+    played = _one_from_each_game(truth, effort, count, rng)
+    at_random = _one_from_each_game(truth, effort._replace(depths=(0,)), count, rng)
     games = Games.join(truth.game, [played[~_is_a_race(played)], at_random[_is_a_race(at_random)][: count // _KINDS]])
     games = games[first_occurrences(games.canonical)]
-    drawn = Probes(games, truth.label_states(games.states).move_scores)
+    move_scores, is_proved = truth.prove_moves(games.states, _NODES_FOR_A_PROOF)
+    drawn = Probes(games, move_scores)[is_proved]
     drawn = drawn[drawn.is_decisive | (drawn.values < 0)]
 
     kinds = np.where(_is_a_race(drawn.games), _KINDS, 2 * drawn.values + drawn.games.seats)
@@ -101,14 +122,15 @@ def make_probes(truth: Truth, count: int = POSITIONS) -> Probes:
     return drawn[np.argsort(places_in_kind, kind="stable")[:count]]
 
 
-def _one_from_each_game(truth: Truth, depths: tuple[int, ...], count: int, rng: np.random.Generator) -> Games:
-    """Of games between searches of these depths."""
-    players = [Lookahead(truth, depth) for depth in depths]
+def _one_from_each_game(truth: Truth, effort: _Effort, positions: int, rng: np.random.Generator) -> Games:
+    count = effort.games_per_position * positions
+    players = [Lookahead(truth, depth) for depth in effort.depths]
     seating = rng.integers(len(players), size=(count, 2))
     ended = play_out(Games.start(truth.game, count), players, seating, rng).games
-    first_ply = max(truth.game.max_plies - _MOST_EMPTY_CELLS, _FEWEST_PLIES)
+    first_ply = max(truth.game.max_plies - effort.most_empty_cells, _FEWEST_PLIES)
     ended = ended[ended.plies > first_ply]
-    return ended.until(rng.integers(first_ply, ended.plies))
+    first_plies = first_ply if truth.board.is_all_in_reach else np.maximum(ended.plies - _LAST_PLIES, first_ply)
+    return ended.until(rng.integers(first_plies, ended.plies))
 
 
 def _is_a_race(games: Games) -> Array:

@@ -3,7 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from c4oracle.rl_eval.agents.auto.candidates import neighbours, shaped_like, shapes, shows_the_turn
+from c4oracle.rl_eval.agents.auto.candidates import (
+    distinct_on,
+    neighbours,
+    shaped_like,
+    shapes,
+    shows_the_turn,
+    upright,
+)
 from c4oracle.rl_eval.agents.auto.probes import POSITIONS, Probes
 from c4oracle.rl_eval.agents.auto.trials import Candidate, Trial
 from c4oracle.rl_eval.agents.callables import CallableAgent
@@ -78,7 +85,7 @@ class Search:
 
     def candidate(self, encoding: Encoding) -> Candidate:
         if encoding not in self._candidates:
-            wiring = replace(self._wiring, encoding=encoding)
+            wiring = replace(self._wiring, encoding=encoding.on(self._agent.board))
             self._candidates[encoding] = Candidate(self._agent, wiring, self._probes)
         return self._candidates[encoding]
 
@@ -88,7 +95,11 @@ class Search:
         def allowed(others: list[Encoding]) -> list[Encoding]:
             """Hiding the turn helps an agent that is weak in one seat, and is no proof of a slip."""
             must_show_the_turn = to_beat is not None and shows_the_turn(to_beat)
-            return [other for other in dict.fromkeys(others) if shows_the_turn(other) or not must_show_the_turn]
+            board = self._agent.board
+            others = distinct_on(board, others)
+            if to_beat is not None:  # an image of it is no other wiring
+                others = [to_beat if other == upright(board, to_beat) else other for other in others]
+            return [other for other in others if shows_the_turn(other) or not must_show_the_turn]
 
         usual = [other for encoding in encodings for other in shaped_like(encoding)]
         if to_beat is not None:
