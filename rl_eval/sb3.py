@@ -184,7 +184,7 @@ class GradeCallback(BaseCallback):
         if self._encoding is None:
             raise InputError("the environment is no Connect4-v1, so give GradeCallback its encoding")
         self._oracle = truth_for(self._oracle)
-        self._fit_the_policys_input(Encoding.parse(self._encoding), self._oracle.board)
+        self._fit_the_policys_input(Encoding.parse(self._encoding).on(self._oracle.board), self._oracle.board)
         self._count_on()
         if not (isinstance(self._suite, str) and self._suite == "own"):
             self._suite = load_suite(self._suite, self._oracle)

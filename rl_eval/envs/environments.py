@@ -39,7 +39,7 @@ class Connect4Env(gymnasium.Env[Array, Any]):
         reward: `"result"` (default) pays +1, 0 or -1 at the end. `"regret"` also pays -0.5 for each
             step down from win to draw to loss, at the move that takes it.
         illegal: What an illegal action does: `"forfeit"` (default) loses the game, and `"raise"` raises.
-        board: The size, if no oracle is given. The default is 7x6.
+        board: Such as `"5x4"` or `"tictactoe"`, if no oracle is given. The default is 7x6.
         oracle: Gives the truth, and is what built-in opponents search with.
 
     Raises:

@@ -57,7 +57,7 @@ class Episodes:
 
     def action_masks(self) -> Mask:
         """The legal moves, in an array that the caller may keep and change."""
-        return self.games.legal.copy()
+        return self.setup.numbering.to_own(self.games.legal).copy()
 
     def info(self) -> dict[str, Array]:
         """What the `info` of version 0 says of every game."""
@@ -68,7 +68,8 @@ class Episodes:
         }
         if self.setup.reveals_truth:
             labels = self.setup.truth.label_states(self.games.states)
-            info |= {"value": labels.values, "score": labels.scores, "move_scores": labels.move_scores}
+            move_scores = self.setup.numbering.to_own(labels.move_scores)
+            info |= {"value": labels.values, "score": labels.scores, "move_scores": move_scores}
         return info
 
     def reset(self, rows: Integers, chance: Chance, start: Games | None = None) -> None:
@@ -138,22 +139,24 @@ class Episodes:
         is_opponents_turn = games.seats != self.learner_seats[rows]
         return run_games(games, choose, until=games.plies + is_opponents_turn)
 
-    def step(self, rows: Integers, actions: Actions, chance: Chance) -> StepResults:
+    def step(self, rows: Integers, own_actions: Actions, chance: Chance) -> StepResults:
         """Play the learner's move in each of these games, and the reply. An illegal move loses the game."""
         before = self.games[rows]
+        actions = self.setup.numbering.game_actions(own_actions)
         is_legal = before.allows(actions)
         if not is_legal.all():
-            self._report_illegal(before[~is_legal], actions[~is_legal])
+            self._report_illegal(before[~is_legal], own_actions[~is_legal])
 
         legal_rows = rows[is_legal]
-        after = before[is_legal].play(actions[is_legal])
+        after = before[is_legal].play(actions[is_legal].astype(np.int64))
+        # A search may be out of reach, so it comes before any game has moved.
+        regrets = self._regrets(before, after, is_legal) if self.setup.pays_regret else 0.0
         played = self._let_opponents_move(legal_rows, after, chance)
         self.games = self.games.replaced(legal_rows, played.games)
 
         rewards = np.full(len(rows), float(_LOSS))
         rewards[is_legal] = played.results(self.learner_seats[legal_rows])
-        if self.setup.pays_regret:
-            rewards -= self._regrets(before, after, is_legal)
+        rewards -= regrets
         ended = ~is_legal
         ended[is_legal] = played.games.finished | played.forfeited
         return StepResults(rewards, ended, was_illegal=~is_legal)

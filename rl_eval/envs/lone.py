@@ -4,7 +4,7 @@ A NumPy call takes as long for one game as for hundreds, and a step of `Episodes
 common starts and steps are worked out here, with the same draws and results, and `Episodes` is left the others.
 """
 
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from c4oracle.rl_eval.envs.chance import OwnChance, plays_at_random
 from c4oracle.rl_eval.envs.episodes import ONLY_ROW, Episodes
 from c4oracle.rl_eval.envs.settings import MOVER, SEATS, Setup
 from c4oracle.solver.common.arrays import Array, Mask
+
+_MASKS_KEPT = 1 << 9
+"""All that nine columns can have. Where a move is a cell, there is no end to them."""
 
 
 class LoneEpisode:
@@ -40,7 +43,9 @@ class LoneEpisode:
     def action_mask(self) -> Mask:
         """As `infos.action_masks`, in an array that the caller may keep and change."""
         count = self.game.num_actions
-        return np.ones(count, np.bool_) if self._has_ended else _mask_of(self._legal_actions, count).copy()
+        if self._has_ended:
+            return np.ones(count, np.bool_)
+        return self.setup.numbering.to_own(_mask_of(self._legal_actions, count)).copy()
 
     def reset(self, rng: np.random.Generator, start: Games | None) -> None:
         """As `Episodes.reset`."""
@@ -53,7 +58,8 @@ class LoneEpisode:
 
     def step(self, action: int | float, rng: np.random.Generator) -> tuple[float, bool, bool]:
         """As `Episodes.step`: the reward, whether the game has ended, and whether the action was illegal."""
-        if self.setup.pays_regret or action not in self._legal_actions:
+        is_renumbered = self.setup.numbering.actions is not None
+        if self.setup.pays_regret or is_renumbered or action not in self._legal_actions:
             return self._step_in_batch(action, rng)
         before = self.games
         try:
@@ -124,6 +130,6 @@ class LoneEpisode:
         self._ply += 1
 
 
-@cache
+@lru_cache(_MASKS_KEPT)
 def _mask_of(actions: tuple[int, ...], count: int) -> Mask:
     return np.isin(np.arange(count), actions)

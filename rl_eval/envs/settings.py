@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias, TypedDict, cast
 
 import numpy as np
@@ -11,6 +12,7 @@ from c4oracle.rl_eval.agents.names import AgentLike
 from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.rl_eval.core.encodings import Encoding
 from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.core.numbering import Numbering
 from c4oracle.rl_eval.envs.starts import StartsLike, read_starts
 from c4oracle.rl_eval.files.options import ReadingOptions
 from c4oracle.solver import Board, Game, InputError, Truth
@@ -91,6 +93,11 @@ class Setup:
     """The learner's, in a game that starts from a position that the user gave."""
     is_truth_weak: bool = False
 
+    @cached_property
+    def numbering(self) -> Numbering:
+        """Of the learner's actions, and of all that it is told for each action."""
+        return self.encoding.numbering(self.truth.board)
+
     @classmethod
     def of(cls, settings: EnvSettings, default_threads: int | None = None) -> "Setup":
         """None stands for a setting's default. `default_threads` is for the oracle, if none is given."""
@@ -98,7 +105,7 @@ class Setup:
         truth = truth_for(settings.get("oracle"), board=settings.get("board"), threads=default_threads)
         return cls(
             truth=truth,
-            encoding=Encoding.parse(given.get("encoding", "planes")),
+            encoding=Encoding.parse(given.get("encoding", "planes")).on(truth.board),
             opponents=_read_opponents(given.get("opponent", "random"), truth),
             seat=one_of("seat", given.get("seat", "random"), SEATS),
             start_plies=_read_start_plies(given.get("start_plies", 0), truth.game),

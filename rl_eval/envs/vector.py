@@ -25,7 +25,7 @@ from c4oracle.rl_eval.envs.conventions import (
 from c4oracle.rl_eval.envs.episodes import Episodes
 from c4oracle.rl_eval.envs.frames import FRAMES_PER_SECOND, RENDER_MODES, frame_of, read_render_mode
 from c4oracle.rl_eval.envs.infos import action_masks, truth_info
-from c4oracle.rl_eval.envs.settings import EnvSettingsV1, Setup, View
+from c4oracle.rl_eval.envs.settings import EnvSettingsV1, Opponents, Setup, View
 from c4oracle.rl_eval.envs.starts import read_start
 from c4oracle.solver import InputError
 from c4oracle.solver.common.arrays import Array, Floats, Mask
@@ -60,6 +60,8 @@ class Connect4VectorEnvV1(VectorEnv):
     [1, 2]
     """
 
+    _opponents: Opponents | None = None  # Gymnasium closes even an environment whose constructor failed
+
     @named_keywords
     def __init__(
         self,
@@ -80,6 +82,7 @@ class Connect4VectorEnvV1(VectorEnv):
         self._most_steps = _read_step_limit(max_episode_steps)
 
         setup = Setup.of_v1(settings, default_threads=1 if self.num_envs == 1 else None)
+        self._opponents = setup.opponents
         self.view = View.of(setup)
         self.single_observation_space = observation_space_of(setup)
         self.single_action_space = spaces.Discrete(setup.truth.game.num_actions)
@@ -140,7 +143,7 @@ class Connect4VectorEnvV1(VectorEnv):
 
     def action_masks(self) -> Mask:
         """(num_envs, num_actions): `info["action_mask"]` as bools."""
-        return action_masks(self._episodes.games, self._terminated)
+        return action_masks(self._episodes.games, self._terminated, self._episodes.setup)
 
     def render(self) -> tuple[Any, ...]:
         """Each game's board, in the form that the render mode names."""
@@ -148,7 +151,8 @@ class Connect4VectorEnvV1(VectorEnv):
 
     def close_extras(self, **_: Any) -> None:
         """Stop any processes that the opponents run in."""
-        self._episodes.setup.opponents.close()
+        if self._opponents is not None:
+            self._opponents.close()
 
     def _read_reset_mask(self, given: ArrayLike | None) -> Mask:
         which = np.ones(self.num_envs, np.bool_) if given is None else np.asarray(given)
