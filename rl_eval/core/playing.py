@@ -1,6 +1,5 @@
 """The game loop. Many games advance together, so that each agent sees batches."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -12,8 +11,6 @@ from c4oracle.rl_eval.core.probabilities import draw_actions, normalised
 from c4oracle.solver import Game, InputError
 from c4oracle.solver.common.arrays import NO_ACTION, Actions, Integers, Mask
 from c4oracle.solver.common.progress import Stage
-
-_MOST_TRIES = 500
 
 Chooser: TypeAlias = Callable[[Integers, Games], Actions]
 """Takes the rows of the games that go on, and those games. Returns an action for each."""
@@ -122,12 +119,7 @@ def random_games(game: Game, plies: Integers, rng: np.random.Generator) -> Games
     if len(plies) and not 0 <= plies.min() <= plies.max() < game.max_plies:
         raise InputError(f"an unfinished game on {game.board} has 0 to {game.max_plies - 1} plies, not {plies.max()}")
 
-    steps_by_games_left: Counter[int] = Counter()
-
-    def choose(rows: Integers, games: Games) -> Actions:
-        steps_by_games_left[len(rows)] += 1
-        if steps_by_games_left[len(rows)] > _MOST_TRIES * game.max_plies:
-            raise InputError(f"random games on {game.board} end before {plies[rows].max()} plies; ask for fewer")
+    def choose(_: Integers, games: Games) -> Actions:
         children, legal = game.children(games.states)
         goes_on = legal.copy()
         goes_on[legal] = ~game.finished(children[legal])

@@ -48,6 +48,7 @@ def label(
     truth = truth_for(oracle, board=board)
     if board is not None and Board.parse(board) != truth.board:
         raise InputError(f"the oracle is for {truth.board}, not {board}")
+    layout = layout.on(truth.board)
     batch = _as_batch(_as_numbers(observations), layout, truth.board)
     cells, fits = layout.decode(batch, truth.board)
     if not fits.all():

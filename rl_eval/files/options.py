@@ -68,7 +68,7 @@ class Reading:
             game,
             column=None if column is None else str(column),
             cells=options.get("cells"),
-            encoding=None if encoding is None else Encoding.parse(encoding),
+            encoding=None if encoding is None else Encoding.parse(encoding).on(game.board),
             symbols=None if symbols is None else _read_symbols(symbols),
             turn=options.get("turn"),
             zero_based=bool(options.get("zero_based")),

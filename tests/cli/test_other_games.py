@@ -3,6 +3,7 @@
 import json
 import re
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
@@ -73,3 +74,14 @@ def test_a_game_of_cells_on_the_page(visit):
     assert moves_of(page) == "a1a7b1b7c1c7d1d7e1"
     expect(page.locator("#list button").first).to_have_accessible_name(re.compile("played a1. .*out of reach"))
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+@pytest.mark.parametrize("encoding", ["openspiel", "pettingzoo"])
+def test_a_packages_observations_are_read_back(run, tmp_path, encoding):
+    options = ("--board", "4x3:3:free", "--encoding", encoding)
+    run("sample", "-n", 40, "-o", tmp_path / "set.npz", *options)
+    with np.load(tmp_path / "set.npz") as saved:
+        np.save(tmp_path / "boards.npy", saved["observation"])
+        scores = saved["score"].tolist()
+    lines = run("solve", "--file", tmp_path / "boards.npy", *options).stdout.splitlines()
+    assert [int(line.split()[-1]) for line in lines] == scores

@@ -5,7 +5,7 @@ import pytest
 
 from c4oracle.rl_eval import exploit, ladder, match, review
 from c4oracle.rl_eval.arena import ratings
-from c4oracle.solver import InputError, Solver
+from c4oracle.solver import Solver
 
 
 @pytest.mark.parametrize("patient", [False, True])
@@ -50,11 +50,6 @@ def test_an_exploit_claims_no_losing_move_that_is_out_of_reach():
     assert line["losing_move"] is None
     assert f"lost at move {line['lost_by_move']} or before" in str(result)
     assert not result.seats["second"].proven
-
-
-def test_openings_that_no_game_outlasts_are_refused():
-    with pytest.raises(InputError, match="end before 3 plies"):
-        match("random", "random", 2, openings=3, oracle=Solver("2x2:2:free"))
 
 
 def test_a_notebook_claims_no_more_than_was_proved():
