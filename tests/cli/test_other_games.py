@@ -81,7 +81,7 @@ def test_a_packages_observations_are_read_back(run, tmp_path, encoding):
     options = ("--board", "4x3:3:free", "--encoding", encoding)
     run("sample", "-n", 40, "-o", tmp_path / "set.npz", *options)
     with np.load(tmp_path / "set.npz") as saved:
-        np.save(tmp_path / "boards.npy", saved["observation"])
-        scores = saved["score"].tolist()
+        np.save(tmp_path / "boards.npy", saved["observations"])
+        scores = saved["scores"].tolist()
     lines = run("solve", "--file", tmp_path / "boards.npy", *options).stdout.splitlines()
     assert [int(line.split()[-1]) for line in lines] == scores
