@@ -20,6 +20,7 @@ from c4oracle.rl_eval.grading.curves_call import curves
 from c4oracle.rl_eval.grading.report import Comparison, GradeInterrupted, Report, load_report
 from c4oracle.rl_eval.learning.settings import (
     AlphaZeroSettings,
+    DistilSettings,
     DqnSettings,
     SupervisedSettings,
     TabularSettings,
@@ -39,6 +40,7 @@ __all__ = [
     "Answers",
     "Comparison",
     "Curves",
+    "DistilSettings",
     "DqnSettings",
     "Estimate",
     "Exploits",

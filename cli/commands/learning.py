@@ -8,7 +8,7 @@ from c4oracle import rl_eval
 from c4oracle.cli.options import OracleChoice, oracle_options
 from c4oracle.cli.progress import showing_progress
 from c4oracle.rl_eval.learning.settings import LearnerSettings
-from c4oracle.rl_eval.learning.training import DEFAULT_MINUTES, LEARNERS, board_of_run, settings_for
+from c4oracle.rl_eval.learning.training import DEFAULT_MINUTES, LEARNERS, default_board, settings_for
 from c4oracle.solver.common.text import printable, quoted
 
 _MEANING_WIDTH = 80
@@ -71,7 +71,7 @@ def train(
     if output is None:
         raise click.MissingParameter(param_hint="'-o' / '--output'", param_type="option")
     with (
-        oracle_choice.open(default_board=lambda: board_of_run(output)) as oracle,
+        oracle_choice.open(default_board=lambda: default_board(learner, settings, output)) as oracle,
         showing_progress("seconds", with_rate=False) as progress,
     ):
         result = rl_eval.train(

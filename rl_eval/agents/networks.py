@@ -105,4 +105,34 @@ class Residual(Network):
         return self.policy(features), self.value(features)[:, 0]
 
 
-NETWORKS: dict[str, type[Network]] = {"shallow": Shallow, "convolutional": Convolutional, "residual": Residual}
+class Pooled(Network):
+    """A value from two convolutions, averaged over the board. A pattern learned in one place counts in all."""
+
+    encoding = "mover,opponent,empty,first-to-move"
+    outputs = ("value",)
+
+    def __init__(self, game: Game) -> None:
+        super().__init__(game)
+        self.layers = nn.Sequential(
+            _convolution(4, 32, 5),
+            nn.ReLU(),
+            _convolution(32, 32),
+            nn.ReLU(),
+            nn.AdaptiveAvgPool2d(1),
+            nn.Flatten(),
+            nn.Linear(32, 32),
+            nn.ReLU(),
+            nn.Linear(32, 1),
+            nn.Tanh(),
+        )
+
+    def forward(self, planes: Tensor) -> tuple[Tensor]:
+        return (self.layers(planes)[:, 0],)
+
+
+NETWORKS: dict[str, type[Network]] = {
+    "shallow": Shallow,
+    "convolutional": Convolutional,
+    "residual": Residual,
+    "pooled": Pooled,
+}

@@ -15,7 +15,7 @@ from torch import Tensor, fx, nn
 
 INPUT = "observations"
 OPSET = 17
-_PLAIN_LAYERS = {nn.ReLU: "Relu", nn.Tanh: "Tanh", nn.Flatten: "Flatten"}
+_PLAIN_LAYERS = {nn.ReLU: "Relu", nn.Tanh: "Tanh", nn.Flatten: "Flatten", nn.AdaptiveAvgPool2d: "GlobalAveragePool"}
 _PLAIN_CALLS = {"relu": "Relu", operator.add: "Add"}
 _FIRST_COLUMN = (slice(None), 0)
 

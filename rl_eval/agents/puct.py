@@ -13,6 +13,7 @@ from c4oracle.solver.common.arrays import Floats, Integers, slices
 EXPLORATION = 2.0
 NOISE_CONCENTRATION = 1.0
 _NODES_AT_ONCE = 1 << 19
+_MOVES_AT_ONCE = 1 << 22
 _NO_CHILD = 0  # node 0 is a root, so it is nobody's child
 
 
@@ -39,7 +40,8 @@ class Searching(Wrapper):
         self.noise = noise
 
     def reply(self, games: Games, rng: np.random.Generator) -> Reply:
-        trees_at_once = max(_NODES_AT_ONCE // self.simulations, 1)
+        nodes_at_once = min(_NODES_AT_ONCE, _MOVES_AT_ONCE // games.game.num_actions)
+        trees_at_once = max(nodes_at_once // self.simulations, 1)
         return Reply.join([self._search(games[rows], rng) for rows in slices(len(games), trees_at_once)])
 
     def _search(self, games: Games, rng: np.random.Generator) -> Reply:

@@ -6,15 +6,20 @@ from c4oracle.rl_eval.agents.checkpoints import Arrays
 from c4oracle.rl_eval.core.agent import Agent, Reply
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.solver import Game
-from c4oracle.solver.common.arrays import Floats, Integers, Mask, States
+from c4oracle.solver.common.arrays import Array, Floats, Integers, Mask, States
 
 MAX_POSITIONS = 10_000_000
+
+
+def _sortable(states: States) -> Array:
+    """A record as its bytes, which NumPy compares many times faster than it does fields."""
+    return states.view(f"S{states.itemsize}") if states.dtype.names else states
 
 
 class ValueTable(Agent):
     """The mean return of each position seen, for its mover; 0 for any other. Symmetric twins are one entry.
 
-    The states are sorted. The first is all zeros, which is no position, so that the table is never empty.
+    The states are in `_sortable` order. The first is all zeros, which is no position, so the table is never empty.
     """
 
     def __init__(self, game: Game, arrays: Arrays | None = None) -> None:
@@ -50,7 +55,10 @@ class ValueTable(Agent):
 
     def average_in(self, states: States, returns: Floats) -> None:
         """Count one more return for each state. A full table takes no new state."""
-        states, origins, counts = np.unique(self.game.canonical(states), return_inverse=True, return_counts=True)
+        keys, origins, counts = np.unique(
+            _sortable(self.game.canonical(states)), return_inverse=True, return_counts=True
+        )
+        states = keys.view(states.dtype)
         totals = np.bincount(origins, returns)
         self._insert(states[~self._find(states)[1]][: MAX_POSITIONS - len(self.states)])
         places, is_known = self._find(states)
@@ -60,11 +68,11 @@ class ValueTable(Agent):
         self.values[places] += surprises / self.visits[places]
 
     def _find(self, canonical: States) -> tuple[Integers, Mask]:
-        places = self.states[:-1].searchsorted(canonical)
+        places = _sortable(self.states)[:-1].searchsorted(_sortable(canonical))
         return places, self.states[places] == canonical
 
     def _insert(self, new_states: States) -> None:
-        places = self.states.searchsorted(new_states)
+        places = _sortable(self.states).searchsorted(_sortable(new_states))
         self.states = np.insert(self.states, places, new_states)
         self.visits = np.insert(self.visits, places, 0)
         self.values = np.insert(self.values, places, 0)

@@ -1,6 +1,7 @@
 """Dataclasses of settings whose fields each carry a meaning and a range."""
 
 import difflib
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple, Protocol, Self, TypeAlias, TypeVar
@@ -56,6 +57,16 @@ class Switch:
 
     def read(self, what: str, given: Any) -> bool:
         return Choice("true", "false").read(what, given) == "true"
+
+
+class Location:
+    def __str__(self) -> str:
+        return "a path"
+
+    def read(self, what: str, given: Any) -> str:
+        if not isinstance(given, str | os.PathLike):
+            raise InputError(f"the {what} must be {self}, not {quoted(given)}")
+        return os.fsdecode(given)
 
 
 class Stages(NamedTuple):

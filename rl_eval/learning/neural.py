@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -17,11 +18,11 @@ from c4oracle.rl_eval.agents.wiring import Wiring
 from c4oracle.rl_eval.core.encodings import Encoding
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.probabilities import legal_first
-from c4oracle.rl_eval.learning.base import Learner
-from c4oracle.rl_eval.learning.settings import NeuralSettings, SamplingSettings
+from c4oracle.rl_eval.learning.base import Learner, PlayingLearner
+from c4oracle.rl_eval.learning.settings import FittingSettings, NeuralSettings, SamplingSettings
 from c4oracle.rl_eval.learning.steps import Steps
 from c4oracle.solver import Truth
-from c4oracle.solver.common.arrays import Array, Floats, Mask, States
+from c4oracle.solver.common.arrays import Array, Floats, Integers, Mask, States
 
 _POSITIONS_ASKED_AT_ONCE = 256
 
@@ -29,9 +30,9 @@ _POSITIONS_ASKED_AT_ONCE = 256
 class NeuralLearner(Learner):
     """Trains the network that `model` names, with AdamW."""
 
-    settings: NeuralSettings
+    settings: FittingSettings
 
-    def __init__(self, truth: Truth, seed: int, settings: NeuralSettings) -> None:
+    def __init__(self, truth: Truth, seed: int, settings: FittingSettings) -> None:
         super().__init__(truth, seed, settings)
         with torch.random.fork_rng(devices=[]):  # the caller's own random state is left as it was
             torch.manual_seed(seed)
@@ -40,14 +41,6 @@ class NeuralLearner(Learner):
         self.optimiser = torch.optim.AdamW(self.network.parameters(), weight_decay=settings.weight_decay)
         wiring = Wiring(Encoding.parse(self.encoding), self.network.outputs, batch_size=_POSITIONS_ASKED_AT_ONCE)
         self._agent = CallableAgent(TorchFunction(self.network), self.model, self.game.board, wiring)
-
-    @abstractmethod
-    def loss(self, outputs: tuple[Tensor, ...], batch: Steps) -> Tensor:
-        """How far the network's outputs are from the batch's targets."""
-
-    @property
-    def replay_capacity(self) -> int:
-        return self.settings.replay_capacity
 
     def agent(self) -> CallableAgent:
         return self._agent
@@ -61,21 +54,23 @@ class NeuralLearner(Learner):
 
         return CallableAgent(run, self.model, self.game.board, self._agent.wiring)
 
-    def fit(self, steps: Steps, rng: np.random.Generator) -> None:
-        """One pass over the steps in their order, each under a random symmetry or none."""
-        if not len(steps):
+    def outputs(self, states: States) -> tuple[Tensor, ...]:
+        """The network's, with gradients."""
+        observations = self._agent.encoding.encode(Games(self.game, states))
+        return tuple(self.network(torch.from_numpy(observations)))
+
+    def descend(self, count: int, loss_of: Callable[[Integers], Tensor]) -> None:
+        """One pass over `count` examples in their order. `loss_of` gives the loss of a batch, from its rows."""
+        if not count:
             return
         slowing = 1 + self.rounds / self.settings.halving_rounds
         self.optimiser.param_groups[0]["lr"] = self.settings.learning_rate / slowing
-        steps = steps.augmented(self.game, rng.random(len(steps)))
-        batches = np.array_split(np.arange(len(steps)), math.ceil(len(steps) / self.settings.batch_size))
-        losses = [self._fit_batch(steps[rows]) for rows in batches]
+        batches = np.array_split(np.arange(count), math.ceil(count / self.settings.batch_size))
+        losses = [self._step(loss_of(rows)) for rows in batches]
         self.status["loss"] = float(np.mean(losses))
 
-    def _fit_batch(self, batch: Steps) -> float:
+    def _step(self, loss: Tensor) -> float:
         """Take one step of the optimiser, and return the loss before it."""
-        observations = self._agent.encoding.encode(Games(self.game, batch.state))
-        loss = self.loss(self.network(torch.from_numpy(observations)), batch)
         self.optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         self.optimiser.step()
@@ -107,12 +102,31 @@ class NeuralLearner(Learner):
         self.optimiser.load_state_dict(state_dict)
 
 
+class ReplayingLearner(NeuralLearner, PlayingLearner):
+    """Trains its network on the stored moves of its own games."""
+
+    settings: NeuralSettings
+
+    @abstractmethod
+    def loss(self, outputs: tuple[Tensor, ...], batch: Steps) -> Tensor:
+        """How far the network's outputs are from the batch's targets."""
+
+    @property
+    def replay_capacity(self) -> int:
+        return self.settings.replay_capacity
+
+    def fit(self, steps: Steps, rng: np.random.Generator) -> None:
+        """One pass over the steps in their order, each under a random symmetry or none."""
+        images = steps.augmented(self.game, rng.random(len(steps)))
+        self.descend(len(images), lambda rows: self.loss(self.outputs(images.state[rows]), images[rows]))
+
+
 def best_legal_q(q: Floats, legal: Mask) -> Floats:
     """The highest Q-value of a legal move in each row; -inf where there is no legal move."""
     return np.asarray(legal_first(q, legal).max(axis=1))
 
 
-class QLearner(NeuralLearner):
+class QLearner(ReplayingLearner):
     """Fits the Q-value of each step's action to its `value`."""
 
     def q_values(self, states: States) -> Floats:
@@ -127,7 +141,7 @@ class QLearner(NeuralLearner):
         return mse_loss(q_of_move_played, torch.from_numpy(batch.value))
 
 
-class PolicyValueLearner(NeuralLearner):
+class PolicyValueLearner(ReplayingLearner):
     """Fits the policy to each step's `policy`, and the value to its `value`."""
 
     model = "residual"

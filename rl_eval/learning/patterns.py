@@ -17,10 +17,14 @@ _KINDS_OF_CELL = 3
 
 
 class PatternCounts:
-    """For each square of `size` by `size` cells, how often each pattern of stones has been seen there."""
+    """For each square of `size` by `size` cells, how often each pattern of stones has been seen there.
+
+    On a narrower board, the squares are as large as will fit.
+    """
 
     def __init__(self, game: Game, size: int) -> None:
         self.game = game
+        size = min(size, game.board.height, game.board.width)
         self.size = size
         squares = (game.board.height - size + 1) * (game.board.width - size + 1)
         self.counts = np.zeros((squares, _KINDS_OF_CELL ** (size * size)), np.int64)

@@ -16,7 +16,7 @@ from c4oracle.rl_eval.learning.base import Learner
 from c4oracle.rl_eval.learning.fields import Value
 from c4oracle.rl_eval.learning.folder import RunFolder
 from c4oracle.rl_eval.render.figures import figure
-from c4oracle.solver import Truth
+from c4oracle.solver import InputError, Truth
 from c4oracle.solver.common.outputs import all_or_none, atomic_output
 from c4oracle.solver.common.progress import Progress, Stage
 from c4oracle.solver.common.text import printable
@@ -70,6 +70,8 @@ class Run:
             self.learner.restore(saved)
             self.seconds = 60 * saved.facts["minutes"]
             self.checkpoints_written = int(saved.facts["checkpoints"])
+        except InputError:
+            raise
         except MISFITS as error:
             raise damaged(self.folder.resume_path, error) from None
         _log.info("Resuming after %s games and %.1f minutes.", f"{self.learner.games_played:,}", self.seconds / 60)

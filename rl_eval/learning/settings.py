@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from c4oracle.rl_eval.learning.fields import Between, Choice, Described, Stages, Switch, Whole, setting
+from c4oracle.rl_eval.learning.fields import Between, Choice, Described, Location, Stages, Switch, Whole, setting
 from c4oracle.solver import InputError
 
 MAX_GAMES = 10**12
@@ -29,13 +29,19 @@ class LearnerSettings(Described):
     """What every learner has."""
 
     games_per_round: int = setting(256, _GAMES, _FULL_ROUND)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlayingSettings(LearnerSettings):
+    """What every learner has that plays games."""
+
     opening_share: float = setting(
         0.2, Between(0, 0.5), "A game starts after random moves that fill up to this share of the board."
     )
 
 
 @dataclass(frozen=True, kw_only=True)
-class TabularSettings(LearnerSettings):
+class TabularSettings(PlayingSettings):
     """The settings of `tabular`. `describe` gives the meaning and the range of each."""
 
     games_per_round: int = setting(8192, _GAMES, _FULL_ROUND)
@@ -53,14 +59,20 @@ class TabularSettings(LearnerSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class NeuralSettings(LearnerSettings):
+class FittingSettings(LearnerSettings):
     """What every learner with a network has."""
 
-    replay_capacity: int = setting(60_000, _MOVES, _REPLAY)
     batch_size: int = setting(256, Whole(1, 65_536), "The most moves in one step of the optimiser.")
     learning_rate: float = setting(1e-3, _RATE, _FIRST_RATE)
     halving_rounds: int = setting(50, _ROUNDS, _HALVING)
     weight_decay: float = setting(0.05, _SHARE, "AdamW's weight decay.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class NeuralSettings(FittingSettings, PlayingSettings):
+    """What every learner has that trains a network on its own games."""
+
+    replay_capacity: int = setting(60_000, _MOVES, _REPLAY)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -151,11 +163,24 @@ class SupervisedSettings(SamplingSettings):
     temperature: float = setting(0.4, _TEMPERATURE, "At which any other move is drawn from the policy.")
 
 
+@dataclass(frozen=True, kw_only=True)
+class DistilSettings(FittingSettings):
+    """The settings of `distil`. `describe` gives the meaning and the range of each."""
+
+    games_per_round: int = setting(
+        256, _GAMES, "A full round draws as many positions as so many of the teacher's games held. Rounds start at 16."
+    )
+    learning_rate: float = setting(1e-2, _RATE, _FIRST_RATE)
+    halving_rounds: int = setting(10, _ROUNDS, _HALVING)
+    teacher: str = setting("", Location(), "The folder of a tabular run, or one of its checkpoints. It is required.")
+
+
 SETTINGS: dict[str, type[LearnerSettings]] = {
     "tabular": TabularSettings,
     "dqn": DqnSettings,
     "td": TdSettings,
     "alphazero": AlphaZeroSettings,
     "supervised": SupervisedSettings,
+    "distil": DistilSettings,
 }
 """Each learner's dataclass."""

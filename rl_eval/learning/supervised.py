@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from c4oracle.rl_eval.agents.tempered import Tempered
-from c4oracle.rl_eval.core.probabilities import normalised
+from c4oracle.rl_eval.core.probabilities import best_legal, normalised
 from c4oracle.rl_eval.learning.neural import PolicyValueLearner
 from c4oracle.rl_eval.learning.self_play import Exploring, Lineup
 from c4oracle.rl_eval.learning.settings import SupervisedSettings
@@ -28,11 +28,12 @@ class Supervised(PolicyValueLearner):
         return Lineup.against_itself(player, count)
 
     def targets(self, steps: Steps) -> Steps:
-        """The true value, and an even share for each perfect move. Positions that it is graded on are left out.
+        """The true value, and an even share for each perfect move. Positions that are not taught are left out.
 
         Perfect moves teach more than good ones: in a lost position every move is good, but only a block is perfect.
         """
-        steps = steps[self.teacher.may_label(steps.state)]
-        labels = self.teacher.truth.label_states(steps.state)
-        perfect_policy = normalised(labels.best).astype(np.float32)
-        return replace(steps.with_values(labels.values), policy=perfect_policy)
+        is_taught, move_scores = self.teacher.move_scores(steps.state)
+        steps = steps[is_taught]
+        is_perfect = best_legal(move_scores, self.game.legal(steps.state))
+        values = np.sign(move_scores.max(axis=1))
+        return replace(steps.with_values(values), policy=normalised(is_perfect).astype(np.float32))

@@ -8,7 +8,7 @@ from c4oracle.rl_eval.agents.checkpoints import Arrays, Checkpoint, under_prefix
 from c4oracle.rl_eval.agents.tempered import Tempered
 from c4oracle.rl_eval.agents.value_table import ValueTable
 from c4oracle.rl_eval.core.agent import Agent
-from c4oracle.rl_eval.learning.base import Learner
+from c4oracle.rl_eval.learning.base import PlayingLearner
 from c4oracle.rl_eval.learning.self_play import Lineup
 from c4oracle.rl_eval.learning.settings import TabularSettings
 from c4oracle.rl_eval.learning.steps import Steps
@@ -25,7 +25,7 @@ def discounted_returns(steps: Steps, discount: float) -> Floats:
     return steps.result * discount**steps.moves_left
 
 
-class Tabular(Learner):
+class Tabular(PlayingLearner):
     """Plays itself, and keeps the mean return of each position."""
 
     model = "table"
@@ -35,7 +35,10 @@ class Tabular(Learner):
         super().__init__(truth, seed, settings)
         self.table = ValueTable(self.game)
         if truth.board.cells > _MOST_CELLS_WITHOUT_WARNING:
-            _log.warning("A table can cover very little of %s. Try --board 5x4.", truth.board)
+            _log.warning(
+                "A table can cover very little of %s. Try --board 5x4, or let the learner distil generalise from it.",
+                truth.board,
+            )
 
     def agent(self) -> Agent:
         return self.table

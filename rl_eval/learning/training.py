@@ -14,7 +14,8 @@ from c4oracle.rl_eval.grading.report import Comparison
 from c4oracle.rl_eval.learning.base import Learner
 from c4oracle.rl_eval.learning.folder import RunFolder
 from c4oracle.rl_eval.learning.run import Limits, Run
-from c4oracle.rl_eval.learning.settings import MAX_GAMES, SETTINGS, LearnerSettings
+from c4oracle.rl_eval.learning.settings import MAX_GAMES, SETTINGS, DistilSettings, LearnerSettings
+from c4oracle.rl_eval.learning.tables import table_checkpoint
 from c4oracle.rl_eval.suites.loading import load_suite
 from c4oracle.solver import Board, InputError, Truth
 from c4oracle.solver.common.checks import number, one_of, require_extra, whole_number
@@ -22,7 +23,14 @@ from c4oracle.solver.common.outputs import PathLike
 from c4oracle.solver.common.progress import Progress
 from c4oracle.solver.common.text import printable
 
-LEARNERS = {"tabular": "Tabular", "dqn": "Dqn", "td": "Td", "alphazero": "AlphaZero", "supervised": "Supervised"}
+LEARNERS = {
+    "tabular": "Tabular",
+    "dqn": "Dqn",
+    "td": "Td",
+    "alphazero": "AlphaZero",
+    "supervised": "Supervised",
+    "distil": "Distil",
+}
 """Each learner's name, which is also its module's, and the name of its class."""
 DEFAULT_MINUTES = 10.0
 MIN_MINUTES = 1e-4
@@ -47,8 +55,8 @@ def train(
     same seed gives the same weights on the same machine and thread count. See docs/learners.md.
 
     Args:
-        learner: `"tabular"`, `"dqn"`, `"td"`, `"alphazero"` or `"supervised"`. All but the first need
-            the extra `train`.
+        learner: `"tabular"`, `"dqn"`, `"td"`, `"alphazero"`, `"supervised"` or `"distil"`. All but the first
+            need the extra `train`.
         output: The folder for the checkpoints and the report. It is made if need be, and is itself an agent.
         minutes: The most time to train, earlier calls on this folder included.
         games: Stop with the round that reaches this many games, if that comes first.
@@ -56,7 +64,7 @@ def train(
         settings: The learner's dataclass, such as a `TdSettings`, or a dict of some of its fields. What is
             not given is the folder's, or the default.
         oracle: Sets the board and the threads, and labels the suite. The default is an `Oracle` on the
-            folder's board, or on 7x6.
+            folder's board, or the teacher's, or on 7x6.
         progress: Called with the stage, the amount done and its total; for `"training"`, in seconds.
             It may raise to cancel, which leaves a run that can be resumed.
 
@@ -80,7 +88,7 @@ def train(
         seed = whole_number("seed", seed, 0, MAX_SEED)
     changes = _checked_changes(name, settings)
     folder = RunFolder(output)
-    truth = truth_for(oracle, board=board_of_run(output))
+    truth = truth_for(oracle, board=default_board(name, changes, output))
     threads = nullcontext() if name == "tabular" else _torch_threads(name, truth.threads)
     with threads, folder.claimed():
         run = _open_run(name, folder, truth, seed, changes)
@@ -89,10 +97,13 @@ def train(
     return report
 
 
-def board_of_run(folder: PathLike) -> Board | None:
-    """The board of the run in a folder, if it holds one."""
-    path = RunFolder(folder).resume_path
-    return board_in(path) if path.is_file() else None
+def default_board(name: str, given: Mapping[str, Any], output: PathLike) -> Board | None:
+    """The board of the run in the folder, if it holds one; or else that of the learner's teacher, if it has one."""
+    path = RunFolder(output).resume_path
+    if path.is_file():
+        return board_in(path)
+    settings = settings_for(name, given, None)
+    return board_in(table_checkpoint(settings.teacher)) if isinstance(settings, DistilSettings) else None
 
 
 def settings_for(name: str, given: Mapping[str, Any], output: PathLike | None) -> LearnerSettings:
@@ -147,8 +158,9 @@ def _open_run(name: str, folder: RunFolder, truth: Truth, seed: int | None, chan
     settings = _settings_of_run(name, folder, saved, changes)
     if saved:
         _check_same_run(folder, saved.facts, {"board": str(truth.board), "seed": seed})
+    learner = make_learner(name, truth, seed, settings)
     grader = Grader(load_suite("quick", truth), check_wiring=False)
-    run = Run(name, make_learner(name, truth, seed, settings), folder, grader, truth)
+    run = Run(name, learner, folder, grader, truth)
     if saved:
         run.resume(saved)
     return run
