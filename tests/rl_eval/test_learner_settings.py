@@ -130,6 +130,7 @@ QUICK = {
     "td": {"games_per_round": 8, "rarity_exploration": 1, "promotion_score": 0},
     "alphazero": {"games_per_round": 2, "uses_per_move": 1, "simulations": 3},
     "supervised": {"games_per_round": 4, "uses_per_move": 1},
+    "distil": {"games_per_round": 8, "teacher": FIXTURES / "run-format-2"},
 }
 """Settings under which two rounds are brief, and every other setting has a say in them."""
 OTHER_VALUES = {
@@ -158,6 +159,7 @@ OTHER_VALUES = {
     "temperature": 100,
     "result_share": 1,
     "oracle_weight": 1,
+    "teacher": FIXTURES / "run-format-1",
 }
 
 
