@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import click
+import torch
 
 from c4oracle.db import Oracle
 from c4oracle.rl_eval import Estimate, exploit, grade, load_agent, load_suite, match, train
@@ -92,6 +93,7 @@ PARTS = {"tictactoe": tictactoe, "gomoku": gomoku}
 @click.option("--only", type=click.Choice(list(PARTS)), help="Run just this part.")
 @click.option("--seed", default=0, show_default=True)
 def main(folder: Path, only: str | None, seed: int) -> None:
+    torch.set_num_threads(1)
     for part in [only] if only else PARTS:
         PARTS[part](folder / part, seed)
 
