@@ -18,6 +18,7 @@ TICTACTOE_OPPONENTS = ("random", "perfect:ties=centre", "perfect")
 SEARCH = "+simulations=32"
 GOMOKU_GAMES = 40_000
 GOMOKU_TEMPERATURES = "0:0.1"
+GOMOKU_OPPONENTS = ("random", "lookahead:1", "lookahead:2")
 GAMES_PER_SEAT = 1000
 MINUTES_THAT_NEVER_PASS = 1000
 
@@ -67,6 +68,11 @@ def tictactoe(folder: Path, seed: int) -> None:
             print_row(name, *costs.get(name, ["", ""]), seat, *tallies, searches[seat].summary)
 
 
+def print_gomoku_row(cells: list[str], agent: Path, opponent: str, oracle: Oracle, seed: int) -> None:
+    result = match(agent, opponent, 2 * GAMES_PER_SEAT, seed=seed, analyse=False, oracle=oracle)
+    print_row(*cells, opponent, f"{result.wins}-{result.draws}-{result.losses}", percent(result.rates["wins"]))
+
+
 def gomoku(folder: Path, seed: int) -> None:
     oracle = Oracle(board="7x7:5:free", threads=1)
     table = folder / "table"
@@ -76,13 +82,12 @@ def gomoku(folder: Path, seed: int) -> None:
         network: timed_run("distil", network, GOMOKU_GAMES, oracle, seed, teacher=str(table)),
     }
     print_headings("Agent", "Games", "CPU seconds", "Opponent", "Won-drawn-lost", "Won")
-    for agent, cost in costs.items():
-        for opponent in ("random", "lookahead:1", "lookahead:2"):
-            result = match(agent, opponent, 2 * GAMES_PER_SEAT, seed=seed, analyse=False, oracle=oracle)
-            counts = f"{result.wins}-{result.draws}-{result.losses}"
-            print_row(agent.name, *cost, opponent, counts, percent(result.rates["wins"]))
-    for agent in costs:
-        print(f"\n{grade(load_agent(agent, oracle), 'quick', oracle=oracle)}", flush=True)
+    for run, cost in costs.items():
+        print_gomoku_row([run.name, "0", ""], run / "checkpoint-000.c4ckpt", "random", oracle, seed)
+        for opponent in GOMOKU_OPPONENTS:
+            print_gomoku_row([run.name, *cost], run, opponent, oracle, seed)
+    for run in costs:
+        print(f"\n{grade(load_agent(run, oracle), 'quick', oracle=oracle)}", flush=True)
 
 
 PARTS = {"tictactoe": tictactoe, "gomoku": gomoku}
