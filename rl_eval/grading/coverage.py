@@ -7,7 +7,11 @@ from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver.common.text import counted
 
 
-def coverage_of(suite: Suite) -> Coverage | None:
+def summary_of(suite: Suite) -> SuiteSummary:
+    return SuiteSummary(suite.name, str(suite.games.board), len(suite), suite.digest, _coverage_of(suite))
+
+
+def _coverage_of(suite: Suite) -> Coverage | None:
     """None where every position is in reach."""
     proofs = suite.proofs
     if proofs is None:
@@ -33,5 +37,5 @@ def coverage_notes(suite: SuiteSummary) -> list[str]:
     return [
         f"Proved positions only, at plies {coverage.first_ply} to {coverage.last_ply}{f' ({kinds})' if kinds else ''}."
         f" Of {counted(coverage.candidates, 'candidate')}, {coverage.unproved:,} could not be proved within"
-        f" {coverage.nodes:,} nodes each, and were left out. The grade says nothing of the rest of the game."
+        f" {coverage.nodes:,} nodes each. The grade says nothing of the unproved, or the rest of the game."
     ]
