@@ -110,8 +110,9 @@ class Truth(ABC):
         unknown = np.flatnonzero(scores == NO_SCORE)
         if len(unknown):
             task, places = self._task_for(states, unknown, low, high)
+            task = task._replace(max_nodes=max_nodes, may_fail=may_fail)
             with forecast.warning_if_long(self.game, task):
-                scores[unknown] = self.search(task._replace(max_nodes=max_nodes, may_fail=may_fail))[places]
+                scores[unknown] = self.search(task)[places]
         clamped = np.minimum(np.maximum(scores, np.asarray(low, np.int8)), np.asarray(high, np.int8))
         if max_nodes is None or (scores != NO_SCORE).all():
             return clamped

@@ -192,7 +192,10 @@ class OutputReader:
             self.names = names
             self.inferred = True
             if len(set(self.names)) < len(self.names):
-                raise self.error(games, 0, "two of its outputs have one shape; name them in order with --output")
+                fault = "two of its outputs have one shape; name them in order with --output"
+                if games.game.row_names:
+                    fault += f". If they are a row and a column, return row * {games.board.width} + column instead"
+                raise self.error(games, 0, fault)
         named = zip(self.names, arrays, strict=True)
         outputs = {name: self._checked(games, name, array) for name, array in named if name != IGNORED}
         value = self._value(games, outputs)

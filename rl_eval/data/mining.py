@@ -30,6 +30,11 @@ TRIES_PER_ROW = 50
 
 _MOST_OPENING_PLIES = 8  # without random openings, a deterministic agent has few games
 _MOST_ASKED_AT_ONCE = 2048
+_NOTHING_HELD_OUT = (
+    "No suite is packaged for %s, so these positions may be in the one that you grade on. --exclude leaves a suite"
+    " out, unless it is the whole game."
+)
+
 _log = logging.getLogger("c4oracle")
 
 
@@ -92,6 +97,8 @@ def mine_mistakes(
     plies = ply_range(truth.game, min_ply, max_ply)
     own_tests = [canonical_states(suite, truth) for suite in _as_list(exclude)]
     excluded = distinct(np.concatenate([packaged_states(truth.game), *own_tests]))
+    if not own_tests and not truth.board.is_tuned:
+        _log.warning(_NOTHING_HELD_OUT, truth.board)
     rng = np.random.default_rng(seed)
 
     with ExitStack() as loaded:

@@ -14,6 +14,7 @@ from c4oracle.rl_eval.grading.report import WiringWarning
 from c4oracle.rl_eval.grading.wording import share
 
 LEAST_GAIN = 0.05
+_HINTS = {"diagonal flip": ", with rows and columns swapped (add :transposed:fixed-actions to its encoding)"}
 
 
 def move_warnings(evidence: Evidence) -> list[WiringWarning]:
@@ -36,7 +37,8 @@ def move_warnings(evidence: Evidence) -> list[WiringWarning]:
 def _other_readings(evidence: Evidence) -> Iterator[tuple[str, Reply]]:
     reply = replace(evidence.reply, mixed_strategy=None)
     for symmetry in evidence.suite.games.game.symmetries:
-        yield f"Its moves may be those of the {symmetry.name} image", reply.seen_through(symmetry)
+        hint = _HINTS.get(symmetry.name, "")
+        yield f"Its moves may be those of the {symmetry.name} image{hint}", reply.seen_through(symmetry)
     for shift in (1, -1):
         neighbours = replace(evidence.neighbours_reply(shift), mixed_strategy=None)
         yield "Its answers may be those for the neighbouring position in the batch", neighbours

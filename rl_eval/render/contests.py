@@ -2,13 +2,15 @@
 
 from c4oracle.rl_eval.arena.exploiting import Exploits, LostGame
 from c4oracle.rl_eval.arena.matches import Match, Side
-from c4oracle.rl_eval.arena.ratings import Ladder
+from c4oracle.rl_eval.arena.ratings import OPENING_PLIES, Ladder
 from c4oracle.rl_eval.core.documents import as_text
 from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.render.figures import percent
 from c4oracle.rl_eval.render.links import lost_game_link, serve_hint
 from c4oracle.rl_eval.render.moves import either_move, is_readable, split_moves
 from c4oracle.solver.common.text import printable, text_table
+
+_LADDER_OPENINGS = f"Each game starts with {OPENING_PLIES} random moves, after which even perfect play may lose."
 
 
 @as_text.register
@@ -53,7 +55,7 @@ def _side_cells(name: str, side: Side, wins: Estimate, draws: Estimate) -> dict[
 
 @as_text.register
 def ladder_text(ladder: Ladder) -> str:
-    return "\n".join([ladder_title(ladder), "", *text_table(ladder_rows(ladder))])
+    return "\n".join([ladder_title(ladder), "", *text_table(ladder_rows(ladder)), _LADDER_OPENINGS])
 
 
 def ladder_title(ladder: Ladder) -> str:

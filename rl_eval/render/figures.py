@@ -4,6 +4,8 @@ from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.grading.metrics import METRICS
 from c4oracle.rl_eval.grading.report import Remedy, Report
 
+_ALL = 1 - 1e-9  # a sum of chances may fall just short of 1
+
 
 def number(metric: str, value: float, signed: bool = False) -> str:
     sign = "+" if signed else ""
@@ -12,7 +14,10 @@ def number(metric: str, value: float, signed: bool = False) -> str:
 
 def figure(metric: str, estimate: Estimate | None, signed: bool = False) -> str:
     """A metric's estimate, or a dash where it has none."""
-    return "-" if estimate is None else number(metric, estimate.estimate, signed)
+    if estimate is None:
+        return "-"
+    text = number(metric, estimate.estimate, signed)
+    return ">99.9%" if text == "100.0%" and estimate.estimate < _ALL else text
 
 
 def interval(metric: str, estimate: Estimate | None, signed: bool = False) -> str:

@@ -94,7 +94,8 @@ def _quiet_games(game: Game) -> Iterator[States]:
 @contextmanager
 def warning_if_long(game: Game, task: SearchTask) -> Iterator[None]:
     """A block for the task's search, which it never stops. A process warns once for each board."""
-    if not is_large(game.board) or game.board in _boards_warned_of:
+    may_run_long = is_large(game.board) or not (game.board.is_all_in_reach or task.may_fail)
+    if not may_run_long or game.board in _boards_warned_of:
         yield
         return
     in_hand = f"the {counted(len(task.states), 'position')} now in hand"
@@ -105,7 +106,8 @@ def warning_if_long(game: Game, task: SearchTask) -> Iterator[None]:
             _warn(game.board, f"By a rough estimate, {in_hand} will take {in_words(seconds)} of CPU time")
 
     has_early_position = _depths(game, task).max() >= _LEAST_EARLY_DEPTH
-    with once_slow(warn_if_forecast_long), _timing(game.board) if has_early_position else nullcontext():
+    forecasting = once_slow(warn_if_forecast_long) if game.board.is_tuned else nullcontext()
+    with forecasting, _timing(game.board) if has_early_position else nullcontext():
         yield
 
 

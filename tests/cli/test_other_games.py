@@ -7,6 +7,9 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from c4oracle.rl_eval import AgentError, Estimate, grade, load_agent
+from c4oracle.rl_eval.render.figures import figure
+from c4oracle.solver import Solver
 from tests.chromium import PEOPLE, moves_of, paste
 
 GOMOKU = ("--board", "8x8:5:free", "--max-nodes", 50_000)
@@ -85,3 +88,30 @@ def test_a_packages_observations_are_read_back(run, tmp_path, encoding):
         scores = saved["scores"].tolist()
     lines = run("solve", "--file", tmp_path / "boards.npy", *options).stdout.splitlines()
     assert [int(line.split()[-1]) for line in lines] == scores
+
+
+def test_mining_does_not_claim_to_hold_out_a_suite_that_is_not_packaged(run, tmp_path):
+    mined = run("mine", "random", "-n", 5, "-o", tmp_path / "found.csv", "--board", "tictactoe")
+    assert "may be in the one that you grade on" in mined.stderr
+
+
+def test_an_agent_that_returns_a_row_and_a_column_is_told_what_to_return():
+    with pytest.raises(AgentError, match=r"row \* 4 \+ column"):
+        load_agent(lambda board: (1, 1), Solver("4x3:3:free"), single=True, encoding="canonical").move("")
+
+
+def test_the_advice_for_swapped_rows_and_columns_mends_the_agent():
+    solver = Solver("tictactoe")
+
+    def swapped(boards):
+        best = solver.label(boards).best.argmax(axis=1)
+        return {"action": 3 * (best % 3) + best // 3}
+
+    assert ":transposed:fixed-actions" in grade(swapped, oracle=solver).diagnoses[0].text
+    mended = grade(swapped, oracle=solver, encoding="canonical:transposed:fixed-actions")
+    assert mended.metrics["perfect_move_rate"].estimate == 1
+
+
+def test_a_rate_with_any_failure_is_not_shown_as_all():
+    assert figure("good_move_rate", Estimate(0.9997, 0.99, 1.0, 3000)) == ">99.9%"
+    assert figure("good_move_rate", Estimate(1.0, 0.99, 1.0, 3000)) == "100.0%"

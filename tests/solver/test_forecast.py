@@ -59,7 +59,10 @@ def test_a_search_that_can_finish_is_left_in_peace(slow_machine, caplog, board, 
     assert caplog.messages == []
 
 
-def test_many_quick_searches_of_early_positions_add_up_to_a_warning(monkeypatch, caplog):
+@pytest.mark.parametrize(
+    ("board", "early", "late"), [("8x6", "44", "1234567812345678"), ("7x7:5:free", "d4", "a1a2a3a4a5a6a7c1c2c3c4c5")]
+)
+def test_many_quick_searches_of_early_positions_add_up_to_a_warning(monkeypatch, caplog, board, early, late):
     class TwicePolling(Polling):
         def search(self, task):
             poll(0.0)
@@ -68,11 +71,11 @@ def test_many_quick_searches_of_early_positions_add_up_to_a_warning(monkeypatch,
     monkeypatch.setattr(forecast, "_boards_warned_of", set())
     monkeypatch.setattr(forecast, "_seconds_on_early_positions", defaultdict(float))
     monkeypatch.setattr(forecast, "monotonic", itertools.count(1).__next__)
-    truth = TwicePolling("8x6")
-    for moves in ["1234567812345678"] * 20 + ["44"] * 7:
+    truth = TwicePolling(board)
+    for moves in [late] * 20 + [early] * 7:
         truth.score_states(truth.states_of([moves]))
     assert caplog.messages == []
-    truth.score_states(truth.states_of(["44"]))
+    truth.score_states(truth.states_of([early]))
     (message,) = caplog.messages
     assert "8 s so far" in message
 
