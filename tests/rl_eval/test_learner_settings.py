@@ -139,7 +139,7 @@ OTHER_VALUES = {
     "discount": 0.5,
     "temperatures": "0:1,16:0.01",
     "batch_size": 8,
-    "learning_rate": 0.01,
+    "learning_rate": 0.02,
     "halving_rounds": 1,
     "weight_decay": 1,
     "uses_per_move": 2,
