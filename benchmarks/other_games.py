@@ -83,8 +83,8 @@ def gomoku(folder: Path, seed: int) -> None:
     }
     print_headings("Agent", "Games", "CPU seconds", "Opponent", "Won-drawn-lost", "Won")
     for run, cost in costs.items():
-        print_gomoku_row([run.name, "0", ""], run / "checkpoint-000.c4ckpt", "random", oracle, seed)
         for opponent in GOMOKU_OPPONENTS:
+            print_gomoku_row([run.name, "0", ""], run / "checkpoint-000.c4ckpt", opponent, oracle, seed)
             print_gomoku_row([run.name, *cost], run, opponent, oracle, seed)
     for run in costs:
         print(f"\n{grade(load_agent(run, oracle), 'quick', oracle=oracle)}", flush=True)

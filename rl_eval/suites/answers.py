@@ -173,7 +173,7 @@ def warn_of_training(graded_suite: str | None) -> None:
     if graded_suite is not None:
         _log.warning(
             "Do not train on these positions: they are the suite %s, whose grades would then be too high."
-            " `c4oracle mine`, or mine_mistakes in Python, finds mistakes in fresh positions.",
+            " `c4oracle mine`, or mine_mistakes in Python, finds mistakes in fresh positions, if the game has any.",
             quoted(graded_suite, _LONGEST_NAME_SHOWN),
         )
 
