@@ -106,10 +106,10 @@ def test_the_threads_of_a_worker_share_one_table(monkeypatch):
     made = []
     make_engine = searcher_module._new_engine
 
-    def slowly_make_engine(board, table_bytes):
+    def slowly_make_engine(board, table_bytes, threads):
         made.append(table_bytes)
         time.sleep(0.2)
-        return make_engine(board, table_bytes)
+        return make_engine(board, table_bytes, threads)
 
     def work(_):
         all_started.wait()
