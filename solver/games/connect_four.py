@@ -1,7 +1,6 @@
 """Connect 4 as a Game. A state is a position's int64 key (see `board`)."""
 
 from collections.abc import Iterable
-from operator import index
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,11 +8,10 @@ from numpy.typing import ArrayLike
 from c4oracle.solver.board import Board
 from c4oracle.solver.common.arrays import NO_ACTION, Actions, Cells, Histories, Integers, Mask, States
 from c4oracle.solver.common.errors import PositionError
-from c4oracle.solver.common.text import quoted
 from c4oracle.solver.game import Faults, Game, Outcome, Symmetry, Threats
 from c4oracle.solver.games import bitboards, single
 from c4oracle.solver.games.histories import find_histories
-from c4oracle.solver.games.notation import parse_columns
+from c4oracle.solver.games.notation import checked_action, parse_columns
 from c4oracle.solver.games.packing import pack_boards
 from c4oracle.solver.games.uniform import uniform_keys
 
@@ -25,12 +23,7 @@ def key_after(board: Board, key: int, actions: Iterable[int]) -> int:
     occupied = bitboards.filled(board, key)
     for action in actions:
         ply = occupied.bit_count()
-        try:
-            action = index(action)
-        except TypeError:
-            raise PositionError(f"move {ply + 1}: the action {quoted(action)} is not a whole number") from None
-        if not 0 <= action < board.width:
-            raise PositionError(f"move {ply + 1}: no action {action}; actions are 0-{board.width - 1}")
+        action = checked_action(action, ply, board.width)
         if ply == board.cells or (ply >= _SHORTEST_GAME and bitboards.has_four(board, occupied & ~key)):
             raise PositionError(f"move {ply + 1} follows the end of the game")
         stone = bitboards.landing_cells(board, occupied, action)

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable
-from operator import index
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,9 +9,9 @@ from numpy.typing import ArrayLike
 from c4oracle.solver.board import Board
 from c4oracle.solver.common.arrays import Actions, Array, Cells, Integers, Mask, States
 from c4oracle.solver.common.errors import PositionError
-from c4oracle.solver.common.text import quoted
 from c4oracle.solver.game import Faults, Game, Outcome, Symmetry, Threats
 from c4oracle.solver.games.grid import Grid
+from c4oracle.solver.games.notation import checked_action
 from c4oracle.solver.games.packing import CELL_VALUES, as_boards, fault_of
 from c4oracle.solver.games.states import Stones, state_form
 from c4oracle.solver.games.uniform import random_half
@@ -128,13 +127,9 @@ class InARow(Game):
     def _stones_after(self, mover: int, opponent: int, actions: Iterable[int]) -> tuple[int, int]:
         for action in actions:
             occupied = mover | opponent
-            move = f"move {occupied.bit_count() + 1}"
-            try:
-                action = index(action)
-            except TypeError:
-                raise PositionError(f"{move}: the action {quoted(action)} is not a whole number") from None
-            if not 0 <= action < self.num_actions:
-                raise PositionError(f"{move}: no action {action}; actions are 0-{self.num_actions - 1}")
+            ply = occupied.bit_count()
+            move = f"move {ply + 1}"
+            action = checked_action(action, ply, self.num_actions)
             if occupied == self.grid.area or self.grid.has_line(opponent):
                 raise PositionError(f"{move} follows the end of the game")
             stone = self.grid.playable(occupied) & int(self._action_cells[action])

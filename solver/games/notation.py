@@ -1,6 +1,7 @@
-"""Move strings: columns where stones fall, and cells where they do not."""
+"""Moves as users give them: actions, columns where stones fall, and cells where they do not."""
 
 import re
+from operator import index
 
 from c4oracle.solver.common.errors import PositionError
 from c4oracle.solver.common.move_text import linked_moves, split_moves
@@ -12,6 +13,17 @@ _LETTERS = "abcdefghi"
 _CELL_MARKS = {"0", "1", "2"}
 _MAX_CHARACTERS_PER_MOVE = 8
 _CELL_OR_OTHER = re.compile(r"[a-z][0-9]+|[0-9]+|[^\s,;\[\]()'\"]")
+
+
+def checked_action(action: int, ply: int, num_actions: int) -> int:
+    """An action as an int. Raises PositionError, naming the move, unless the game has it."""
+    try:
+        action = index(action)
+    except TypeError:
+        raise PositionError(f"move {ply + 1}: the action {quoted(action)} is not a whole number") from None
+    if not 0 <= action < num_actions:
+        raise PositionError(f"move {ply + 1}: no action {action}; actions are 0-{num_actions - 1}")
+    return action
 
 
 def parse_columns(game: Game, text: str, zero_based: bool) -> list[int]:

@@ -2,8 +2,8 @@
 
 import contextlib
 import mmap
-import threading
 from collections.abc import Callable
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -17,6 +17,7 @@ from c4oracle.solver.search.kernel import layout
 from c4oracle.solver.search.kernel.cache import kernel
 from c4oracle.solver.search.kernel.jobs import run_jobs
 from c4oracle.solver.search.task import SearchTask
+from c4oracle.solver.search.threads import run_in_threads
 from c4oracle.solver.search.weights import ordering_weights
 
 Jobs: TypeAlias = NDArray[np.void]
@@ -25,7 +26,6 @@ Jobs: TypeAlias = NDArray[np.void]
 _HUGE_PAGE = 2 * MB
 _INLINE_NODES = 5_000  # a search this short ends before a thread would have started
 _NODES_FOR_ONE = 20_000  # about 3 ms, in which Ctrl-C goes unheard and other cores stay idle
-_POLL_SECONDS = 0.05
 _KEYS_PER_BUCKET = 64  # few numbers are keys, so a small board has no use for more buckets than this gives
 
 # Nodes near their deadline are many, cheap and soon of no use. Each thread keeps them in a small table of its
@@ -211,20 +211,12 @@ class Engine:
         marks_address = self._marks.ctypes.data if threads > 1 else layout.NO_MARKS
         contexts = [self._take_context(_NO_NODE_LIMIT, marks_address) for _ in range(threads)]
         cursor = np.zeros(1, np.int64)
-        workers = []
-        try:
-            for context in contexts:
-                worker = threading.Thread(target=self._work, args=(context, jobs, cursor), daemon=True)
-                worker.start()
-                workers.append(worker)
-            for worker in workers:
-                while worker.is_alive() and go_on():
-                    worker.join(_POLL_SECONDS)
-        finally:
+
+        def stop_all() -> None:
             for context in contexts:
                 context.stop()
-            for worker in workers:
-                worker.join()
+
+        run_in_threads([partial(self._work, context, jobs, cursor) for context in contexts], stop_all, go_on)
         self._release(contexts)
 
     def _work(self, context: _Context, jobs: Jobs, cursor: Integers) -> None:

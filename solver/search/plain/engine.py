@@ -1,7 +1,7 @@
 """The memory and the threads of the plain search. Threads share a batch, but each has its own table."""
 
-import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -12,10 +12,10 @@ from c4oracle.solver.search.kernel.cache import kernel_for_any_board
 from c4oracle.solver.search.plain.jobs import solve_jobs
 from c4oracle.solver.search.plain.layout import CONTEXT, ENTRY, JOB, Jobs, rules_of
 from c4oracle.solver.search.task import SearchTask
+from c4oracle.solver.search.threads import run_in_threads
 
 _NO_NODE_LIMIT = 1 << 61
 _INLINE_NODES = 5_000  # a search this short ends before a thread would have started
-_POLL_SECONDS = 0.05
 _PARTS_PER_THREAD = 16
 _LARGEST_PART = 1024
 _ENTRIES_FOR_ONE_GROUP = 1 << 14
@@ -127,16 +127,4 @@ def _share_out(
                 stop_all()
                 return
 
-    threads = []
-    try:
-        for worker in workers:
-            thread = threading.Thread(target=take_parts, args=(worker,), daemon=True)
-            thread.start()
-            threads.append(thread)
-        for thread in threads:
-            while thread.is_alive() and go_on():
-                thread.join(_POLL_SECONDS)
-    finally:
-        stop_all()
-        for thread in threads:
-            thread.join()
+    run_in_threads([partial(take_parts, worker) for worker in workers], stop_all, go_on)
