@@ -31,9 +31,36 @@ def _prepare() -> None:
     from multiprocessing.util import Finalize
 
     Finalize(None, _call_all, exitpriority=0)
-    can_set_handlers = threading.current_thread() is threading.main_thread()
+    can_set_handlers = sys.platform != "win32" and threading.current_thread() is threading.main_thread()
     if can_set_handlers and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
-        signal.signal(signal.SIGTERM, _on_terminate)  # leaving `with Pool()` sends it
+        _listen_for_terminate()  # leaving `with Pool()` sends it
+
+
+def _listen_for_terminate() -> None:
+    """A thread hears the signal, through the pipe to which Python writes each signal's number as it comes.
+
+    A handler alone would not do: it waits for the main thread, which may be asleep on the lock of a pool's queue.
+    """
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+
+    def on_terminate(number: int, _: FrameType | None) -> None:
+        os.write(writer, bytes([number]))  # in case asyncio has since taken the pipe's place
+
+    def undo() -> None:
+        if signal.getsignal(signal.SIGTERM) is on_terminate:
+            signal.set_wakeup_fd(-1)
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+    def listen() -> None:
+        while os.read(reader, 1)[0] != signal.SIGTERM or signal.getsignal(signal.SIGTERM) is not on_terminate:
+            pass
+        _call_all_and_end()
+
+    signal.set_wakeup_fd(writer)
+    signal.signal(signal.SIGTERM, on_terminate)
+    os.register_at_fork(after_in_child=undo)  # a fork has no such thread, and its signals are its own
+    threading.Thread(target=listen, daemon=True).start()
 
 
 def _call_all() -> None:
@@ -43,13 +70,10 @@ def _call_all() -> None:
             method()
 
 
-def _on_terminate(_signal: int, _frame: FrameType | None) -> None:
-    """A handler interrupts its thread, which may hold the locks that the methods need. So another calls them."""
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=_call_all_and_end).start()
-
-
 def _call_all_and_end() -> None:
+    import ctypes
+
+    ctypes.pythonapi.PyOS_setsig(signal.SIGTERM, None)  # the default; `signal.signal` serves only the main thread
     try:
         _call_all()
     finally:

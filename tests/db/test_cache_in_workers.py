@@ -2,8 +2,11 @@
 
 import multiprocessing
 import os
+import signal
 import subprocess
 import sys
+import threading
+import time
 
 import pytest
 
@@ -80,3 +83,26 @@ def test_a_loaders_persistent_workers_save_and_end_quietly(tmp_path):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "killed" not in done.stderr
     assert db.info(tmp_path / "cache").positions == 1
+
+
+def sleep_with_the_signal_elsewhere(path, is_asleep):
+    """As when the signal comes just before the wait for a lock: no handler runs until that wait ends."""
+    db.Oracle(cache=path)
+    threading.Thread(target=time.sleep, args=(600,), daemon=True).start()
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+    is_asleep.set()
+    threading.Event().wait()
+
+
+def test_a_worker_whose_main_thread_sleeps_is_still_terminated(tmp_path):
+    context = multiprocessing.get_context("fork")
+    is_asleep = context.Event()
+    worker = context.Process(target=sleep_with_the_signal_elsewhere, args=(tmp_path / "cache", is_asleep))
+    worker.start()
+    assert is_asleep.wait(60)
+    time.sleep(0.1)
+    worker.terminate()
+    worker.join(30)
+    exit_code = worker.exitcode
+    worker.kill()
+    assert exit_code == -signal.SIGTERM
