@@ -23,7 +23,7 @@ from c4oracle.solver.common.arrays import slices
 from c4oracle.solver.common.checks import named_keywords
 from c4oracle.solver.common.outputs import PathLike, check_output
 from c4oracle.solver.common.progress import Progress, Stage
-from c4oracle.solver.common.tables import Columns, Kinds, Missing, note_kinds, open_writer, output_format
+from c4oracle.solver.common.tables import Columns, Kinds, Missing, NpzTextCheck, note_kinds, open_writer, output_format
 from c4oracle.solver.common.text import printable
 
 _TRIED_AT_ONCE = 256
@@ -101,7 +101,7 @@ def label_file(
 
     with open_source(source) as opened:
         file = PositionFile(opened, how_to_read)
-        survey = _survey(file, opened.name, skip_invalid, Stage(progress, "checking"))
+        survey = _survey(file, opened.name, skip_invalid, format, Stage(progress, "checking"))
         no_labels = truth.label_states(truth.game.start(0), weak=weak, moves=moves)
         output_names = _output_names(survey.kinds, label_columns(no_labels, moves, format))
         kinds = {output_names[name]: met for name, met in survey.kinds.items()}
@@ -195,16 +195,20 @@ class _Survey:
         _log.warning("Skipped %s", printable(message))
 
 
-def _survey(file: PositionFile, name: str, skip_invalid: bool, stage: Stage) -> _Survey:
+def _survey(file: PositionFile, name: str, skip_invalid: bool, format: str, stage: Stage) -> _Survey:
     survey = _Survey()
+    npz_text = NpzTextCheck()
     for batch in file.batches(survey.skip if skip_invalid else None):
         survey.add(batch)
+        if format == "npz":
+            npz_text.add(batch.columns, len(batch.games))
         if len(survey.kinds) > MAX_COLUMNS:
             raise InputError(f"{name} has more than the limit of {MAX_COLUMNS:,} columns")
         stage.reach(survey.rows)
     if not survey.rows:
         wanted = "valid position" if survey.skipped else "position"
         raise InputError(f"{name} holds no {wanted}")
+    npz_text.finish()
     return survey
 
 

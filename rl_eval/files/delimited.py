@@ -23,6 +23,7 @@ LONG_LIST = re.compile(r"\[\[[^\[\]]*(?:\],? ?\[[^\[\]]*)+\]\]|\[[^\[\]]{30,}\]"
 """A board as a program prints a list, which is one cell though it has no quotes."""
 
 _BESIDE_A_LIST = re.compile(r"[,;|:]| - ")
+_COMMENT_MARKS = ("#", "//")
 _SNIFFED_LINES = 200
 _SAMPLE_ROWS = 2000
 _TRAILING_COMMENT = re.compile(r"\s(#|//).*", re.DOTALL)
@@ -41,16 +42,22 @@ class Sample(NamedTuple):
     rows: list[Row]
 
 
-def rows_of(source: Source, delimiter: str, after_line: int = 0, comment: re.Pattern[str] = COMMENT) -> Iterator[Row]:
-    """The rows below a line. Blank rows and comments are left out."""
+def rows_of(
+    source: Source, delimiter: str, after_line: int = 0, comment: re.Pattern[str] = COMMENT, width: int = 0
+) -> Iterator[Row]:
+    """The rows below a line. Blank rows and comments are left out.
+
+    `width` is that of the table, if it is known. A row that fits it is data, though a cell starts like a comment.
+    """
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     lines = islice(source.lines(), after_line, None)
     for number, line in lines:
-        if comment.match(line):
+        if comment.match(line) and not _fits(line, delimiter, width):
             continue
         if long_list := LONG_LIST.match(line):
             cells = [long_list[0], *_BESIDE_A_LIST.sub(" ", line[long_list.end() :]).split()]
         elif delimiter == SPACES:
-            cells = _TRAILING_COMMENT.sub("", line).split()
+            cells = (line if _fits(line, SPACES, width) else _TRAILING_COMMENT.sub("", line)).split()
         elif '"' in line:
             cells = _quoted_cells(line, lines, delimiter, f"{source.name}, line {number}")
         else:
@@ -62,6 +69,17 @@ def rows_of(source: Source, delimiter: str, after_line: int = 0, comment: re.Pat
             yield Row(number, cells)
 
 
+def _fits(line: str, delimiter: str, width: int) -> bool:
+    """Whether a line has a table's several cells. It may be ragged, if it starts with one word."""
+    if width < 2:
+        return False
+    if delimiter == SPACES:
+        words = line.split()
+        return len(words) == width and not any(word in _COMMENT_MARKS for word in words)
+    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    return len(cells) == width or (len(cells) > 1 and len(cells[0].split()) == 1 and cells[0] not in _COMMENT_MARKS)
+
+
 def _quoted_cells(line: str, later_lines: Iterator[tuple[int, str]], delimiter: str, where: str) -> list[str]:
     """The cells of a row with quotes, which takes as many of the later lines as they span."""
 
@@ -71,7 +89,6 @@ def _quoted_cells(line: str, later_lines: Iterator[tuple[int, str]], delimiter: 
             yield later_line
         raise InputError(f"{where}: a quote is opened and never closed")
 
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     try:
         return next(csv.reader(lines(), delimiter=delimiter, skipinitialspace=True))
     except csv.Error as error:
@@ -105,12 +122,14 @@ def _sample(source: Source, delimiter: str) -> Sample:
     return Sample(delimiter, sample_rows(source, delimiter))
 
 
-def sample_rows(source: Source, delimiter: str, after_line: int = 0, comment: re.Pattern[str] = COMMENT) -> list[Row]:
+def sample_rows(
+    source: Source, delimiter: str, after_line: int = 0, comment: re.Pattern[str] = COMMENT, width: int = 0
+) -> list[Row]:
     """The first of `rows_of`."""
     rows = []
     size = 0
     with suppress(InputError):  # the real reading reports it, in its place
-        for row in islice(rows_of(source, delimiter, after_line, comment), _SAMPLE_ROWS):
+        for row in islice(rows_of(source, delimiter, after_line, comment, width), _SAMPLE_ROWS):
             rows.append(row)
             size += sum(map(len, row.cells))
             if size > BATCH_BYTES:

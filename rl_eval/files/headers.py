@@ -37,6 +37,8 @@ class Sections(NamedTuple):
     body: list[list[str]]
     """The first rows of data."""
     comment: re.Pattern[str] = COMMENT
+    width: int = 0
+    """The cells of a row that is data, whatever it starts with. 0 where a comment cannot be told from one."""
 
 
 def find_sections(source: Source, reading: Reading) -> Sections:
@@ -60,8 +62,19 @@ def find_sections(source: Source, reading: Reading) -> Sections:
         find_column([name for name in names if names.count(name) > 1], None, source.name)  # it refuses twins
     titles = rows[: start if header is None else header]
     data_after_line = rows[start - 1].line if start else 0
+    width = len(names) or _width_without_header(rows[start:], reading)
+    if width > 1:
+        rows = rows[:start] + sample_rows(source, sample.delimiter, data_after_line, width=width)
     body = [row.cells for row in rows[start:]]
-    return Sections(sample.delimiter, [row.line for row in titles], names, data_after_line, body)
+    return Sections(sample.delimiter, [row.line for row in titles], names, data_after_line, body, width=width)
+
+
+def _width_without_header(rows: list[Row], reading: Reading) -> int:
+    """Where the first cell is a game, a mark before it makes a comment. Elsewhere that cell may be any text."""
+    cells = rows[0].cells if rows else []
+    is_said_to_be_later = reading.cells or reading.column not in (None, "1", numbered_name(0))
+    has_a_board = is_wide(cells, reading) or any(_is_position(cell, reading) for cell in cells[1:])
+    return len(cells) if is_said_to_be_later or has_a_board else 0
 
 
 def numbered_name(index: int) -> str:

@@ -33,6 +33,7 @@ Skip: TypeAlias = Callable[[str], None]
 """Takes the message about a bad row, which is then left out."""
 
 _MOST_BAD_ROWS_TRIED = 10
+_FEW_ROWS = 1000
 _ORDER_ASSUMED = (
     "Without gravity, stones do not show which way up a board is. Cells that are not headed by their names are read"
     " row by row from the top left, %s. For another order, give %s with :bottom or :transposed."
@@ -84,7 +85,7 @@ def _parts_and_numbers(path: PathLike, reading: Reading, most: int) -> tuple[lis
     game_numbers = array("q")
     numbers_by_name: dict[str, int] = {}
     with open_source(path) as source:
-        for batch in PositionFile(source, reading).batches():
+        for batch in PositionFile(source, reading).batches(most=most):
             parts.append(batch.games[:])  # without what it has cached
             for name, plies in zip(batch.game_names, batch.games.plies.tolist(), strict=True):
                 if batch.is_from_log and plies == 1:
@@ -92,8 +93,6 @@ def _parts_and_numbers(path: PathLike, reading: Reading, most: int) -> tuple[lis
                 own_number = len(game_numbers)
                 is_shared = name or batch.is_from_log
                 game_numbers.append(numbers_by_name.setdefault(name, own_number) if is_shared else own_number)
-            if len(game_numbers) > most:
-                raise InputError(f"{source.name} holds more than the limit of {most:,} positions")
     return parts, np.array(game_numbers, np.int64) if numbers_by_name else None
 
 
@@ -110,23 +109,32 @@ class PositionFile:
         self._given = given
         self._settled: Reading | None = None
 
-    def batches(self, skip: Skip | None = None) -> Iterator[Batch]:
+    def batches(self, skip: Skip | None = None, most: int | None = None) -> Iterator[Batch]:
         """Its positions, in order. `skip` is told of each bad row; without it, the first is an error.
+
+        `most` is a limit on its rows.
 
         Raises:
             PositionError: For a bad row, with its place; or if the whole file seems to be misread.
-            InputError: If the file is damaged, over a limit, or can be read in two ways.
+            InputError: If the file is damaged, over a limit, changing, or can be read in two ways.
         """
         is_first_pass = self._settled is None
         all_records = self._records(quiet=not is_first_pass)
         first = next(all_records, None)
         if first is None:
+            self._source.check_unchanged()
             return
+        if most is not None and len(first) >= _FEW_ROWS:
+            self._check_length(self._quick_count(first), most)
         settler = Settler(first, lambda: self._records(quiet=True), self._given.board)
         reading = self._settled = self._settled or settler.settle(self._given)
         checker = Checker(reading)
         remarks = _Remarks(reading, settler, self._given) if is_first_pass else None
+        rows = 0
         for records in chain([first], all_records):
+            self._source.check_unchanged()
+            rows += len(records)
+            self._check_length(rows, most)
             checked = checker.check(records)
             if remarks:
                 remarks.on(records, checked)
@@ -134,10 +142,23 @@ class PositionFile:
             batch = _good_rows(records, checked, reading)
             if len(batch.games):
                 yield batch
+        self._source.check_unchanged()
         try:
             checker.move_reader.check_not_rounded()
         except FileWideError as error:
             raise PositionError(f"{self._source.name}: {error}") from None
+
+    def _check_length(self, rows: int, most: int | None) -> None:
+        if most is not None and rows > most:
+            raise InputError(f"{self._source.name} holds more than the limit of {most:,} positions")
+
+    def _quick_count(self, first: Records) -> int:
+        """Its rows, with none checked; or 0 if, by the `first` of them, they cannot be told from its lines."""
+        if first.unit == "row":
+            return sum(map(len, self._records(quiet=True)))
+        lines = first.numbers
+        has_a_line_each = len(set(lines)) == len(lines) == lines[-1] - lines[0] + 1
+        return self._source.filled_lines() - (lines[0] - 1) if has_a_line_each else 0
 
     def _records(self, quiet: bool) -> Iterator[Records]:
         source = self._source

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shutil
 import sys
 import tempfile
@@ -22,6 +23,8 @@ MAX_LINE = 1 << 20
 """Characters in a line, without its ending."""
 MAX_WHOLE_TEXT = 2 * GIGABYTE
 """Characters in a file that is read in one piece."""
+MAX_IDLE_LINES = 1_100_000
+"""Blank lines and comments, beyond ten for each other line. A spreadsheet may save a million empty rows."""
 BYTE_ORDER_MARK = "\ufeff"
 """Joining files leaves one at the start of a line."""
 DOS_END_OF_FILE = "\x1a"
@@ -30,6 +33,9 @@ ENCODING_SAMPLE_BYTES = 16 << 20
 _UNMARKED = ("utf-8", "cp1252", "utf-16-le", "utf-16-be")
 _START_BYTES = 4096
 _BLOCK_SIZE = 1 << 16
+_IDLE_FOR_EACH_LINE = 10
+_IDLE_LINE = re.compile(r"[\s,;|\ufeff]*+($|#(?!\S*[,;|\t])|//|%)")
+_FILLED_LINE = re.compile(r"\n[ \t,;|]*+[^\s,;|#/%]")
 
 Opened = TypeVar("Opened")
 
@@ -41,6 +47,13 @@ class Source:
         self.name = name
         self.path = path
         self._opened = ExitStack()
+        self._version = _version_of(path)
+        self._has_too_many_idle_lines = False
+
+    def check_unchanged(self) -> None:
+        """Raises InputError if the file is not as it was when it was opened, since its passes would then disagree."""
+        if _version_of(self.path) != self._version:
+            raise InputError(f"{self.name} changed while it was being read; try again once it is whole")
 
     def holding(self, opened: AbstractContextManager[Opened]) -> Opened:
         """Something that has the file open, and that `close` must close."""
@@ -79,13 +92,29 @@ class Source:
             yield io.TextIOWrapper(file, self._encoding, errors="replace")
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """Each line's number, and its text with its ending. Raises InputError at one that is too long."""
+        """Each line's number, and its text with its ending. Raises InputError at one that is past a limit."""
         longest = MAX_LINE + len("\n")
+        idle = 0
         with self.text() as text:
             for number, line in enumerate(iter(lambda: text.readline(longest + 1), ""), 1):
                 if len(line) > longest:
                     raise InputError(f"{self.name}, line {number}: longer than the limit of {MAX_LINE:,} characters")
+                if not line[0].isalnum() and _IDLE_LINE.match(line):
+                    idle += 1
+                    self._has_too_many_idle_lines |= idle > MAX_IDLE_LINES + _IDLE_FOR_EACH_LINE * (number - idle)
+                    if self._has_too_many_idle_lines:  # a later pass need not count them again
+                        raise InputError(f"{self.name} has over {MAX_IDLE_LINES:,} blank lines and comments, the limit")
                 yield number, line.lstrip(BYTE_ORDER_MARK).rstrip(DOS_END_OF_FILE)
+
+    def filled_lines(self) -> int:
+        """Roughly how many lines are neither blank nor comments; never more. It is far quicker than `lines`."""
+        count = 0
+        last_character = "\n"
+        with self.text() as text:
+            while block := text.read(_BLOCK_SIZE):
+                count += len(_FILLED_LINE.findall(last_character + block))
+                last_character = block[-1]
+        return count
 
     @cached_property
     def whole_text(self) -> str | None:
@@ -117,11 +146,19 @@ class Source:
         return encoding
 
 
+def _version_of(path: Path) -> tuple[int, int, int] | None:
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
 @contextmanager
 def open_source(path: PathLike) -> Iterator[Source]:
     """Open a file for any number of passes. Stdin, which is `-`, and pipes are copied to a temporary file.
 
-    Raises InputError if it cannot be read, or is too large.
+    Raises InputError if it cannot be read, is too large, or changes meanwhile.
     """
     is_stdin = str(path) == "-"
     name = "stdin" if is_stdin else str(path)
@@ -136,7 +173,11 @@ def open_source(path: PathLike) -> Iterator[Source]:
         source = stack.enter_context(closing(Source(name, location)))
         if source.size > MAX_BYTES:
             raise InputError(f"{name} is larger than the limit of {MAX_BYTES // GIGABYTE} GB")
-        yield source
+        try:
+            yield source
+        except (InputError, OSError):
+            source.check_unchanged()  # that would be the cause
+            raise
 
 
 @contextmanager

@@ -33,7 +33,8 @@ def read_table(source: Source, reading: Reading, quiet: bool) -> Iterator[Record
         _log.warning("%s: passing over the title in line %s.", source.name, ", ".join(map(str, sections.title_lines)))
     has_moves_apart = _has_moves_apart(source, sections, reading)
     table = _Table(sections, reading)
-    for batch in batches(rows_of(source, sections.delimiter, sections.data_after_line, sections.comment), _size_of):
+    rows = rows_of(source, sections.delimiter, sections.data_after_line, sections.comment, sections.width)
+    for batch in batches(rows, _size_of):
         yield _lines_of_moves(source, batch, sections, reading) if has_moves_apart else table.records(source, batch)
 
 

@@ -9,6 +9,7 @@ import re
 import tempfile
 import zipfile
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -27,6 +28,7 @@ from c4oracle.solver.common.text import quoted
 FORMATS = ("csv", "tsv", "jsonl", "npz", "parquet")
 _BINARY_FORMATS = ("npz", "parquet")
 _GZIP_LEVEL = 6
+_NOT_NPZ = "Write .parquet, .jsonl or .csv instead"
 
 Column: TypeAlias = Array | list[Any]
 """A cell for each row."""
@@ -39,11 +41,19 @@ _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"\s*[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?\s*")
 _STRICT_JSON = json.JSONEncoder(allow_nan=False, default=str)
 _TOO_BIG_FOR_INT64 = 2**63
+_TOO_BIG_FOR_FLOAT = 2**53
+_BYTES_A_CHARACTER = 4
+_PADDING_ALWAYS_ALLOWED = 256 << 20
+_MOST_PADDING = 50
 _LISTS_OF_SCORES = ("move_scores", "move_values", "best_columns")
 
 
 class Missing:
     """The cell of a row that does not have the column."""
+
+
+class _LongInteger:
+    """Stands, among the kinds of a column, for a whole number that a float would round."""
 
 
 _GAP_KINDS = {NoneType, type(Missing)}
@@ -87,12 +97,40 @@ def note_kinds(kinds: Kinds, columns: Columns) -> None:
         if isinstance(cells, np.ndarray):
             continue
         met.update(map(type, cells))
-        if int in met and any(map(_is_huge_integer, cells)):
-            met.add(str)
+        largest = max((abs(cell) for cell in cells if type(cell) is int), default=0) if int in met else 0
+        if largest > _TOO_BIG_FOR_FLOAT:
+            met.add(str if largest >= _TOO_BIG_FOR_INT64 else _LongInteger)
 
 
-def _is_huge_integer(cell: Any) -> bool:
-    return type(cell) is int and abs(cell) >= _TOO_BIG_FOR_INT64
+class NpzTextCheck:
+    """Refuses, before any is written, text that an NPZ file cannot hold. It pads each cell to its column's longest."""
+
+    def __init__(self) -> None:
+        self._rows = 0
+        self._longest: Counter[str] = Counter()
+        self._total: Counter[str] = Counter()
+
+    def add(self, columns: Columns, rows: int) -> None:
+        """Take a batch into account."""
+        self._rows += rows
+        for name, cells in columns.items():
+            if isinstance(cells, np.ndarray):
+                continue
+            texts = [_text(cell) for cell in cells if isinstance(cell, str | list | dict)]
+            if any(text.endswith("\0") for text in texts):
+                raise InputError(f"the column {quoted(name)} has text that ends in NUL, which NPZ drops. {_NOT_NPZ}")
+            self._longest[name] = max([self._longest[name], *map(len, texts)])
+            self._total[name] += sum(map(len, texts))
+
+    def finish(self) -> None:
+        """Raises InputError for a column that would be far larger than its text."""
+        for name, longest in self._longest.items():
+            size = _BYTES_A_CHARACTER * longest * self._rows
+            if size > max(_PADDING_ALWAYS_ALLOWED, _MOST_PADDING * _BYTES_A_CHARACTER * self._total[name]):
+                raise InputError(
+                    f"the column {quoted(name)} has a cell of {longest:,} characters, and NPZ would pad every row to"
+                    f" that length, which takes {size >> 20:,} MB. {_NOT_NPZ}"
+                )
 
 
 @contextmanager
@@ -379,7 +417,8 @@ class _TypedColumn(NamedTuple):
 def _with_one_type(cells: Column, met: set[type] | None, nullable: bool) -> _TypedColumn:
     """A user's column in the narrowest type that holds all the kinds of cell met in it.
 
-    Unless the format is `nullable`, a gap makes floats of numbers, and is empty among text.
+    Unless the format is `nullable`, a gap makes floats of numbers, and is empty among text. Where floats would change
+    a value, the column is text.
     """
     if isinstance(cells, np.ndarray) or met is None:
         return _TypedColumn(cells, None)
@@ -388,9 +427,9 @@ def _with_one_type(cells: Column, met: set[type] | None, nullable: bool) -> _Typ
     gaps_fit = nullable or met.isdisjoint(_GAP_KINDS)
     if value_kinds == {bool} and gaps_fit:
         return _TypedColumn(values, "bool")
-    if value_kinds == {int} and gaps_fit:
+    if value_kinds - {_LongInteger} == {int} and gaps_fit:
         return _TypedColumn(values, "int64")
-    if value_kinds and value_kinds <= {bool, int, float}:
+    if value_kinds == {bool} or (value_kinds and value_kinds <= {int, float}):
         return _TypedColumn([None if value is None else float(value) for value in values], "float64")
     return _TypedColumn([None if value is None and nullable else _encodable_text(value) for value in values], "str")
 
