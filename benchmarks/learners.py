@@ -79,7 +79,7 @@ def playing_cells(agent: Agent, truth: Truth) -> list[str]:
     margin = (elo.high - elo.low) / 2
     cells = [f"{elo.estimate:,.0f} ± {margin:.0f}"]
     for opponent in OPPONENTS:
-        result = match(agent, opponent, GAMES_PER_OPPONENT, analyse=False, oracle=truth)
+        result = match(agent, opponent, GAMES_PER_OPPONENT, openings=0, analyse=False, oracle=truth)
         cells.append(f"{result.wins}-{result.draws}-{result.losses}")
     return cells
 

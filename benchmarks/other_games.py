@@ -49,7 +49,7 @@ def timed_run(learner: str, folder: Path, games: int, oracle: Oracle, seed: int,
 
 
 def tally(agent: str, opponent: str, first: str, oracle: Oracle, seed: int) -> str:
-    result = match(agent, opponent, GAMES_PER_SEAT, first=first, seed=seed, analyse=False, oracle=oracle)
+    result = match(agent, opponent, GAMES_PER_SEAT, first=first, seed=seed, openings=0, analyse=False, oracle=oracle)
     return f"{result.wins}-{result.draws}-{result.losses}"
 
 
@@ -69,7 +69,7 @@ def tictactoe(folder: Path, seed: int) -> None:
 
 
 def print_gomoku_row(cells: list[str], agent: Path, opponent: str, oracle: Oracle, seed: int) -> None:
-    result = match(agent, opponent, 2 * GAMES_PER_SEAT, seed=seed, analyse=False, oracle=oracle)
+    result = match(agent, opponent, 2 * GAMES_PER_SEAT, seed=seed, openings=0, analyse=False, oracle=oracle)
     print_row(*cells, opponent, f"{result.wins}-{result.draws}-{result.losses}", percent(result.rates["wins"]))
 
 

@@ -55,7 +55,7 @@ def measure(variant: Variant, seed: int, scale: float) -> Measured:
             learner.run_round()
         cpu_seconds = time.process_time() - began
         metrics = grade(learner.agent(), oracle=oracle, check_wiring=False).metrics
-        played = match(learner.agent(), OPPONENT, MATCH_GAMES, analyse=False, oracle=oracle)
+        played = match(learner.agent(), OPPONENT, MATCH_GAMES, openings=0, analyse=False, oracle=oracle)
     measured = Measured(
         games=learner.games_played,
         cpu_seconds=cpu_seconds,

@@ -107,6 +107,8 @@ def cli() -> None:
 def main() -> None:
     """Run the command line of this process."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # save and clean up, as after Ctrl-C
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # `nohup` ignores it
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     prepare_streams()
     command = sys.argv[1] if len(sys.argv) > 1 else None
     if command in ("solve", "analyze"):  # they multiply no matrices, so NumPy need not start threads

@@ -15,7 +15,7 @@ from c4oracle.solver.common.outputs import STDOUT, all_or_none, check_output, is
 def check_outputs(outputs: Sequence[str | None], *, inputs: Sequence[str]) -> None:
     """Refuse unwritable or clashing outputs before the work, not after it."""
     named = [output for output in outputs if output]
-    distinct_paths = {os.path.abspath(output) for output in named}
+    distinct_paths = {os.path.realpath(os.path.expanduser(output)) for output in named}
     if len(distinct_paths) < len(named):
         raise click.UsageError("two outputs have the same name")
     for output in named:

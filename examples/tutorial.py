@@ -149,7 +149,7 @@ def main(effort: Effort, seed: int) -> None:
     print("1. Train a small network against random play\n")
     train_against_random(network, effort.updates_against_random, seed)
     before = load_agent(copy.deepcopy(network), oracle, encoding=ENCODING, name="before")
-    against_random = match(before, "random", effort.match_games, analyse=False, oracle=oracle)
+    against_random = match(before, "random", effort.match_games, openings=0, analyse=False, oracle=oracle)
     print(f"It wins {against_random.wins} of {effort.match_games} games.")
 
     print("\n2. Grade it\n")

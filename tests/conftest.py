@@ -1,4 +1,5 @@
 import logging
+import random
 import signal
 
 import hypothesis
@@ -21,6 +22,7 @@ hypothesis.settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _clean_settings(monkeypatch):
     monkeypatch.delenv("C4ORACLE_DB", raising=False)
+    monkeypatch.setattr("secrets.randbits", random.Random(0).getrandbits)  # fresh seeds, but the same in every run
     yield
     log = logging.getLogger("c4oracle")
     log.handlers = []

@@ -7,6 +7,7 @@ from c4oracle.cli.agent_options import AGENT_HELP, agent_options, oracle_for
 from c4oracle.cli.options import OracleChoice, json_option, oracle_options, seed_option, together
 from c4oracle.cli.progress import showing_progress
 from c4oracle.cli.results import check_outputs, refuse_shared_name, show
+from c4oracle.rl_eval.agents.names import files_of
 from c4oracle.rl_eval.agents.wiring import AgentSettings
 from c4oracle.rl_eval.arena.exploiting import SEATS
 from c4oracle.rl_eval.arena.matches import FIRST_PLAYERS
@@ -22,7 +23,12 @@ _contest_options = together(json_option, seed_option, agent_options, oracle_opti
 @click.option(
     "--first", type=click.Choice(FIRST_PLAYERS), default="alternate", show_default=True, help="Who moves first."
 )
-@click.option("--openings", default=0, metavar="PLIES", help="Start after this many random moves, from both sides.")
+@click.option(
+    "--openings",
+    type=int,
+    metavar="PLIES",
+    help="Start after this many random moves, from both sides. [default: 4, or a quarter of a smaller board]",
+)
 @click.option(
     "--analyse/--no-analyse",
     default=None,
@@ -35,7 +41,7 @@ def match(
     b: str,
     games: int,
     first: str,
-    openings: int,
+    openings: int | None,
     analyse: bool | None,
     games_path: str | None,
     json_path: str | None,
@@ -45,7 +51,7 @@ def match(
 ) -> None:
     """Play agent A against agent B. An illegal move forfeits the game."""
     refuse_shared_name(settings, 2)
-    check_outputs([json_path, games_path], inputs=[a, b])
+    check_outputs([json_path, games_path], inputs=files_of([a, b], settings))
     if games_path:
         output_format(games_path)  # an unknown extension is refused before the games, not after them
     with oracle_for([a, b], oracle_choice) as oracle, showing_progress("games") as progress:
@@ -73,7 +79,7 @@ def ladder(
     agent: str, games: int, json_path: str | None, seed: int, settings: AgentSettings, oracle_choice: OracleChoice
 ) -> None:
     """Rate an agent against the built-in opponents, on an Elo scale where random is 0."""
-    check_outputs([json_path], inputs=[agent])
+    check_outputs([json_path], inputs=files_of([agent], settings))
     with oracle_for([agent], oracle_choice) as oracle, showing_progress("games") as progress:
         result = rl_eval.ladder(agent, games, seed=seed, oracle=oracle, progress=progress, **settings)
     show(result, json_path)
@@ -98,7 +104,7 @@ def exploit(
     oracle_choice: OracleChoice,
 ) -> None:
     """Find short games that an agent loses, with the losing move in brackets."""
-    check_outputs([json_path], inputs=[agent])
+    check_outputs([json_path], inputs=files_of([agent], settings))
     with oracle_for([agent], oracle_choice) as oracle, showing_progress() as progress:
         result = rl_eval.exploit(
             agent, seat=seat, lines=lines, budget=budget, seed=seed, oracle=oracle, progress=progress, **settings

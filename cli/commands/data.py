@@ -11,12 +11,12 @@ from c4oracle.cli.options import (
     json_option,
     oracle_options,
     scheduler_option,
-    seed_option,
     together,
 )
 from c4oracle.cli.progress import showing_progress
 from c4oracle.cli.reading_options import reading_options
 from c4oracle.cli.results import check_outputs, show
+from c4oracle.rl_eval.agents.names import files_of
 from c4oracle.rl_eval.agents.wiring import AgentSettings
 from c4oracle.rl_eval.core.encodings import Encoding
 from c4oracle.rl_eval.files.options import ReadingOptions
@@ -31,6 +31,10 @@ _label_options = together(
     click.option("--weak", is_flag=True, help="Find only who wins, not how soon."),
     click.option("--score-only", is_flag=True, help="Leave out the move scores and best moves."),
     scheduler_option,
+)
+_exclude_option = click.option("--exclude", multiple=True, metavar="FILE", help="Leave out these positions too.")
+_fresh_seed_option = click.option(
+    "--seed", type=click.IntRange(min=0), help="Seeds all chance. [default: a fresh one, which is printed]"
 )
 
 
@@ -84,12 +88,13 @@ def label(
 @click.option("--player", "players", multiple=True, metavar="AGENT", help="Draw from games among these, not uniformly.")
 @click.option("--balance", is_flag=True, help="Take wins, draws and losses equally.")
 @click.option("--mirror", is_flag=True, help="Add each position's mirror image; without gravity, all its images.")
+@click.option("--split", metavar="A,B,C", help="Shares of OUT.train, .validation and .test, by game.")
+@_exclude_option
 @click.option(
-    "--split", metavar="A,B,C", help="Shares of OUT.train, .validation and .test, by game; implies --exclude-suites."
+    "--exclude-suites/--no-exclude-suites", default=True, help="Leave out what grades ask about. [default: yes]"
 )
-@click.option("--exclude-suites", is_flag=True, help="Leave out the packaged suites' positions.")
 @click.option("--encoding", metavar="NAME", help=f"Add observations: {ENCODINGS_HELP} [default for .npz: canonical]")
-@seed_option
+@_fresh_seed_option
 @oracle_options
 def sample(
     output: str,
@@ -104,9 +109,10 @@ def sample(
     balance: bool,
     mirror: bool,
     split: str | None,
+    exclude: tuple[str, ...],
     exclude_suites: bool,
     encoding: str | None,
-    seed: int,
+    seed: int | None,
     oracle_choice: OracleChoice,
 ) -> None:
     """Make a labelled data set."""
@@ -123,6 +129,7 @@ def sample(
             balance=balance,
             mirror=mirror,
             split=split,
+            exclude=exclude,
             exclude_suites=exclude_suites,
             encoding=encoding,
             seed=seed,
@@ -144,10 +151,10 @@ def sample(
 @click.option("--min-ply", default=0, help="The fewest stones.")
 @click.option("--max-ply", type=int, help="The most stones.")
 @click.option("--player", "players", multiple=True, metavar="AGENT", help="Draw from games among these.")
-@click.option("--exclude", multiple=True, metavar="FILE", help="Leave out these positions too: your own test set.")
+@_exclude_option
 @click.option("--weak", is_flag=True, help="Find only who wins, not how soon.")
 @click.option("--observations", metavar="ENCODING", help="Add observations. [default for .npz: the agent's own]")
-@seed_option
+@_fresh_seed_option
 @agent_options
 @oracle_options
 def mine(
@@ -162,13 +169,13 @@ def mine(
     exclude: tuple[str, ...],
     weak: bool,
     observations: str | None,
-    seed: int,
+    seed: int | None,
     settings: AgentSettings,
     oracle_choice: OracleChoice,
 ) -> None:
-    """Find an agent's mistakes in fresh positions, to train on. None is in a packaged suite."""
+    """Find an agent's mistakes in fresh positions, to train on. None is one that grades ask about."""
     format = output_format(path, format)
-    check_outputs([path], inputs=[agent, *exclude])
+    check_outputs([path], inputs=[*files_of([agent, *players], settings), *exclude])
     if observations:
         Encoding.parse(observations)  # a misspelt one is refused before the work, not after it
     with oracle_for([agent], oracle_choice) as oracle, showing_progress() as progress:

@@ -12,6 +12,7 @@ from c4oracle.cli.analysis import analyse, move_string, parse_position
 from c4oracle.cli.options import OracleChoice, oracle_options, zero_based_option
 from c4oracle.rl_eval import Agent, load_agent
 from c4oracle.rl_eval.agents.wiring import AgentSettings
+from c4oracle.rl_eval.core.generators import seeded
 from c4oracle.solver import OutOfReachError, Position, Solver
 from c4oracle.solver.common.text import printable, quoted
 
@@ -56,7 +57,8 @@ def play(
             always_hint=hints,
             seed=seed,
         )
-        game.run()
+        with seeded(seed):
+            game.run()
 
 
 class TerminalGame:

@@ -9,7 +9,7 @@ from c4oracle.cli.options import OracleChoice, format_option, html_option, json_
 from c4oracle.cli.progress import showing_progress
 from c4oracle.cli.reading_options import reading_options
 from c4oracle.cli.results import check_outputs, refuse_shared_name, show
-from c4oracle.rl_eval.agents.names import expand_folders
+from c4oracle.rl_eval.agents.names import expand_folders, files_of
 from c4oracle.rl_eval.agents.wiring import AgentSettings
 from c4oracle.rl_eval.files.options import ReadingOptions
 from c4oracle.rl_eval.grading.coverage import coverage_notes, summary_of
@@ -43,6 +43,7 @@ from c4oracle.solver.common.text import printable
 )
 @click.option("--discount", type=float, default=1.0, help="Shrink value targets by this for each ply to the end.")
 @click.option("--limit", type=int, metavar="N", help="Grade on a seeded, balanced part of the suite.")
+@click.option("--exclude", multiple=True, metavar="FILE", help="Leave out these positions: those that it trained on.")
 @click.option("--mirror-pass/--no-mirror-pass", default=True, help="Ask about mirrored or turned boards too.")
 @click.option("--check-wiring/--no-check-wiring", default=True, help="Look for a better reading of the agent.")
 @click.option("--try-simulations", default=0, metavar="N", help="Also try a tree search of this size as a remedy.")
@@ -63,6 +64,7 @@ def grade(
     requirements: tuple[str, ...],
     discount: float,
     limit: int | None,
+    exclude: tuple[str, ...],
     mirror_pass: bool,
     check_wiring: bool,
     try_simulations: int,
@@ -82,7 +84,7 @@ def grade(
     for path in filter(None, [save_positions, save_mistakes, save_table]):
         output_format(path)
     outputs = [json_path, html_path, save_positions, save_mistakes, save_table]
-    check_outputs(outputs, inputs=[suite, *predictions, *agents])
+    check_outputs(outputs, inputs=[suite, *predictions, *exclude, *files_of(agents, settings)])
     agent_count = len(expand_folders(agents)) + len(predictions)
     refuse_shared_name(settings, agent_count)
 
@@ -101,6 +103,7 @@ def grade(
                 name_pattern=name_pattern,
                 discount=discount,
                 limit=limit,
+                exclude=exclude,
                 mirror_pass=mirror_pass,
                 check_wiring=check_wiring,
                 try_simulations=try_simulations,

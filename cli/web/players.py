@@ -9,6 +9,7 @@ import numpy as np
 from c4oracle.cli.web.threads import Turns, in_thread
 from c4oracle.rl_eval import Agent, load_agent
 from c4oracle.rl_eval.agents.built_in import GENERATIONS
+from c4oracle.rl_eval.agents.loading import load_agents
 from c4oracle.rl_eval.agents.names import expand_folders
 from c4oracle.rl_eval.agents.tempered import with_temperature
 from c4oracle.rl_eval.agents.wiring import AgentSettings
@@ -52,7 +53,7 @@ class Player:
 
     async def reply(self, games: Games, temperature: float, rng: np.random.Generator) -> Reply:
         """Its reply. Cancelling kills an agent's process if it is at work; the next request starts another."""
-        agent = with_temperature(self._agent, temperature)
+        agent = with_temperature(self._agent, temperature) if temperature else self._agent
         run = self._turns.run if self.takes_turns else in_thread
         return await run(lambda: agent.reply(games, rng))
 
@@ -67,7 +68,8 @@ def load_players(truth: Truth, agents: Sequence[str], settings: AgentSettings) -
     given = expand_folders(agents)
     if len(given) > MAX_AGENTS:
         raise InputError(f"the limit is {MAX_AGENTS} agents, not {len(given):,}")
-    players = {name: Player(load_agent(name, truth, **settings), "yours") for name in given}
+    loaded = load_agents(given, truth, settings)
+    players = {name: Player(agent, "yours") for name, agent in zip(given, loaded, strict=True)}
     packaged: dict[Kind, Sequence[str]] = {"network": _networks_for(truth.board), "built-in": OPPONENTS}
     for kind, names in packaged.items():
         for name in names:

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from c4oracle.rl_eval.agents.opponents import centrality, scores_within
-from c4oracle.rl_eval.agents.wiring import Adjustments
+from c4oracle.rl_eval.agents.wiring import Adjustments, Wiring
 from c4oracle.rl_eval.core.agent import Agent, AgentError, Reply, Wrapper
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.probabilities import best_legal, legal_first, normalised
@@ -31,20 +31,21 @@ class Adjusted(Wrapper):
         reply = self.inner.reply(games, rng)
         if self.adjustments.calibrate and reply.value is None:
             raise AgentError(f"{self.name} gives no value to calibrate")
+        if self.adjustments.mirror and set(reply.outputs()) == {"action"}:
+            raise AgentError(f"{self.name} gives only an action, so it has nothing to average over mirror images")
         symmetries = games.game.symmetries if self.adjustments.mirror else ()
         images = {symmetry: self.inner.reply(games.transformed(symmetry), rng) for symmetry in symmetries}
         return adjust(self.adjustments, games, reply, images, lambda depth: scores_within(self.truth, games, depth))
 
 
-def with_adjustments(agent: Agent, adjustments: Adjustments, truth: Truth) -> Agent:
-    """The agent with these adjustments as well as its own."""
-    if adjustments == Adjustments():
+def with_adjustments(agent: Agent, wiring: Wiring, truth: Truth) -> Agent:
+    """The agent with the adjustments that were given, in place of its own of the same kinds."""
+    changes = {name: value for name, value in vars(wiring.adjustments).items() if name in wiring.given}
+    if not changes:
         return agent
-    if not isinstance(agent, Adjusted):
-        return Adjusted(agent, adjustments, truth)
-    adjusted = Adjusted(agent.inner, agent.adjustments.updated(adjustments), truth)
-    adjusted.name = agent.name
-    return adjusted
+    if isinstance(agent, Adjusted):
+        return Adjusted(agent.inner, replace(agent.adjustments, **changes), truth)
+    return Adjusted(agent, Adjustments(**changes), truth)
 
 
 def adjust(

@@ -4,13 +4,13 @@ import contextlib
 import sys
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from c4oracle.rl_eval.agents.importing import WorkerError, describe_exception
 from c4oracle.rl_eval.agents.outputs import OutputReader
-from c4oracle.rl_eval.agents.wiring import Wiring
+from c4oracle.rl_eval.agents.wiring import WIRING_SETTINGS, Wiring
 from c4oracle.rl_eval.agents.worker_messages import Arguments
 from c4oracle.rl_eval.agents.worker_pool import WorkerFunction
 from c4oracle.rl_eval.core.agent import Agent, AgentError, Reply
@@ -26,6 +26,9 @@ _REAL_WIN = 1 + 1e-9  # comes before a win that is only expected
 class CallableAgent(Agent):
     """Calls a function with observations. With only values to go on, it looks one ply ahead."""
 
+    SETTINGS: ClassVar[frozenset[str]] = WIRING_SETTINGS - {"move_time"}
+    """Those that mean something to an agent of this kind."""
+
     def __init__(self, function: Callable[..., Any], name: str, board: Board, wiring: Wiring) -> None:
         self.function = function
         self.name = name
@@ -36,6 +39,18 @@ class CallableAgent(Agent):
         self._numbering = self.encoding.numbering(board)
         self.notes: list[str] = []
         """What a report should say of how it was run."""
+
+    @property
+    def sees_history(self) -> bool:
+        return self.encoding.needs_history
+
+    def follows(self, wanted: Wiring, setting: str) -> bool:
+        """Whether it is called and read as one of the WIRING_SETTINGS in `wanted` asks."""
+        if setting not in self.SETTINGS:
+            return False
+        if setting == "encoding":
+            return self.encoding == wanted.encoding.on(self.board) if wanted.encoding else self.wiring.auto
+        return bool(getattr(self.wiring, setting) == getattr(wanted, setting))
 
     def reply(self, games: Games, rng: np.random.Generator) -> Reply:
         reply = self.outputs(games)

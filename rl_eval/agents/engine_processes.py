@@ -3,7 +3,6 @@
 import os
 import selectors
 import shlex
-import signal
 import subprocess
 import time
 import weakref
@@ -12,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from typing import IO, NamedTuple, cast
 
+from c4oracle.rl_eval.agents.process_group import ProcessGroup
 from c4oracle.solver.common.progress import poll
 from c4oracle.solver.common.text import printable, quoted
 
@@ -49,19 +49,15 @@ def with_stderr(fault: str, stderr: bytes) -> str:
     return "\n  ".join([f"{fault}. Its stderr ends:", *map(printable, lines)])
 
 
-def _stop(process: subprocess.Popen[bytes]) -> None:
+def _stop(process: subprocess.Popen[bytes], group: ProcessGroup) -> None:
     """End its input, and then kill it and all that it started."""
     with ExitStack() as stack:
         stack.enter_context(process)  # closes its pipes, and waits for it
-        stack.callback(_kill_group, process.pid)
+        stack.callback(process.kill)  # it may have left the group
+        stack.callback(group.kill)
         cast(IO[bytes], process.stdin).close()
         with suppress(subprocess.TimeoutExpired):
             process.wait(_EXIT_SECONDS)
-
-
-def _kill_group(leader: int) -> None:
-    with suppress(ProcessLookupError, PermissionError):  # macOS refuses a group that has only ended processes
-        os.killpg(leader, signal.SIGKILL)
 
 
 class _Engine:
@@ -69,10 +65,15 @@ class _Engine:
 
     def __init__(self, arguments: Sequence[str], folder: str, move_time: float) -> None:
         pipe = subprocess.PIPE
-        self._process = subprocess.Popen(
-            arguments, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder, start_new_session=True
-        )
-        self.stop = weakref.finalize(self, _stop, self._process)
+        group = ProcessGroup()
+        try:
+            self._process = subprocess.Popen(
+                arguments, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder, process_group=group.id
+            )
+        except OSError:
+            group.kill()
+            raise
+        self.stop = weakref.finalize(self, _stop, self._process, group)
         self._stdin = cast(IO[bytes], self._process.stdin)
         self.stdout = cast(IO[bytes], self._process.stdout)
         self.stderr = cast(IO[bytes], self._process.stderr)

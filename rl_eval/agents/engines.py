@@ -13,7 +13,7 @@ import numpy as np
 
 from c4oracle.rl_eval.agents.callables import CallableAgent
 from c4oracle.rl_eval.agents.engine_processes import Answer, EngineError, EnginePool, with_stderr
-from c4oracle.rl_eval.agents.wiring import Wiring
+from c4oracle.rl_eval.agents.wiring import WIRING_SETTINGS, Wiring
 from c4oracle.rl_eval.core.agent import Agent, AgentError
 from c4oracle.rl_eval.core.encodings import Encoding
 from c4oracle.rl_eval.core.games import Games
@@ -79,9 +79,15 @@ def _digits(numbers: Array) -> str:
 class EngineAgent(CallableAgent):
     """Asks a program about one position at a time. The protocol fixes its input, so no encoding applies."""
 
+    SETTINGS = WIRING_SETTINGS - {"mask", "model"}
+
     def __init__(self, pool: EnginePool, name: str, board: Board, wiring: Wiring) -> None:
         super().__init__(pool.answers, name, board, replace(wiring, encoding=_MARKS, single=True, auto=False))
         self._pool = pool
+
+    @property
+    def sees_history(self) -> bool:
+        return True
 
     def close(self) -> None:
         self._pool.close()

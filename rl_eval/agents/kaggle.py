@@ -24,6 +24,8 @@ _HOST_SETTINGS = {"episodeSteps": 1000, "agentTimeout": _OVERAGE_SECONDS, "runTi
 class KaggleAgent(CallableAgent):
     """Calls a HostedFunction, here or in workers, for one position at a time."""
 
+    SETTINGS = frozenset({"encoding", "batch_size", "single", "move_time"})
+
     def __init__(self, function: Callable[..., Any], name: str, board: Board, wiring: Wiring) -> None:
         if not board.gravity:
             raise AgentError(

@@ -13,8 +13,12 @@ from typing import Any
 
 from c4oracle.rl_eval.agents.importing import describe_exception
 from c4oracle.rl_eval.core.agent import AgentError
+from c4oracle.solver import InputError
 from c4oracle.solver.common.arrays import Array
+from c4oracle.solver.common.checks import require_version
 
+SAFE_KERAS = "3.11.3"
+"""Before 3.11 a file could turn safe mode off, and before 3.11.3 that mode did not cover `.h5` files."""
 MAX_CONFIG_BYTES = 16 << 20
 BACKENDS = ("tensorflow", "jax", "torch")
 _CLASSES_WITH_CODE = ("Lambda", "__lambda__", "TorchModuleWrapper", "TFSMLayer", "JaxLayer", "FlaxLayer")
@@ -49,15 +53,16 @@ def saved_keras_model(path: Path) -> Any:
         _refuse_code(path)
         choose_backend()
         keras = importlib.import_module("keras")
+        require_version(keras, SAFE_KERAS, f"loading {path} with no risk of running code in it")
         return keras.saving.load_model(path.resolve(), compile=False, safe_mode=True)
-    except AgentError:
+    except InputError:
         raise
     except Exception as error:
         raise AgentError(f"{path} could not be loaded by Keras: {describe_exception(error)}. {_RECIPE}") from None
 
 
 def _refuse_code(path: Path) -> None:
-    """Keras's safe mode does not cover `.h5` files in every version."""
+    """Keras's safe mode does not refuse all of these in every version."""
 
     def refuse_class_with_code(entry: dict[str, Any]) -> dict[str, Any]:
         if entry.get("class_name") in _CLASSES_WITH_CODE:

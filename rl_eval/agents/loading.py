@@ -1,11 +1,12 @@
 """From an AGENT argument to an Agent. See docs/agents.md."""
 
 import atexit
+import copy
 import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
@@ -20,28 +21,36 @@ from c4oracle.rl_eval.agents.importing import is_live, resolve
 from c4oracle.rl_eval.agents.kaggle import KaggleAgent
 from c4oracle.rl_eval.agents.kaggle_archive import is_archive
 from c4oracle.rl_eval.agents.kaggle_host import HostedFunction
-from c4oracle.rl_eval.agents.models import is_model_file, model_function
+from c4oracle.rl_eval.agents.models import holds_only_weights, is_model_file, model_function
 from c4oracle.rl_eval.agents.names import (
     MODEL_SUFFIXES,
     AgentLike,
     board_of,
     model_files,
+    name_of,
     split_settings,
 )
 from c4oracle.rl_eval.agents.onnx_models import onnx_agent
 from c4oracle.rl_eval.agents.players import load_player, player_of
-from c4oracle.rl_eval.agents.puct import with_search
+from c4oracle.rl_eval.agents.puct import can_guide_a_search, with_search
 from c4oracle.rl_eval.agents.tempered import with_temperature
 from c4oracle.rl_eval.agents.trained import checkpoint_agent
-from c4oracle.rl_eval.agents.wiring import Adjustments, AgentSettings, Wiring
-from c4oracle.rl_eval.agents.worker_agents import agent_in_workers
+from c4oracle.rl_eval.agents.wiring import WIRING_SETTINGS, AgentSettings, Wiring
+from c4oracle.rl_eval.agents.worker_agents import WorkerAgent, agent_in_workers
 from c4oracle.rl_eval.agents.worker_messages import Source
 from c4oracle.rl_eval.core.agent import Agent, AgentError
+from c4oracle.rl_eval.core.generators import keeping_generators
 from c4oracle.solver import Board, Truth
 from c4oracle.solver.common.checks import named_keywords
 from c4oracle.solver.common.text import quoted
 
 _LFS_POINTER = b"version https://git-lfs"
+_USES = {
+    "simulations": "only a network or function can guide a search",
+    "move_time": "it is for Kaggle agents and engines",
+    "model": "it is for files of PyTorch weights",
+}
+_WIRING_USE = "it is for a function or model that is not yet loaded, and whose input and outputs are not fixed"
 
 
 def truth_for(
@@ -65,7 +74,7 @@ def load_agent(agent: AgentLike, oracle: Truth | None = None, **settings: Unpack
             Text may carry its own settings: `net.onnx+encoding=planes`.
             Python code that is named by text runs in processes of its own, unless its module is already
             imported. They stop on `close()`, or when the Agent is collected.
-            An Agent is returned as it is, but for `guard`, `mirror` and `calibrate`.
+            An Agent takes a new `name` and the settings from `temperature` on, and is itself left as it was.
         oracle: Sets the board, and is what the built-ins search with. The default is an `Oracle` on
             the agent's own board, or on 7x6.
         name: What results call it.
@@ -87,33 +96,97 @@ def load_agent(agent: AgentLike, oracle: Truth | None = None, **settings: Unpack
         calibrate: A scale and an offset for its value, such as `(0.8, -0.1)`.
 
     Raises:
-        AgentError: If it cannot be loaded, or is for another board.
+        AgentError: If it cannot be loaded, is for another board, or has no use for a setting.
         InputError: For a bad setting.
 
     >>> load_agent("lookahead:2").move("12121")
     0
     """
-    if isinstance(agent, Agent):
-        _on_board(agent, agent.board if oracle is None else oracle.board)
-        adjustments = Wiring.of(settings).adjustments
-        return (
-            agent if adjustments == Adjustments() else with_adjustments(agent, adjustments, truth_for(oracle, [agent]))
-        )
-    truth = truth_for(oracle, [agent])
-    name = settings.get("name")
-    if isinstance(agent, str | os.PathLike):
-        source, own_settings = split_settings(str(agent))
-        wiring = Wiring.of({**settings, **own_settings})
-        name = own_settings.get("name", name)
-        for_all = Wiring.of({key: value for key, value in settings.items() if key not in own_settings}).adjustments
-        loaded = _from_text(source, name or "+".join([str(agent), *for_all.options()]), truth, wiring)
-    else:
-        wiring = Wiring.of(settings)
-        loaded = _from_object(agent, name or getattr(agent, "__name__", type(agent).__name__), truth.board, wiring)
-    loaded = with_found_wiring(loaded, truth)
-    loaded = with_search(loaded, wiring.simulations)
-    loaded = with_temperature(loaded, wiring.temperature)
-    return with_adjustments(loaded, wiring.adjustments, truth)
+    return load_agents([agent], truth_for(oracle, [agent]), settings)[0]
+
+
+def load_agents(agents: Sequence[AgentLike], truth: Truth, settings: AgentSettings) -> list[Agent]:
+    """Each with those of the settings that it can take. Raises AgentError for a setting that none can."""
+    loader = Loader(truth, settings)
+    loaded = [loader.load(agent) for agent in agents]
+    loader.refuse_unused([agent.name for agent in loaded])
+    return loaded
+
+
+class Loader:
+    """Loads agents that share some settings, and keeps count of the settings that none has taken."""
+
+    def __init__(self, truth: Truth, settings: AgentSettings) -> None:
+        self._truth = truth
+        self._settings = settings
+        self.unused = set(Wiring.of(settings).stated)
+
+    def load(self, agent: AgentLike, name: str | None = None) -> Agent:
+        """The settings in its own text must all apply to it. `name` stands for the shared one."""
+        source, own_settings = split_settings(str(agent)) if isinstance(agent, str | os.PathLike) else (agent, {})
+        wiring = Wiring.of({**self._settings, **own_settings})
+        name = own_settings.get("name") or name or self._settings.get("name")
+        with keeping_generators():
+            plain = _plain_agent(source, name or name_of(agent), self._truth, wiring)
+            taken = {setting for setting in wiring.stated if _takes(plain, wiring, setting)}
+            _refuse(own_settings.keys() & (wiring.stated - taken), [plain.name])
+            self.unused -= taken | own_settings.keys()
+            wired = plain if plain is agent else with_found_wiring(plain, self._truth)
+        loaded = _as_it_plays(wired, wiring, self._truth)
+        return _named(loaded, name or "+".join([plain.name, *_playing_options(wiring, taken - own_settings.keys())]))
+
+    def refuse_unused(self, names: Sequence[str]) -> None:
+        """`names` are those of the agents."""
+        _refuse(self.unused, names)
+
+
+def _takes(agent: Agent, wiring: Wiring, setting: str) -> bool:
+    core = agent.core
+    if setting in WIRING_SETTINGS:
+        return isinstance(core, CallableAgent) and core.follows(wiring, setting)
+    if setting == "simulations" and wiring.simulations:
+        return core.simulations == wiring.simulations if isinstance(core, WorkerAgent) else can_guide_a_search(core)
+    return True
+
+
+def _refuse(settings: Collection[str], names: Sequence[str]) -> None:
+    if not settings:
+        return
+    setting = min(settings)
+    who = f"{names[0]} cannot" if len(names) == 1 else "no agent here can"
+    raise AgentError(f"{who} take the setting --{setting.replace('_', '-')}: {_USES.get(setting, _WIRING_USE)}")
+
+
+def _as_it_plays(agent: Agent, wiring: Wiring, truth: Truth) -> Agent:
+    if "simulations" in wiring.given:
+        agent = with_search(agent, wiring.simulations)
+    if "temperature" in wiring.given:
+        agent = with_temperature(agent, wiring.temperature)
+    return with_adjustments(agent, wiring, truth)
+
+
+def _playing_options(wiring: Wiring, settings: Collection[str]) -> list[str]:
+    """Those of the settings that change its play, as they are written after a name."""
+    options = [f"{name}={value:g}" for name in ("simulations", "temperature") if (value := getattr(wiring, name))]
+    return [option for option in (*options, *wiring.adjustments.options()) if option.partition("=")[0] in settings]
+
+
+def _named(agent: Agent, name: str) -> Agent:
+    """The agent may be the caller's, which keeps its name."""
+    if agent.name != name:
+        agent = copy.copy(agent)
+        agent.name = name
+    return agent
+
+
+def _plain_agent(source: AgentLike, name: str, truth: Truth, wiring: Wiring) -> Agent:
+    """With no search, temperature or remedy on top, unless it comes with its own."""
+    if isinstance(source, Agent):
+        return _on_board(source, truth.board)
+    without_model = replace(wiring, model=None)  # it is only for a file of weights
+    if isinstance(source, str):
+        return _from_text(source, name, truth, without_model, wiring.model)
+    return _from_object(source, name, truth.board, without_model)
 
 
 def _on_board(agent: Agent, board: Board) -> Agent:
@@ -122,7 +195,7 @@ def _on_board(agent: Agent, board: Board) -> Agent:
     return agent
 
 
-def _from_text(text: str, name: str, truth: Truth, wiring: Wiring) -> Agent:
+def _from_text(text: str, name: str, truth: Truth, wiring: Wiring, model: Any) -> Agent:
     if is_built_in(text):
         agent = built_in_agent(text, truth, wiring)
         agent.name = name
@@ -134,7 +207,7 @@ def _from_text(text: str, name: str, truth: Truth, wiring: Wiring) -> Agent:
         path = model_files(path)[-1]
     is_agent_file = path.suffix.lower() in MODEL_SUFFIXES or _is_submission(path) or is_model_file(path)
     if is_agent_file and path.is_file():
-        return _from_file(path, name, truth, wiring)
+        return _from_file(path, name, truth, wiring, model)
     if _names_an_object(text):
         if is_live(text):
             return _from_object(resolve(text), name, truth.board, wiring)
@@ -157,7 +230,7 @@ def _names_an_object(text: str) -> bool:
     return bool(colon) and "/" not in attribute
 
 
-def _from_file(path: Path, name: str, truth: Truth, wiring: Wiring) -> Agent:
+def _from_file(path: Path, name: str, truth: Truth, wiring: Wiring, model: Any) -> Agent:
     with path.open("rb") as file:
         if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
             raise AgentError(f"{path} is only a Git LFS pointer; get the real file with `git lfs pull`")
@@ -167,6 +240,8 @@ def _from_file(path: Path, name: str, truth: Truth, wiring: Wiring) -> Agent:
         return checkpoint_agent(path, name, truth.board, wiring)
     if path.suffix.lower() == ".onnx":
         return onnx_agent(path, name, truth.board, wiring, truth.threads)
+    if holds_only_weights(path):
+        wiring = replace(wiring, model=model)
     if isinstance(wiring.model, str) and not is_live(wiring.model):
         return _in_workers(Source("weights", str(path), name, wiring), truth)
     return CallableAgent(model_function(path, wiring.model), name, truth.board, wiring)
@@ -175,8 +250,6 @@ def _from_file(path: Path, name: str, truth: Truth, wiring: Wiring) -> Agent:
 def _in_workers(source: Source, truth: Truth) -> Agent:
     if sys.platform == "win32":  # a worker needs process groups and inherited sockets
         return _in_this_process(source, truth.board)
-    if source.kind != "weights":  # a live model that is meant for other agents need not be one that can be sent
-        source = replace(source, wiring=replace(source.wiring, model=None))
     return _on_board(agent_in_workers(source, truth.board, truth.threads), truth.board)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from c4oracle.rl_eval.core.agent import Agent, Reply
+from c4oracle.rl_eval.core.agent import BoardAgent, Reply
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.probabilities import legal_first
 from c4oracle.solver import Board
@@ -11,7 +11,7 @@ from c4oracle.solver.uct import run_uct
 MAX_SIMULATIONS = 200_000  # one move stays under a second, so Ctrl-C is heard
 
 
-class Mcts(Agent):
+class Mcts(BoardAgent):
     """Plays its most visited move. Its policy is the visits, and its Q-values the mean results."""
 
     def __init__(self, board: Board, simulations: int, threads: int) -> None:

@@ -1,6 +1,8 @@
 """Model files and live models as functions of a batch of observations. See docs/models.md."""
 
+import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from c4oracle.rl_eval.agents.sb3_models import LivePolicy, policy_of, saved_poli
 from c4oracle.rl_eval.agents.state_dicts import load_weights, read_checkpoint, read_safetensors
 from c4oracle.rl_eval.agents.torch_models import TorchFunction, is_exported_program, is_module
 from c4oracle.rl_eval.core.agent import AgentError
+from c4oracle.solver.common.arrays import Array
 
 _WRAP_IT = "in agent.py, write a function from a batch of boards to its outputs, and name agent.py:FUNCTION"
 _RECIPES = {
@@ -41,7 +44,7 @@ _RECIPES = {
     ),
 }
 _RECIPE_BY_SUFFIX = {suffix: recipe for suffixes, recipe in _RECIPES.items() for suffix in suffixes}
-_WEIGHTS_SUFFIXES = (*STATE_DICT_SUFFIXES, SAFETENSORS_SUFFIX, ".bin", ".cleanrl_model")
+_WEIGHTS_SUFFIXES = (*STATE_DICT_SUFFIXES, SAFETENSORS_SUFFIX, ".bin")
 _SUFFIXES = {*_WEIGHTS_SUFFIXES, *KERAS_SUFFIXES, SB3_SUFFIX, *_RECIPE_BY_SUFFIX}
 
 
@@ -49,6 +52,11 @@ def is_model_file(path: Path) -> bool:
     """Whether `model_function` loads the file `path`, or says how to convert it. The file need not exist."""
     names_an_attribute = ":" in path.name and not path.is_file()  # such as agent.py:player.model
     return path.suffix.lower() in _SUFFIXES and not names_an_attribute
+
+
+def holds_only_weights(path: Path) -> bool:
+    """Whether the file `path` needs a `model` to load it into."""
+    return path.suffix.lower() in _WEIGHTS_SUFFIXES
 
 
 def model_function(path: Path, model: Any) -> Callable[..., Any]:
@@ -92,6 +100,21 @@ def as_function(live_object: Any) -> Callable[..., Any] | None:
         return LivePolicy(policy)
     if is_keras_model(live_object):  # on its PyTorch backend, it is a module too
         return KerasFunction(live_object)
+    if _is_flax_module(live_object):
+        return partial(_run_flax_module, live_object)
     if is_exported_program(live_object):
         return TorchFunction(live_object.module())
     return TorchFunction(live_object) if is_module(live_object) else None
+
+
+def _is_flax_module(candidate: Any) -> bool:
+    """Whether `candidate` is a Flax NNX module, which holds its own state."""
+    nnx = sys.modules.get("flax.nnx")
+    return nnx is not None and isinstance(candidate, nnx.Module)
+
+
+def _run_flax_module(module: Any, *inputs: Array) -> Any:
+    """A clone shares the module's arrays, and takes any change of mode, statistics or random state."""
+    clone = sys.modules["flax.nnx"].clone(module)
+    clone.eval()
+    return clone(*inputs)

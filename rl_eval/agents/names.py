@@ -2,11 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterable
+import shutil
+import zipfile
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from c4oracle.rl_eval.agents import checkpoints
+from c4oracle.rl_eval.agents import checkpoints, engines
 from c4oracle.rl_eval.agents.built_in import is_built_in
 from c4oracle.rl_eval.agents.onnx_models import onnx_board
 from c4oracle.rl_eval.agents.wiring import SETTINGS
@@ -16,12 +19,11 @@ from c4oracle.solver import Board
 AgentLike: TypeAlias = Any
 """An Agent, a callable, a PyTorch module, a path, or the text of an AGENT argument."""
 
-STATE_DICT_SUFFIXES = (".pt", ".pth", ".ckpt", ".tar")
+STATE_DICT_SUFFIXES = (".pt", ".pth", ".ckpt", ".tar", ".cleanrl_model")
 KERAS_SUFFIXES = (".keras", ".h5", ".hdf5")
 SAFETENSORS_SUFFIX = ".safetensors"
 SB3_SUFFIX = ".zip"
-_PREFERRED_SUFFIXES = (checkpoints.SUFFIX, ".onnx", *STATE_DICT_SUFFIXES)
-MODEL_SUFFIXES = (*_PREFERRED_SUFFIXES, SAFETENSORS_SUFFIX, SB3_SUFFIX, *KERAS_SUFFIXES)
+MODEL_SUFFIXES = (checkpoints.SUFFIX, ".onnx", *STATE_DICT_SUFFIXES, SAFETENSORS_SUFFIX, SB3_SUFFIX, *KERAS_SUFFIXES)
 MAX_FOLDER_DEPTH = 6
 MAX_FOLDERS = 10_000
 _SETTING = re.compile(r"\+(" + "|".join(name.replace("_", "[-_]") for name in SETTINGS) + ")=")
@@ -48,10 +50,7 @@ def name_of(agent: AgentLike) -> str:
 
 
 def model_files(folder: Path) -> list[Path]:
-    """In the order of the numbers in their names. Checkpoints stand for their exports too.
-
-    Beside checkpoints, ONNX files or PyTorch files, other formats are taken for copies or data, and left out.
-    """
+    """In the order of the numbers in their names. Checkpoints stand for their exports too."""
     files = _models_in(folder)
     if not files:
         raise _no_model_in(folder)
@@ -88,13 +87,18 @@ def _is_open_folder(path: Path) -> bool:
 
 
 def _models_in(folder: Path) -> list[Path]:
-    files = _files_ending_in(_PREFERRED_SUFFIXES, folder) or _files_ending_in(MODEL_SUFFIXES, folder)
+    files = [path for path in folder.iterdir() if path.suffix.lower() in MODEL_SUFFIXES and not _is_other_zip(path)]
     exports = {path.with_suffix(".onnx") for path in files if path.suffix == checkpoints.SUFFIX}
     return sorted((path for path in files if path not in exports), key=_with_padded_numbers)
 
 
-def _files_ending_in(suffixes: tuple[str, ...], folder: Path) -> list[Path]:
-    return [path for path in folder.iterdir() if path.suffix.lower() in suffixes]
+def _is_other_zip(path: Path) -> bool:
+    """Whether it is a sound archive with no Stable-Baselines3 policy, such as one of logs."""
+    if path.suffix.lower() != SB3_SUFFIX:
+        return False
+    with suppress(zipfile.BadZipFile, OSError), zipfile.ZipFile(path) as archive:
+        return "policy.pth" not in archive.namelist()
+    return False
 
 
 def _with_padded_numbers(path: Path) -> str:
@@ -120,6 +124,28 @@ def expand_folders(agents: Iterable[AgentLike]) -> list[AgentLike]:
         settings = str(agent).removeprefix(source)
         expanded += [f"{file}{settings}" for file in nested_model_files(path)]
     return expanded
+
+
+def files_of(agents: Iterable[AgentLike], settings: Mapping[str, Any]) -> list[str]:
+    """Every path that the agents may be loaded from, which no output may replace. Some name no file."""
+    texts = [settings.get("model")]
+    for agent in agents:
+        if isinstance(agent, str | os.PathLike):
+            source, own_settings = split_settings(str(agent))
+            texts += [source, own_settings.get("model")]
+    return [path for text in texts if isinstance(text, str) for path in _paths_in(text)]
+
+
+def _paths_in(text: str) -> list[str]:
+    if text.startswith(engines.PREFIX):
+        program, *arguments = engines.command_words(text.removeprefix(engines.PREFIX))
+        return [shutil.which(program) or program, *(argument.rpartition("=")[2] for argument in arguments)]
+    path = Path(text).expanduser()
+    if os.path.isdir(path):
+        files = (file for folder in _folders_under(path) for file in folder.iterdir())
+        return [str(file) for file in files if file.suffix.lower() in MODEL_SUFFIXES]
+    file_or_module = text.partition("(")[0].rpartition(":")[0]
+    return [text, file_or_module, f"{file_or_module.replace('.', os.sep)}.py"]
 
 
 def board_of(agents: Iterable[AgentLike]) -> Board | None:

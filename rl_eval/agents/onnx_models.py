@@ -86,7 +86,7 @@ def onnx_agent(path: Path, name: str, board: Board, wiring: Wiring, threads: int
         raise AgentError(f"{path} plays on {metadata['board']}, not {board}; give --board {metadata['board']}")
     by_name = wiring.output is None and {output.name for output in session.get_outputs()} <= _TELLING_NAMES
     function = _OnnxFunction(session, inputs, by_name)
-    wiring = replace(wiring, mask="bool" if len(inputs) == 2 else None, given=wiring.given | {"mask"})
+    wiring = replace(wiring, mask=(wiring.mask or "bool") if len(inputs) == 2 else None, given=wiring.given | {"mask"})
     if wiring.auto:
         return CallableAgent(function, name, board, wiring)
 

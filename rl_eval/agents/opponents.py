@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from c4oracle.rl_eval.core.agent import Agent, Reply
+from c4oracle.rl_eval.core.agent import BoardAgent, Reply
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.probabilities import best_legal, draw_actions, legal_first, normalised, softmax
 from c4oracle.solver import Board, Truth
@@ -58,7 +58,7 @@ def scores_within(truth: Truth, games: Games, depth: int) -> Scores:
     return move_scores
 
 
-class Centre(Agent):
+class Centre(BoardAgent):
     """The most central legal move, whatever the stones: the best that can be done without looking."""
 
     def __init__(self, board: Board) -> None:
@@ -69,7 +69,7 @@ class Centre(Agent):
         return centre_reply(games)
 
 
-class Lookahead(Agent):
+class Lookahead(BoardAgent):
     """Minimax to a fixed depth: the fastest win or slowest loss that it sees, ties at random. Depth 0 is `random`."""
 
     def __init__(self, truth: Truth, depth: int) -> None:
@@ -82,7 +82,7 @@ class Lookahead(Agent):
         return lookahead_reply(games, scores_within(self.truth, games, self.depth), self.depth)
 
 
-class Perfect(Agent):
+class Perfect(BoardAgent):
     """The fastest win or the slowest loss, weakened on request.
 
     `ties` is "random", "centre", or "value" for any move that keeps the value. With chance

@@ -61,15 +61,18 @@ class Searching(Wrapper):
         return Reply(value=totals.sum(axis=1) / self.simulations, logits=logits, action=action)
 
 
+def can_guide_a_search(agent: Agent) -> bool:
+    """Only a network or function can."""
+    return isinstance(agent.core, CallableAgent)
+
+
 def with_search(agent: Agent, simulations: int) -> Agent:
-    """The agent with this search in place of its own. Only a network or function can guide one; others are left."""
-    if not simulations or not isinstance(agent.core, CallableAgent):
-        return agent
+    """The agent with this search in place of its own; with 0, none. One that cannot guide a search is left."""
     if isinstance(agent, Wrapper) and not isinstance(agent, Searching):
         return agent.around(with_search(agent.inner, simulations))
-    searching = Searching(agent.core, simulations)
-    searching.name = agent.name
-    return searching
+    if not isinstance(agent.core, CallableAgent):
+        return agent
+    return Searching(agent.core, simulations) if simulations else agent.core
 
 
 class _Level(NamedTuple):
@@ -90,7 +93,7 @@ class _Forest:
         self.game = roots.game
         self.size = 0
         self.states = self.game.start(capacity)
-        self.histories = np.zeros((capacity, self.game.max_plies), np.int8) if network.encoding.needs_history else None
+        self.histories = np.zeros((capacity, self.game.max_plies), np.int8) if network.sees_history else None
         self.values = np.zeros(capacity)
         self.legal = np.zeros(by_move, np.bool_)
         self.priors = np.zeros(by_move)

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from c4oracle.rl_eval.agents.importing import describe_exception
-from c4oracle.rl_eval.agents.state_dicts import read_tensors
+from c4oracle.rl_eval.agents.state_dicts import read_tensors, require_safe_torch
 from c4oracle.rl_eval.agents.torch_models import evaluating
 from c4oracle.rl_eval.core.agent import AgentError
 from c4oracle.solver.common.arrays import Array
@@ -71,6 +71,7 @@ class SavedPolicy:
 def saved_policy(path: Path) -> SavedPolicy:
     """The policy in the file `path`, which `model.save` wrote."""
     require_extra("torch", "train", "a Stable-Baselines3 file")
+    require_safe_torch(path)
     try:
         with zipfile.ZipFile(path) as archive:
             if not {"data", "policy.pth"} <= set(archive.namelist()):

@@ -9,8 +9,10 @@ from typing import IO, Any
 
 from c4oracle.rl_eval.agents.importing import describe_exception
 from c4oracle.rl_eval.core.agent import AgentError
-from c4oracle.solver.common.checks import require_extra
+from c4oracle.solver.common.checks import require_extra, require_version
 
+SAFE_TORCH = "2.10"
+"""Before it, a crafted file could corrupt memory even under `weights_only` (CVE-2026-24747)."""
 MAX_NESTING = 4
 MAX_CONTAINERS = 100_000
 _USUAL_KEYS = ("state_dict", "model_state_dict", "net_state_dict", "model", "net")
@@ -53,6 +55,11 @@ def _torch() -> Any:
     return require_extra("torch", "train", "a PyTorch checkpoint")
 
 
+def require_safe_torch(path: Path) -> None:
+    """Refuse a file that `read_tensors` could not read safely."""
+    require_version(_torch(), SAFE_TORCH, f"loading {path} with no risk of running code in it")
+
+
 def read_tensors(file: Path | IO[bytes]) -> Any:
     """The tensors and plain values in `file`, never objects or code. Raises whatever PyTorch does."""
     torch = _torch()
@@ -62,7 +69,7 @@ def read_tensors(file: Path | IO[bytes]) -> Any:
 
 def read_checkpoint(path: Path) -> Any:
     """What `torch.save` wrote to `path`, or an AgentError that says how to save it instead."""
-    _torch()
+    require_safe_torch(path)
     if _is_torchscript(path):
         raise AgentError(
             f"{path} is a TorchScript archive, which holds code and is never loaded. If you trust it, write"

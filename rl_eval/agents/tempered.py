@@ -29,13 +29,12 @@ class Tempered(Wrapper):
 
 
 def with_temperature(agent: Agent, temperature: float) -> Agent:
-    """The agent at this temperature in place of its own. With 0, it is left as it is."""
-    if not temperature:
-        return agent
+    """The agent at this temperature in place of its own. At 0 it plays its best."""
     if isinstance(agent, Adjusted):
         return agent.around(with_temperature(agent.inner, temperature))
     if isinstance(agent, Perfect):
         weakened = Perfect(agent.truth, agent.ties, agent.epsilon, temperature)
         weakened.name = agent.name
         return weakened
-    return Tempered(agent.inner if isinstance(agent, Tempered) else agent, temperature)
+    plain = agent.inner if isinstance(agent, Tempered) else agent
+    return Tempered(plain, temperature) if temperature else plain

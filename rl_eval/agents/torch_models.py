@@ -2,13 +2,16 @@
 
 import contextlib
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from c4oracle.rl_eval.agents.returned import plain
+from c4oracle.rl_eval.core.agent import AgentError
 from c4oracle.solver.common.arrays import Array, slices
+
+_EVAL_FIRST = "Call its eval() before you export or trace it"
 
 
 def is_module(candidate: Any) -> bool:
@@ -25,40 +28,90 @@ def is_exported_program(candidate: Any) -> bool:
 
 @contextlib.contextmanager
 def evaluating(module: Any) -> Iterator[None]:
-    """Put `module` in evaluation mode with no gradients, and then leave its modes as they were."""
+    """Put `module` in evaluation mode with no gradients, and then leave it as it was."""
+    torch = sys.modules["torch"]
     modes = [(layer, layer.training) for layer in module.modules() if hasattr(layer, "training")]  # unless frozen
+    # A layer with a `train` of its own may rewrite its weights, as LoRA's merging does, and undo that only roughly.
+    rewriters = [layer for layer, is_training in modes if is_training and type(layer).train != torch.nn.Module.train]
+    weights = _copies(weight for layer in rewriters for weight in layer.parameters())
     try:
-        _set_evaluation_mode(module)
-        with sys.modules["torch"].no_grad():
+        _set_mode(module, False)
+        with torch.no_grad():
             yield
     finally:
-        for layer, was_training in modes:
-            layer.training = was_training
+        for layer, was_training in modes:  # a layer comes before its parts, whose modes it sets
+            if layer.training != was_training:
+                _set_mode(layer, was_training)
+        _put_back(weights)
 
 
-def _set_evaluation_mode(module: Any) -> None:
+def _set_mode(module: Any, training: bool) -> None:
     try:
-        module.eval()
-    except NotImplementedError:  # an exported part keeps the mode of its export, and stops `eval` halfway
-        for layer in module.modules():
-            layer.training = False
+        module.train(training)
+    except NotImplementedError:  # an exported part keeps the mode of its export, and stops `train` halfway
+        module.training = training
+        for part in module.children():
+            _set_mode(part, training)
+
+
+def _copies(tensors: Iterable[Any]) -> dict[Any, Any]:
+    is_lazy = sys.modules["torch"].nn.parameter.is_lazy
+    return {tensor: tensor.detach().clone() for tensor in set(tensors) if not is_lazy(tensor)}
+
+
+def _put_back(copies: Mapping[Any, Any]) -> bool:
+    """Returns whether any tensor had changed."""
+    changed = [tensor for tensor, copy in copies.items() if not tensor.allclose(copy, 0, 0, equal_nan=True)]
+    for tensor in changed:
+        tensor.data.copy_(copies[tensor])
+    return bool(changed)
+
+
+def _trains_as_it_runs(graph_module: Any) -> bool:
+    """Whether an exported graph has batch normalisation or dropout fixed in training mode."""
+    for node in graph_module.graph.nodes:
+        parameters = node.target._schema.arguments if hasattr(node.target, "_schema") else ()
+        arguments = dict(zip((parameter.name for parameter in parameters), node.args, strict=False)) | node.kwargs
+        is_training = arguments.get("train") and arguments.get("p", arguments.get("dropout"))
+        updates_statistics = arguments.get("training") and arguments.get("running_mean") is not None
+        if is_training or updates_statistics or arguments.get("dropout_p"):
+            return True
+    return False
 
 
 class TorchFunction:
-    """Runs a module in evaluation mode on its own device, and leaves its modes as they were."""
+    """Runs a module in evaluation mode on its own device, and leaves it as it was."""
 
     def __init__(self, module: Any) -> None:
+        graphs = [layer for layer in module.modules() if isinstance(layer, sys.modules["torch"].fx.GraphModule)]
+        if any(map(_trains_as_it_runs, graphs)):
+            raise AgentError(f"the module was exported in training mode, which it cannot leave. {_EVAL_FIRST}")
         self.module = module
+        self._is_known_to_keep_its_buffers = False
         self.fixed_batch_size = _fixed_batch_size(module)
 
     def __call__(self, observations: Array, legal_mask: Array | None = None) -> Any:
         inputs = [observations] if legal_mask is None else [observations, legal_mask]
+        if self._is_known_to_keep_its_buffers:
+            return self._in_batches(inputs)
+        buffers = _copies(self.module.buffers())
+        try:
+            outputs = self._in_batches(inputs)
+        finally:
+            has_changed = _put_back(buffers)
+        if has_changed:
+            raise AgentError(f"the module changes its buffers even in evaluation mode, as in training. {_EVAL_FIRST}")
+        self._is_known_to_keep_its_buffers = True
+        return outputs
+
+    def _in_batches(self, inputs: list[Array]) -> Any:
+        count = len(inputs[0])
         size = self.fixed_batch_size
         with evaluating(self.module):
-            if size is None or size == len(observations):
+            if size is None or size == count:
                 return self._run(*inputs)
-            batches = [[_padded(array[rows], size) for array in inputs] for rows in slices(len(observations), size)]
-            return _joined([plain(self._run(*batch)) for batch in batches], size, len(observations))
+            batches = [[_padded(array[rows], size) for array in inputs] for rows in slices(count, size)]
+            return _joined([plain(self._run(*batch)) for batch in batches], size, count)
 
     def _run(self, observations: Array, *masks: Array) -> Any:
         """Observations have the type of the weights. Integers stay integers if the module refuses that."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from c4oracle.rl_eval.agents.checkpoints import Arrays
-from c4oracle.rl_eval.core.agent import Agent, Reply
+from c4oracle.rl_eval.core.agent import BoardAgent, Reply
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.solver import Game
 from c4oracle.solver.common.arrays import Array, Floats, Integers, Mask, States
@@ -16,7 +16,7 @@ def _sortable(states: States) -> Array:
     return states.view(f"S{states.itemsize}") if states.dtype.names else states
 
 
-class ValueTable(Agent):
+class ValueTable(BoardAgent):
     """The mean return of each position seen, for its mover; 0 for any other. Symmetric twins are one entry.
 
     The states are in `_sortable` order. The first is all zeros, which is no position, so the table is never empty.

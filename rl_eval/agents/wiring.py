@@ -105,6 +105,11 @@ class Wiring:
         return cls(**values, auto=auto, given=frozenset(name for name, value in values.items() if value is not False))
 
     @property
+    def stated(self) -> frozenset[str]:
+        """The `given` settings, and the encoding if that is `auto`."""
+        return self.given | {"encoding"} if self.auto else self.given
+
+    @property
     def adjustments(self) -> Adjustments:
         return Adjustments(self.guard, self.mirror, self.calibrate)
 
@@ -113,8 +118,8 @@ class Wiring:
         return (self.encoding or _DEFAULT_ENCODING).numbering(board)
 
     def with_use_of(self, other: "Wiring") -> "Wiring":
-        """For a model of our own: this wiring, but run and played as `other` asks."""
-        return replace(self, batch_size=other.batch_size, temperature=other.temperature, simulations=other.simulations)
+        """For a model of our own: this wiring, but with the batch size that `other` asks for."""
+        return replace(self, batch_size=other.batch_size)
 
 
 def _read_switch(given: Any) -> bool:
@@ -171,3 +176,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "calibrate": _read_line,
 }
 SETTINGS = (*_READERS, "name")
+PLAYING_SETTINGS = ("simulations", "temperature", "mirror", "calibrate", "guard")
+"""Those that change how an agent plays. They are put on top of it in this order."""
+WIRING_SETTINGS = frozenset(_READERS) - set(PLAYING_SETTINGS)
+"""Those that say how it is called and read."""

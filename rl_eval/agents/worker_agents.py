@@ -21,6 +21,12 @@ class WorkerAgent(Agent):
         self.name = identity.name
         self.board = identity.board
         self.training = identity.training
+        self.simulations = identity.simulations
+        self._sees_history = identity.sees_history
+
+    @property
+    def sees_history(self) -> bool:
+        return self._sees_history
 
     def reply(self, games: Games, rng: np.random.Generator) -> Reply:
         try:

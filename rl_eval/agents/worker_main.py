@@ -4,11 +4,14 @@ import contextlib
 import hashlib
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from importlib.abc import MetaPathFinder
+from importlib.machinery import ModuleSpec, PathFinder
 from multiprocessing.connection import Connection
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -17,13 +20,15 @@ from c4oracle.rl_eval.agents.callables import CallableAgent
 from c4oracle.rl_eval.agents.importing import WorkerError, describe_exception
 from c4oracle.rl_eval.agents.kaggle_host import HostedFunction
 from c4oracle.rl_eval.agents.players import load_player
-from c4oracle.rl_eval.agents.puct import with_search
+from c4oracle.rl_eval.agents.puct import Searching, with_search
 from c4oracle.rl_eval.agents.worker_messages import Arguments, Identity, Loaded, Outcome, Source, plain
-from c4oracle.rl_eval.core.agent import Agent, AgentError
+from c4oracle.rl_eval.core.agent import Agent, AgentError, wrapper_in
 from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.core.generators import seed_generators
 from c4oracle.solver import InputError, SearchTimeoutError
 
 Answerer = Callable[..., Any]
+_LOADING_SEED = 0
 
 
 def main() -> None:
@@ -33,14 +38,41 @@ def main() -> None:
     with channel, contextlib.suppress(EOFError, ConnectionError):
         source, scratch = channel.recv()
         sys.argv = [source.text]
+        _seed_loading()
         try:
             answerer, loaded = _load(source, scratch)
         except BaseException as error:
             channel.send(Outcome(error=_loading_error(error)))
             return
         channel.send(Outcome(loaded))
-        while (arguments := channel.recv()) is not None:
+        while (call := channel.recv()) is not None:
+            seed, arguments = call
+            seed_generators(seed)
             channel.send(_answer(answerer, arguments))
+
+
+def _seed_loading() -> None:
+    """Whatever an agent draws as it loads, such as untrained weights, is the same in every worker and every run."""
+    seed_generators(_LOADING_SEED)
+    sys.meta_path.insert(0, _TorchSeeder())
+
+
+class _TorchSeeder(MetaPathFinder):
+    """Seeds PyTorch when the agent imports it. Importing it beforehand would cost other agents seconds."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name == "torch" else None
+        if spec is None:
+            return None
+        loader: Any = spec.loader
+        run_module = loader.exec_module
+
+        def run_and_seed(module: ModuleType) -> None:
+            run_module(module)
+            module.manual_seed(_LOADING_SEED)
+
+        loader.exec_module = run_and_seed
+        return spec
 
 
 def _loading_error(error: BaseException) -> Exception:
@@ -63,10 +95,13 @@ def _load(source: Source, scratch: Path) -> tuple[Answerer, Loaded]:
     player = load_player(source, scratch)
     identity = None
     if isinstance(player, Agent):
-        identity = Identity(player.name, player.board, player.training, wiring=None)
+        identity = Identity(player.name, player.board, player.training, wiring=None, sees_history=player.sees_history)
         if not isinstance(player, CallableAgent) or not _is_only_a_function(player):
-            searching = with_search(player, source.wiring.simulations)
-            return partial(_reply, searching), Loaded(False, identity, (), digests)
+            if "simulations" in source.wiring.given:
+                player = with_search(player, source.wiring.simulations)
+            if search := wrapper_in(player, Searching):
+                identity = replace(identity, simulations=search.simulations)
+            return partial(_reply, player), Loaded(False, identity, (), digests)
         identity = replace(identity, wiring=replace(player.wiring, model=None, output=player.reader.names))
         player = player.function
     if isinstance(player, HostedFunction):

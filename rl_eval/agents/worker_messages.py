@@ -34,6 +34,9 @@ class Identity:
     training: Training | None
     wiring: Wiring | None
     """If the worker runs only its function: how that is called. None: the worker runs its `reply`."""
+    sees_history: bool = True
+    simulations: int = 0
+    """Those of the search that it has on top."""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from c4oracle.rl_eval.agents.importing import WorkerError
 from c4oracle.rl_eval.agents.worker_messages import Arguments, Loaded, Outcome, Source
 from c4oracle.rl_eval.agents.worker_process import Surroundings, Worker, stop_all, stop_with
 from c4oracle.rl_eval.core.agent import AgentError
+from c4oracle.rl_eval.core.generators import next_seed
 from c4oracle.solver.common.progress import poll
 
 _POLL_SECONDS = 0.05
@@ -49,10 +50,10 @@ class _Restarts:
 
 
 class _Batch:
-    """The calls of one `map`, by their number."""
+    """The calls of one `map`, by their number. Each has a seed, so it does not matter which worker takes it."""
 
     def __init__(self, calls: Iterable[Arguments]) -> None:
-        self.waiting = deque(enumerate(calls))
+        self.waiting = deque(enumerate((next_seed(), arguments) for arguments in calls))
         self.size = len(self.waiting)
         self.running: dict[Worker, int] = {}
         self.finished: dict[int, Outcome] = {}
@@ -137,8 +138,8 @@ class WorkerFunction:
             self._start(self._surroundings)
         for worker in self._workers:
             if batch.waiting and not worker.is_busy:
-                batch.running[worker], arguments = batch.waiting.popleft()
-                worker.send(arguments)
+                batch.running[worker], call = batch.waiting.popleft()
+                worker.send(call)
         busy = {worker.fileno(): worker for worker in self._workers if worker.is_busy}
         readable = wait(list(busy), _POLL_SECONDS)
         for descriptor, worker in busy.items():

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from c4oracle.rl_eval.agents.importing import WorkerDiedError
+from c4oracle.rl_eval.agents.process_group import ProcessGroup
 from c4oracle.rl_eval.agents.worker_messages import Outcome, Source
 from c4oracle.rl_eval.core.agent import AgentError
 
@@ -24,9 +25,6 @@ _NESTING_VARIABLE = "C4ORACLE_WORKER_NESTING"
 _GRACE_SECONDS = 2
 _STDERR = 2
 _START = "import sys; sys.path[:] = sys.argv[2:]; from c4oracle.rl_eval.agents.worker_main import main; main()"
-_WATCHDOG = ("/bin/sh", "-c", "read line; kill -s KILL 0")
-"""Kills its process group when its input closes, which is when the parent dies. A thread of the worker could
-not: compiled code that hangs may hold the interpreter's lock."""
 
 
 @dataclass(frozen=True)
@@ -54,10 +52,7 @@ class Surroundings:
 
 
 class Worker:
-    """A fresh interpreter. It sends one Outcome when it has loaded its source, and one for each call.
-
-    It has a process group of its own, so Ctrl-C reaches only the parent, and what it starts is stopped with it.
-    """
+    """A fresh interpreter. It sends one Outcome when it has loaded its source, and one for each call."""
 
     def __init__(self, source: Source, surroundings: Surroundings) -> None:
         self.is_loaded = False
@@ -65,7 +60,7 @@ class Worker:
         self.busy_since = time.monotonic()
         self._parent = os.getpid()
         self._channel, far_end = Pipe()
-        self._watchdog = subprocess.Popen(_WATCHDOG, stdin=subprocess.PIPE, stdout=_STDERR, process_group=0)
+        self._group = ProcessGroup()
         with far_end:
             self._process = subprocess.Popen(
                 [sys.executable, "-u", "-c", _START, str(far_end.fileno()), *surroundings.import_path],
@@ -74,7 +69,7 @@ class Worker:
                 pass_fds=[far_end.fileno()],
                 cwd=surroundings.folder,
                 env=surroundings.variables,
-                process_group=self._watchdog.pid,
+                process_group=self._group.id,
             )
         self._scratch = Path(tempfile.mkdtemp(prefix="c4oracle-agent-"))
         self.send((source, self._scratch))
@@ -128,10 +123,7 @@ class Worker:
             self._process.wait(_GRACE_SECONDS)
 
     def _kill(self) -> None:
-        if self._watchdog.returncode is None:  # until it is waited for, no other group can have its number
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._watchdog.pid, signal.SIGKILL)
-            self._watchdog.communicate()
+        self._group.kill()
         self._process.kill()  # it may have left the group
         self._process.wait()
 

@@ -9,16 +9,22 @@ from typing import ClassVar, Unpack
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.loading import load_agent, truth_for
+from c4oracle.rl_eval.agents.loading import load_agents, truth_for
 from c4oracle.rl_eval.agents.names import AgentLike
 from c4oracle.rl_eval.agents.wiring import AgentSettings
 from c4oracle.rl_eval.arena.blunders import NO_BLUNDER, first_blunders, within_reach
-from c4oracle.rl_eval.arena.duels import MAX_GAMES, Tally, alternating_seats, forfeits_of, opening_numbers, play_duel
+from c4oracle.rl_eval.arena.duels import (
+    MAX_GAMES,
+    Duel,
+    Tally,
+    alternating_seats,
+    play_duel,
+)
 from c4oracle.rl_eval.arena.hurrying import hurried
-from c4oracle.rl_eval.core import intervals
 from c4oracle.rl_eval.core.documents import Document, json_members, merged
+from c4oracle.rl_eval.core.generators import seeding_agents
 from c4oracle.rl_eval.core.intervals import Estimate
-from c4oracle.rl_eval.core.playing import Played
+from c4oracle.rl_eval.core.playing import usual_opening_plies
 from c4oracle.solver import OutOfReachError, Truth
 from c4oracle.solver.common.arrays import Array, Integers, slices
 from c4oracle.solver.common.checks import named_keywords, one_of, whole_number
@@ -39,6 +45,7 @@ class SideAnalysis:
     drawn_starts_kept: Estimate | None
     first_blunder_ply: Estimate | None
     """The mean over the games in which it blundered."""
+    games_with_a_blunder: int
 
 
 @dataclass(frozen=True)
@@ -85,6 +92,7 @@ class Match(Document):
     seed: int
     analysed: bool
     distinct_games: int
+    """Games that are the same, move for move and from the same seats, count once here and in every interval."""
     wins: int
     draws: int
     losses: int
@@ -126,13 +134,14 @@ class Match(Document):
 
 
 @named_keywords
+@seeding_agents
 def match(
     a: AgentLike,
     b: AgentLike,
     games: int = 100,
     *,
     first: str = "alternate",
-    openings: int = 0,
+    openings: int | None = None,
     seed: int = 0,
     analyse: bool = True,
     patient: bool = False,
@@ -147,7 +156,8 @@ def match(
         b: Likewise.
         games: Up to a million.
         first: Who moves first: `"a"`, `"b"` or `"alternate"`.
-        openings: Start after this many random plies. Alternating games share an opening.
+        openings: Start after this many random plies: by default 4, or a quarter of a smaller board's cells.
+            Alternating games share an opening. 0 is the empty board.
         seed: Seeds all chance.
         analyse: Find the blunders, which takes the true value of every position played. On a board larger than
             7x6 it is left out, with a warning and `analysed` false, if it is forecast to take too long.
@@ -155,31 +165,33 @@ def match(
         patient: Analyse however long it takes, with the whole budget for each search.
         oracle: Sets the board, and finds the true values. The default is as in `load_agent`.
         progress: Called with the stage, the games done, and their total. It may raise to cancel.
-        **settings: As in `load_agent`, for both agents.
+        **settings: As in `load_agent`, for each agent that can take them.
 
     Raises:
         AgentError: If an agent cannot be loaded, or fails.
         InputError: For a bad argument.
 
-    >>> match("perfect", "random", 10, first="a")
+    >>> match("perfect", "random", 10, first="a", openings=0)
     <Match of 'perfect' against 'random': 10 won, 0 drawn, 0 lost>
     """
     truth = truth_for(oracle, [a, b])
     games = whole_number("number of games", games, 1, MAX_GAMES)
     first = one_of("first player", first, FIRST_PLAYERS)
+    if openings is None:
+        openings = usual_opening_plies(truth.game)
     openings = whole_number("length of the openings", openings, 0, truth.game.max_plies // 2)
-    agents = load_agent(a, truth, **settings), load_agent(b, truth, **settings)
+    agents = load_agents([a, b], truth, settings)
 
     seats_of_a = alternating_seats(games) if first == "alternate" else np.full(games, "ab".index(first))
     rng = np.random.default_rng(seed)
-    played = play_duel(truth.game, agents, seats_of_a, openings, rng, Stage(progress, "playing", games))
-    result = _summary(played, seats_of_a, (agents[0].name, agents[1].name), openings, seed)
+    duel = play_duel(truth.game, agents, seats_of_a, openings, rng, Stage(progress, "playing", games))
+    result = _summary(duel, (agents[0].name, agents[1].name), seed)
     if not analyse:
         return result
     judge = truth if patient else hurried(truth)
     try:
-        with nullcontext() if patient else within_reach(played.games, openings, truth):
-            return _with_analysis(result, played, seats_of_a, judge, progress)
+        with nullcontext() if patient else within_reach(duel.played.games, openings, truth):
+            return _with_analysis(result, duel, judge, progress)
     except OutOfReachError as error:
         _log.warning(f"The games are not analysed: {_why_not_analysed(error, judge, patient)}")
         return result
@@ -200,20 +212,22 @@ def _why_not_analysed(error: OutOfReachError, judge: Truth, patient: bool) -> st
     )
 
 
-def _summary(played: Played, seats_of_a: Integers, names: tuple[str, str], openings: int, seed: int) -> Match:
-    results = played.results(seats_of_a)
+def _summary(duel: Duel, names: tuple[str, str], seed: int) -> Match:
+    played = duel.played
+    results = duel.results
     tally = Tally.of(results)
-    move_strings = played.games.moves()
-    pairs = opening_numbers(seats_of_a) if openings else None
-    length = intervals.mean(played.games.plies, 0, played.games.game.max_plies, pairs)
+    length = duel.mean_ply(played.games.plies)
     assert length is not None
 
     def rate(cases: Array) -> Estimate:
-        estimate = intervals.rate(cases, pairs)
+        estimate = duel.rate(cases)
         assert estimate is not None
         return estimate
 
-    by_game = zip(move_strings, seats_of_a.tolist(), played.winners.tolist(), played.forfeited.tolist(), strict=True)
+    openings = duel.opening_plies
+    by_game = zip(
+        played.games.moves(), duel.seats_of_a.tolist(), played.winners.tolist(), played.forfeited.tolist(), strict=True
+    )
     return Match(
         a=names[0],
         b=names[1],
@@ -222,14 +236,14 @@ def _summary(played: Played, seats_of_a: Integers, names: tuple[str, str], openi
         openings=openings,
         seed=seed,
         analysed=False,
-        distinct_games=len(set(move_strings)),
+        distinct_games=duel.distinct_games,
         wins=tally.wins,
         draws=tally.draws,
         losses=tally.losses,
         rates={"wins": rate(results == 1), "draws": rate(results == 0), "losses": rate(results == -1)},
-        score=rate((results + 1) / 2),
+        score=duel.score,
         length=length,
-        sides={"a": _side(played, seats_of_a), "b": _side(played, 1 - seats_of_a)},
+        sides={"a": _side(duel, duel.seats_of_a), "b": _side(duel, 1 - duel.seats_of_a)},
         records=[
             GameRecord(moves, names[seat_of_a], names[1 - seat_of_a], winner or None, forfeit, opening_plies=openings)
             for moves, seat_of_a, winner, forfeit in by_game
@@ -237,14 +251,13 @@ def _summary(played: Played, seats_of_a: Integers, names: tuple[str, str], openi
     )
 
 
-def _side(played: Played, seats: Integers) -> Side:
-    moving_first = Tally.of(played.results(seats)[seats == 0])
-    return Side(moving_first._asdict(), forfeits_of(played, seats))
+def _side(duel: Duel, seats: Integers) -> Side:
+    moving_first = Tally.of(duel.played.results(seats)[seats == 0])
+    return Side(moving_first._asdict(), duel.forfeits(seats))
 
 
-def _with_analysis(
-    result: Match, played: Played, seats_of_a: Integers, truth: Truth, progress: Progress | None
-) -> Match:
+def _with_analysis(result: Match, duel: Duel, truth: Truth, progress: Progress | None) -> Match:
+    played = duel.played
     stage = Stage(progress, "analysing", result.games)
     starts = played.games.until(np.full(result.games, result.openings))
     if truth.max_nodes is not None:
@@ -254,14 +267,15 @@ def _with_analysis(
     movers_values = truth.value_states(starts.states)
     sides = {}
     blunder_plies = []
-    for name, seats in (("a", seats_of_a), ("b", 1 - seats_of_a)):
+    for name, seats in (("a", duel.seats_of_a), ("b", 1 - duel.seats_of_a)):
         start_values = np.where(starts.seats == seats, movers_values, -movers_values)
         results = played.results(seats)
         plies = by_seat[np.arange(result.games), seats]
         analysis = SideAnalysis(
-            won_starts_kept=intervals.rate(results[start_values == 1] == 1),
-            drawn_starts_kept=intervals.rate(results[start_values == 0] >= 0),
-            first_blunder_ply=intervals.mean(plies[plies != NO_BLUNDER], 0, truth.game.max_plies),
+            won_starts_kept=duel.rate(results == 1, start_values == 1),
+            drawn_starts_kept=duel.rate(results >= 0, start_values == 0),
+            first_blunder_ply=duel.mean_ply(plies, plies != NO_BLUNDER),
+            games_with_a_blunder=int(np.count_nonzero(plies != NO_BLUNDER)),
         )
         sides[name] = replace(result.sides[name], analysis=analysis)
         blunder_plies.append([None if ply == NO_BLUNDER else ply for ply in plies.tolist()])

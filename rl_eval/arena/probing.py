@@ -6,20 +6,21 @@ scores best for it: the ones where the agent has already gone most wrong. Where 
 budget, it goes by the wins and losses that are a few plies away.
 """
 
+import math
 from contextlib import suppress
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.callables import CallableAgent
 from c4oracle.rl_eval.agents.mcts import Mcts
-from c4oracle.rl_eval.agents.opponents import Perfect
+from c4oracle.rl_eval.agents.opponents import Centre, Lookahead, Perfect
+from c4oracle.rl_eval.agents.puct import Searching
 from c4oracle.rl_eval.arena.hurrying import with_budget
-from c4oracle.rl_eval.core.agent import Agent
+from c4oracle.rl_eval.core.agent import Agent, AgentError, wrapper_in
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.playing import play_out
 from c4oracle.solver import Board, OutOfReachError, Truth
-from c4oracle.solver.common.arrays import Scores, first_occurrences
-from c4oracle.solver.common.progress import Stage
+from c4oracle.solver.common.arrays import Integers, Mask, Scores, first_occurrences, slices
+from c4oracle.solver.common.progress import Progress, Stage
 from c4oracle.solver.scores import MAX_SCORE, NO_SCORE
 
 _MOST_SMALL_CELLS = 20
@@ -27,6 +28,14 @@ _MOST_SMALL_FREE_CELLS = 16
 _TURNS_AHEAD = 6
 _TURNS_IN_SIGHT = 4
 _NODES_FOR_A_GLANCE = 20_000
+_FEWEST_ASKINGS = 21
+"""Of each position. A coin toss between two moves goes unseen once in a million times."""
+_FEWEST_ANSWERS = 10_000
+"""In all. One random move in a thousand then shows, though the game be tiny."""
+_MOST_ASKINGS = 1000
+_FEWEST_CALLS = 1000
+"""An agent may toss one coin for a whole batch."""
+_ASKED_AGAIN_AT_ONCE = 1 << 16
 
 
 def is_small(board: Board) -> bool:
@@ -48,6 +57,11 @@ def _guiding_scores(truth: Truth, games: Games) -> Scores:
     return np.select([wins > too_slow_win, is_lost], [wins, losses], np.int8(0))
 
 
+def _as_mask(games: Games, actions: Integers) -> Mask:
+    """Each game's action, if it is legal."""
+    return np.asarray((np.arange(games.game.num_actions) == actions[:, None]) & games.legal)
+
+
 class Probe:
     """One search, with the agent in one seat. After `run`, its attributes say what it found."""
 
@@ -60,15 +74,15 @@ class Probe:
         self.budget = budget
         self.wanted = wanted
         self.rng = rng
-        core = agent.core
-        self._sees_history = isinstance(core, CallableAgent) and core.encoding.needs_history
         self._is_small = is_small(truth.board)
 
         self.asked = 0
         self.is_exhaustive = self._is_small
         """Nothing has been left out so far."""
-        self.is_predictable = not isinstance(core, Mcts)
-        """Every move that the agent could make has been seen."""
+        self.has_known_odds = isinstance(agent.core, Centre | Lookahead | Perfect)
+        """Whether it is a built-in that states the chance of every move that it could make."""
+        self._seen: list[tuple[Games, Mask]] = []
+        """While it is exhaustive: the positions that were asked about, and the moves that were followed from each."""
         self.lost_games = Games.start(truth.game, 0)
         self.a_drawn_game: str | None = None
         self.a_forfeited_game: str | None = None
@@ -84,11 +98,35 @@ class Probe:
                 self._play_out_won_games(games)
                 return
             games = self._without_finished(games)
-            if not self._sees_history:
+            if not self.agent.sees_history:
                 games = games[first_occurrences(games.states)]
             stage.reach(self.asked)
         if len(games):
             self.is_exhaustive = False
+
+    @property
+    def askings(self) -> int:
+        """How often a proof asks about each position."""
+        if self.has_known_odds:
+            return 1
+        return min(max(math.ceil(_FEWEST_ANSWERS / self.asked), _FEWEST_ASKINGS), _MOST_ASKINGS)
+
+    def is_predictable(self, progress: Progress | None) -> bool:
+        """After an exhaustive run: whether the agent keeps to its moves when it is asked again, in other orders."""
+        if isinstance(self.agent.core, Mcts):
+            return False
+        games = Games.join(self.truth.game, [games for games, _ in self._seen])
+        moves = np.concatenate([moves for _, moves in self._seen])
+        order = self.rng.permutation(len(games))
+        answers = (self.askings - 1) * len(games)
+        calls = 1 if wrapper_in(self.agent, Searching) else _FEWEST_CALLS  # a search makes many calls itself
+        stage = Stage(progress, "asking again", answers)
+        for part in slices(answers, min(math.ceil(answers / calls), _ASKED_AGAIN_AT_ONCE) or 1):
+            rows = self.rng.permutation(order[np.arange(part.start, part.stop) % len(order)])
+            if (self._possible_moves(games[rows]) != moves[rows]).any():
+                return False
+            stage.reach(part.stop)
+        return True
 
     def _without_finished(self, games: Games) -> Games:
         """Note the games that have ended, and return the others."""
@@ -116,19 +154,25 @@ class Probe:
 
     def _after_replies(self, games: Games) -> Games:
         self.asked += len(games)
-        if self.is_exhaustive:  # a proof must cover every move that the agent might make
-            mixed_strategy = self.agent.reply(games, self.rng).mixed_strategy
-            if mixed_strategy is not None:
-                rows, possible_actions = np.nonzero(mixed_strategy)
-                return games[rows].play(possible_actions)
-        actions = self.agent.act(games, self.rng)
-        if self.is_exhaustive and self.is_predictable:
-            asked_again = self.agent.act(games[::-1], self.rng)[::-1]
-            self.is_predictable = bool((asked_again == actions).all())
-        is_legal = games.allows(actions)
+        if self.is_exhaustive:
+            moves = self._possible_moves(games)
+            self._seen.append((games, moves))
+        else:
+            moves = _as_mask(games, self.agent.act(games, self.rng))
+        is_legal = moves.any(axis=1)
         if self.a_forfeited_game is None and not is_legal.all():
             self.a_forfeited_game = games.moves_at(int(is_legal.argmin()))
-        return games[is_legal].play(actions[is_legal])
+        rows, actions = np.nonzero(moves)
+        return games[rows].play(actions)
+
+    def _possible_moves(self, games: Games) -> Mask:
+        """A proof must cover every move that the agent says it might make. An illegal one gives none."""
+        if type(self.agent).act is not Agent.act and not self.has_known_odds:  # its play may differ from its reply
+            return _as_mask(games, self.agent.act(games, self.rng))
+        chances = self.agent.reply(games, self.rng).action_probabilities(games.legal)
+        if chances is None:
+            raise AgentError(f"{self.agent.name} cannot choose moves")
+        return np.asarray(chances > 0)
 
     def _play_out_won_games(self, games: Games) -> None:
         """The budget is spent, but a position that is already won can still be played out."""

@@ -11,10 +11,11 @@ import numpy as np
 from c4oracle.rl_eval.agents.loading import load_agent, truth_for
 from c4oracle.rl_eval.agents.names import AgentLike
 from c4oracle.rl_eval.agents.wiring import AgentSettings
-from c4oracle.rl_eval.arena.duels import MAX_GAMES, Tally, alternating_seats, forfeits_of, opening_numbers, play_duel
+from c4oracle.rl_eval.arena.duels import MAX_GAMES, Tally, alternating_seats, play_duel
 from c4oracle.rl_eval.core import intervals
 from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.rl_eval.core.documents import Document, absent_if_none
+from c4oracle.rl_eval.core.generators import seeding_agents
 from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.solver import Board, Game, Truth
 from c4oracle.solver.common.arrays import Array, Floats
@@ -75,14 +76,17 @@ class Ladder(Document):
         return f"<Ladder of {self.agent!r}: Elo {self.elo.estimate:.0f} ({self.elo.low:.0f} to {self.elo.high:.0f})>"
 
 
-def rating(opponents: Array, points: Array, games: Array) -> Estimate:
-    """The most likely rating, to the point, and its likelihood-ratio interval. A draw is half a point."""
+def rating(opponents: Array, points: Array, games: Array, distinct_games: int) -> Estimate:
+    """The most likely rating, to the point, and its likelihood-ratio interval. A draw is half a point.
+
+    Identical games count once in the interval: the evidence is scaled down to that of the `distinct_games`.
+    """
     logits = (_CANDIDATE_RATINGS[:, None] - opponents) / _ELO_PER_LOGIT
     surprise = points * np.logaddexp(0, -logits) + (games - points) * np.logaddexp(0, logits)
-    log_likelihood = -surprise.sum(axis=1)
+    log_likelihood = -surprise.sum(axis=1) * distinct_games / games.sum()
     plausible = _CANDIDATE_RATINGS[log_likelihood >= log_likelihood.max() - intervals.Z**2 / 2]
     most_likely = _CANDIDATE_RATINGS[log_likelihood.argmax()]
-    return Estimate(float(most_likely), float(plausible[0]), float(plausible[-1]), int(games.sum()))
+    return Estimate(float(most_likely), float(plausible[0]), float(plausible[-1]), distinct_games)
 
 
 def round_robin(
@@ -92,8 +96,8 @@ def round_robin(
     points = np.zeros((len(agents), len(agents)))
     seats = alternating_seats(games)
     for a, b in itertools.combinations(range(len(agents)), 2):
-        played = play_duel(game, (agents[a], agents[b]), seats, opening_plies, rng, stage)
-        points[a, b] = Tally.of(played.results(seats)).points
+        duel = play_duel(game, (agents[a], agents[b]), seats, opening_plies, rng, stage)
+        points[a, b] = Tally.of(duel.results).points
         points[b, a] = games - points[a, b]
     return points
 
@@ -131,6 +135,7 @@ def calibrate(truth: Truth, games: int, progress: Progress | None = None) -> tup
 
 
 @named_keywords
+@seeding_agents
 def ladder(
     agent: AgentLike,
     games: int = 100,
@@ -167,15 +172,14 @@ def ladder(
     stage = Stage(progress, "playing", len(opponents) * games)
     rungs = []
     points = []
+    distinct_games = 0
     for name, opponents_elo in zip(opponents, ratings, strict=True):
-        played = play_duel(truth.game, (player, load_agent(name, truth)), seats, OPENING_PLIES, rng, stage)
-        results = played.results(seats)
-        tally = Tally.of(results)
-        score = intervals.rate((results + 1) / 2, opening_numbers(seats))
-        assert score is not None
-        rungs.append(Rung(name, opponents_elo, *tally, forfeits_of(played, seats), score))
+        duel = play_duel(truth.game, (player, load_agent(name, truth)), seats, OPENING_PLIES, rng, stage)
+        tally = Tally.of(duel.results)
+        rungs.append(Rung(name, opponents_elo, *tally, duel.forfeits(seats), duel.score))
         points.append(tally.points)
-    elo = rating(np.array(ratings), np.array(points), np.full(len(opponents), games))
+        distinct_games += duel.distinct_games
+    elo = rating(np.array(ratings), np.array(points), np.full(len(opponents), games), distinct_games)
     left_out = [name for name in RUNGS if name not in opponents] or None
     return Ladder(
         scale=SCALE, agent=player.name, board=str(truth.board), seed=seed, elo=elo, rungs=rungs, left_out=left_out

@@ -4,11 +4,12 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Any, NotRequired, Self, TypedDict
+from typing import Any, NotRequired, Self, TypedDict, TypeVar
 
 import numpy as np
 
 from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.core.generators import seeded
 from c4oracle.rl_eval.core.probabilities import draw_actions, legal_first, softmax
 from c4oracle.solver import Board, InputError, Position, Symmetry, game_for
 from c4oracle.solver.common.arrays import Array, Floats, Integers, Mask
@@ -114,6 +115,11 @@ class Agent(ABC):
         """Itself, without any search, temperature or remedy on top. For c4oracle's own use."""
         return self
 
+    @property
+    def sees_history(self) -> bool:
+        """Whether its reply may depend on the order of the moves, and not only on the board."""
+        return True
+
     @abstractmethod
     def reply(self, games: Games, rng: np.random.Generator) -> Reply:
         """Its outputs for a batch of unfinished `games`, with any chance drawn from `rng`. For c4oracle's own use."""
@@ -146,13 +152,22 @@ class Agent(ABC):
         games = Games.of(game_for(self.board), [position])
         if games.finished[0]:
             raise InputError("the game is over, so there is no move to make")
-        return int(self.act(games, np.random.default_rng(seed))[0])
+        with seeded(seed):
+            return int(self.act(games, np.random.default_rng(seed))[0])
 
     def close(self) -> None:  # noqa: B027
         """Stop any processes that it runs in. They start again if it is used again."""
 
     def __repr__(self) -> str:
         return f"<agent {self.name} on {self.board}>"
+
+
+class BoardAgent(Agent):
+    """An agent that looks only at the board."""
+
+    @property
+    def sees_history(self) -> bool:
+        return False
 
 
 class Wrapper(Agent):
@@ -168,6 +183,10 @@ class Wrapper(Agent):
     def core(self) -> Agent:
         return self.inner.core
 
+    @property
+    def sees_history(self) -> bool:
+        return self.inner.sees_history
+
     def close(self) -> None:
         self.inner.close()
 
@@ -176,3 +195,13 @@ class Wrapper(Agent):
         wrapper = copy.copy(self)
         wrapper.inner = inner
         return wrapper
+
+
+AnyWrapper = TypeVar("AnyWrapper", bound=Wrapper)
+
+
+def wrapper_in(agent: Agent, kind: type[AnyWrapper]) -> AnyWrapper | None:
+    """The wrapper of this kind that the agent has, if it has one."""
+    if isinstance(agent, kind):
+        return agent
+    return wrapper_in(agent.inner, kind) if isinstance(agent, Wrapper) else None

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from c4oracle.solver import Board, Game, InputError, Outcome, Position, Symmetry, Threats
 from c4oracle.solver.common.arrays import NO_ACTION, Actions, Array, Cells, Histories, Integers, Mask, States, slices
@@ -181,3 +182,16 @@ class Games:
         states[rows] = others.states
         histories[rows] = others.histories
         return Games(self.game, states, histories)
+
+
+def fingerprints(states: States) -> NDArray[np.uint64]:
+    """A well-mixed number for each state, the same on every machine. It is SplitMix64's mixing, a word at a time."""
+    little_endian = states.astype(states.dtype.newbyteorder("<"))
+    words = little_endian.view("<u8").reshape(len(states), states.itemsize // 8)
+    mixed = np.zeros(len(states), np.uint64)
+    for word in words.T:
+        mixed = (mixed ^ word) + np.uint64(0x9E3779B97F4A7C15)
+        mixed = (mixed ^ (mixed >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+        mixed = (mixed ^ (mixed >> 27)) * np.uint64(0x94D049BB133111EB)
+        mixed ^= mixed >> 31
+    return mixed

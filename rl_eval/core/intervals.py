@@ -50,17 +50,32 @@ class Estimate:
         return int(self.low > 0) - int(self.high < 0)
 
 
-def rate(cases: Array, games: GameNumbers = None) -> Estimate | None:
-    """The mean of numbers from 0 to 1, with Wilson's interval. It errs wide where they are not just 0 and 1."""
+def rate(cases: Array, games: GameNumbers = None, repeats: Mask | None = None) -> Estimate | None:
+    """The mean of numbers from 0 to 1, with Wilson's interval. It errs wide where they are not just 0 and 1.
+
+    `repeats` marks the cases of a game that came before. They weigh in the mean, but do not narrow its interval.
+    """
     if not len(cases):
         return None
-    share = min(max(round(float(cases.mean()), 12), 0.0), 1.0)
-    worth = _independent_cases(cases, share, games)
+    share = _share(cases)
+    cases, games = _without(repeats, cases, games)
+    worth = _independent_cases(cases, games)
     return Estimate(share, _lowest_rate(share, worth), 1 - _lowest_rate(1 - share, worth), len(cases))
 
 
-def _independent_cases(cases: Array, share: float, games: GameNumbers) -> float:
+def _share(cases: Array) -> float:
+    return min(max(round(float(cases.mean()), 12), 0.0), 1.0)
+
+
+def _without(repeats: Mask | None, cases: Array, games: GameNumbers) -> tuple[Array, GameNumbers]:
+    if repeats is None:
+        return cases, games
+    return cases[~repeats], None if games is None else games[~repeats]
+
+
+def _independent_cases(cases: Array, games: GameNumbers) -> float:
     """How many independent cases would tell as much (Korn and Graubard's effective sample size)."""
+    share = _share(cases)
     game_count = len(cases) if games is None else count_games(games)
     if game_count == len(cases) or share in (0, 1):
         return game_count
@@ -91,11 +106,17 @@ def _skewed_margins(statistic: Statistic, games: GameNumbers) -> Floats:
     return np.asarray(np.hypot(statistic.margin(Z, games), Z * extremes) + extremes / 2)
 
 
-def mean(cases: Array, least: float, most: float, games: GameNumbers = None) -> Estimate | None:
-    """The mean of numbers that lie from `least` to `most`, with Student's interval, widened for skew."""
+def mean(
+    cases: Array, least: float, most: float, games: GameNumbers = None, repeats: Mask | None = None
+) -> Estimate | None:
+    """The mean of numbers that lie from `least` to `most`, with Student's interval, widened for skew.
+
+    `repeats` is as in `rate`.
+    """
     if not len(cases):
         return None
     centre = float(cases.mean())
+    cases, games = _without(repeats, cases, games)
     below, above = _skewed_margins(Statistic.mean(cases), games).tolist() if np.ptp(cases) > 0 else (0.0, 0.0)
     unseen_share = _unseen_share(cases, games)
     low = max(centre - below - unseen_share * (centre - least), least)

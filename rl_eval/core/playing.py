@@ -15,6 +15,7 @@ from c4oracle.solver.common.progress import Stage
 Chooser: TypeAlias = Callable[[Integers, Games], Actions]
 """Takes the rows of the games that go on, and those games. Returns an action for each."""
 
+_USUAL_OPENING_PLIES = 4
 _MOST_RESTARTS = 2_000
 _MOST_RESTARTS_A_GAME = 100
 
@@ -112,6 +113,11 @@ def play_out(
         return actions
 
     return run_games(start, choose, until=until, stage=stage)
+
+
+def usual_opening_plies(game: Game) -> int:
+    """How many random moves a game starts with. Without any, two deterministic players have only one game."""
+    return min(_USUAL_OPENING_PLIES, game.max_plies // 4)
 
 
 def random_games(game: Game, plies: Integers, rng: np.random.Generator) -> Games:

@@ -9,8 +9,9 @@ import numpy as np
 from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.playing import play_out, random_games
+from c4oracle.rl_eval.suites.held_out import is_held_out
 from c4oracle.solver import Game, Truth
-from c4oracle.solver.common.arrays import Array, Integers, Mask, States, first_occurrences
+from c4oracle.solver.common.arrays import Array, Integers, States, first_occurrences, is_among
 from c4oracle.solver.common.checks import whole_number
 from c4oracle.solver.common.progress import Stage
 
@@ -66,6 +67,11 @@ def played_rounds(
         yield Drawn(positions[rows], round_number * count + origins[rows])
 
 
+def without_held_out(rounds: Iterator[Drawn]) -> Iterator[Drawn]:
+    """The rounds without the positions that grades ask about."""
+    return (drawn.part(~is_held_out(drawn.games)) for drawn in rounds)
+
+
 def unseen_rounds(rounds: Iterator[Drawn], excluded: States) -> Iterator[Drawn]:
     """The rounds without repeats, twins, or any of the sorted `excluded`. They end when the positions run out."""
     seen = excluded
@@ -107,15 +113,11 @@ def take_distinct(
 
 def _unseen_rows(canonical: States, seen: States) -> Integers:
     rows = first_occurrences(canonical)
-    return rows[~_is_among(canonical[rows], seen)]
+    return rows[~is_among(canonical[rows], seen)]
 
 
 def _joined(sorted_states: States, more: States) -> States:
     return np.sort(np.concatenate([sorted_states, more]), kind="stable")
-
-
-def _is_among(states: States, sorted_states: States) -> Mask:
-    return np.asarray(sorted_states.searchsorted(states, "right") > sorted_states.searchsorted(states, "left"))
 
 
 def with_images(drawn: Drawn) -> Drawn:

@@ -12,13 +12,14 @@ from c4oracle.rl_eval.agents.names import AgentLike
 from c4oracle.rl_eval.agents.wiring import AgentSettings
 from c4oracle.rl_eval.core.agent import Agent, AgentError, Reply
 from c4oracle.rl_eval.core.games import Games
-from c4oracle.rl_eval.data.drawing import Drawn, played_rounds, ply_range, unseen_rounds
+from c4oracle.rl_eval.core.generators import seeded
+from c4oracle.rl_eval.data.drawing import Drawn, played_rounds, ply_range, unseen_rounds, without_held_out
 from c4oracle.rl_eval.data.proving import Sieve
+from c4oracle.rl_eval.data.seeds import fresh_seed
 from c4oracle.rl_eval.suites.answers import Answers, encoding_of, played_actions
-from c4oracle.rl_eval.suites.loading import SuiteLike, canonical_states
-from c4oracle.rl_eval.suites.suite import packaged_states
+from c4oracle.rl_eval.suites.loading import SuiteLike, excluded_states
 from c4oracle.solver import Labels, Truth
-from c4oracle.solver.common.arrays import NO_ACTION, Integers, Mask, distinct, slices
+from c4oracle.solver.common.arrays import NO_ACTION, Integers, Mask, slices
 from c4oracle.solver.common.checks import named_keywords, whole_number
 from c4oracle.solver.common.progress import Progress, Stage
 from c4oracle.solver.common.text import counted
@@ -30,10 +31,6 @@ TRIES_PER_ROW = 50
 
 _MOST_OPENING_PLIES = 8  # without random openings, a deterministic agent has few games
 _MOST_ASKED_AT_ONCE = 2048
-_NOTHING_HELD_OUT = (
-    "No suite is packaged for %s, so these positions may be in the one that you grade on. --exclude leaves a suite"
-    " out, unless it is the whole game."
-)
 
 _log = logging.getLogger("c4oracle")
 
@@ -56,16 +53,16 @@ def mine_mistakes(
     min_ply: int = 0,
     max_ply: int | None = None,
     players: Sequence[AgentLike] = (),
-    exclude: Sequence[SuiteLike] = (),
+    exclude: SuiteLike | Sequence[SuiteLike] = (),
     weak: bool = False,
-    seed: int = 0,
+    seed: int | None = None,
     oracle: Truth | None = None,
     progress: Progress | None = None,
     **settings: Unpack[AgentSettings],
 ) -> Answers:
     """Find distinct positions where an agent gives away a win or a draw. See docs/data.md.
 
-    None is in a packaged suite, and no two are mirror twins. If it tries 50 positions for each row
+    None is one that a named suite asks about, and no two are mirror twins. If it tries 50 positions for each row
     that was asked for, or the positions run out, it logs a warning and returns those that it found.
     Where not every position is in reach, it tries only those that are proved, and logs their share and their plies.
 
@@ -78,7 +75,7 @@ def mine_mistakes(
         players: Take positions from games among these. The default is the agent, `random` and two lookaheads.
         exclude: More suites whose positions to leave out, each as `load_suite` takes it: your own test sets.
         weak: Label only who wins, and not how soon, which is several times as fast.
-        seed: Seeds all chance. Give each round of training another.
+        seed: Seeds all chance. By default a fresh one is drawn and logged.
         oracle: Sets the board, and labels the positions. The default is as in `load_agent`.
         progress: Called with the stage, the positions done, and their total. It may raise to cancel.
         **settings: As in `load_agent`.
@@ -95,13 +92,12 @@ def mine_mistakes(
     others = whole_number("number of other positions", others, 0, MAX_SIZE)
     truth = truth_for(oracle, [agent])
     plies = ply_range(truth.game, min_ply, max_ply)
-    own_tests = [canonical_states(suite, truth) for suite in _as_list(exclude)]
-    excluded = distinct(np.concatenate([packaged_states(truth.game), *own_tests]))
-    if not own_tests and not truth.board.is_tuned:
-        _log.warning(_NOTHING_HELD_OUT, truth.board)
+    excluded = excluded_states(exclude, truth, {})
+    if seed is None:
+        seed = fresh_seed()
     rng = np.random.default_rng(seed)
 
-    with ExitStack() as loaded:
+    with seeded(seed), ExitStack() as loaded:
 
         def load(given: AgentLike, settings: AgentSettings) -> Agent:
             player = load_agent(given, truth, **settings)
@@ -114,7 +110,7 @@ def mine_mistakes(
         opening_plies = min(_MOST_OPENING_PLIES, truth.game.max_plies // 4)
         rounds = played_rounds(truth.game, seated, plies, size + others, rng, opening_plies)
         sieve = Sieve(truth)
-        fresh_rounds = sieve.rounds(unseen_rounds(rounds, excluded))
+        fresh_rounds = sieve.rounds(unseen_rounds(without_held_out(rounds), excluded))
         asked = _ask(miner, fresh_rounds, min(size + others, _MOST_ASKED_AT_ONCE), rng)
         found = _sift(asked, truth, size, others, Stage(progress, "mining", size + others))
         sieve.warn_of_gaps()

@@ -286,12 +286,16 @@ def _totals(games: list[ReviewedGame]) -> list[PlayerTotals]:
     verdicts: dict[str, list[str]] = defaultdict(list)
     games_played: Counter[str] = Counter()
     origins: dict[str, list[int]] = defaultdict(list)
+    repeats: dict[str, list[bool]] = defaultdict(list)
+    first_numbers: dict[tuple[object, ...], int] = {}
     for number, game in enumerate(games):
         games_played.update({game.first, game.second})
+        is_repeat = first_numbers.setdefault((game.moves, game.first, game.second, game.opening_plies), number) < number
         for seat, name in enumerate((game.first, game.second)):
             chosen = [move.verdict for move in game.plies[seat::2] if move.verdict != "opening"]
             verdicts[name] += chosen
             origins[name] += [number] * len(chosen)
+            repeats[name] += [is_repeat] * len(chosen)
     return [
         PlayerTotals(
             name=name,
@@ -300,14 +304,15 @@ def _totals(games: list[ReviewedGame]) -> list[PlayerTotals]:
             best=own.count("best"),
             slower=own.count("slower"),
             blunders=own.count("blunder"),
-            accuracy=_accuracy(own, origins[name]),
+            accuracy=_accuracy(own, origins[name], repeats[name]),
             unproved=own.count("unproved"),
         )
         for name, own in verdicts.items()
     ]
 
 
-def _accuracy(verdicts: list[str], origins: list[int]) -> Estimate | None:
+def _accuracy(verdicts: list[str], origins: list[int], repeats: list[bool]) -> Estimate | None:
     as_array = np.array(verdicts, str)
     is_proved = as_array != "unproved"
-    return intervals.rate(as_array[is_proved] != "blunder", np.array(origins)[is_proved])
+    is_sound = as_array != "blunder"
+    return intervals.rate(is_sound[is_proved], np.array(origins)[is_proved], np.array(repeats, np.bool_)[is_proved])

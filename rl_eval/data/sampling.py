@@ -1,37 +1,46 @@
 """Labelled data sets for supervised training."""
 
-import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from c4oracle.db.resuming import resumable
 from c4oracle.rl_eval.agents.loading import load_agent, truth_for
-from c4oracle.rl_eval.agents.names import AgentLike
+from c4oracle.rl_eval.agents.names import AgentLike, files_of
 from c4oracle.rl_eval.core.documents import Displayed
 from c4oracle.rl_eval.core.encodings import Encoding
-from c4oracle.rl_eval.data.drawing import Drawn, played_rounds, ply_range, take_distinct, uniform_rounds, with_images
+from c4oracle.rl_eval.core.generators import seeded
+from c4oracle.rl_eval.data.drawing import (
+    Drawn,
+    played_rounds,
+    ply_range,
+    take_distinct,
+    uniform_rounds,
+    with_images,
+    without_held_out,
+)
 from c4oracle.rl_eval.data.proving import Sieve
+from c4oracle.rl_eval.data.seeds import seed_for
 from c4oracle.rl_eval.files.labels import label_columns, observation_column
-from c4oracle.rl_eval.suites.suite import packaged_states
+from c4oracle.rl_eval.suites.loading import SuiteLike, excluded_states, named_files
 from c4oracle.solver import InputError, Truth
 from c4oracle.solver.common.arrays import Integers, slices
 from c4oracle.solver.common.checks import number, whole_number
 from c4oracle.solver.common.outputs import PathLike, all_or_none, check_output
 from c4oracle.solver.common.progress import Progress, Stage
 from c4oracle.solver.common.tables import Columns, open_writer, output_format
-from c4oracle.solver.common.text import printable
 
 SPLITS = ("train", "validation", "test")
 MAX_SIZE = 20_000_000
 _LABELLED_AT_ONCE = 8192
 
-_log = logging.getLogger("c4oracle")
-
 
 class Sampled(dict[str, int], Displayed):
     """The number of rows in each file that `sample` wrote."""
+
+    seed: int
+    """The one that repeats it."""
 
 
 def sample(
@@ -44,15 +53,16 @@ def sample(
     balance: bool = False,
     mirror: bool = False,
     split: Sequence[float] | str | None = None,
-    exclude_suites: bool = False,
+    exclude: SuiteLike | Sequence[SuiteLike] = (),
+    exclude_suites: bool = True,
     encoding: str | None = None,
     weak: bool = False,
     moves: bool = True,
     format: str | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     oracle: Truth | None = None,
     progress: Progress | None = None,
-) -> dict[str, int]:
+) -> Sampled:
     """Write distinct labelled positions, and return the number of rows in each file. See docs/data.md.
 
     Where not every position is in reach, it keeps only those that are proved, and logs their share and their plies.
@@ -66,18 +76,20 @@ def sample(
         balance: Take wins, draws and losses equally.
         mirror: Add each position's mirror image as another row; without gravity, its turns and flips too.
         split: Shares such as `(80, 10, 10)`, for `NAME.train.EXT`, `NAME.validation.EXT` and `NAME.test.EXT`.
-            They share no game, position or twin with each other, and no position with a packaged suite.
-        exclude_suites: Leave out the packaged suites' positions.
+            They share no game, position or twin with each other.
+        exclude: Positions to leave out, with their images, each as `load_suite` takes it: your other sets.
+        exclude_suites: Leave out the positions that the board's named suites ask about.
         encoding: Add observations. An NPZ has them anyway, by default as `"canonical"`.
         weak: Find only who wins, and not how soon.
         moves: Add the move scores and best moves.
         format: `"csv"`, `"tsv"`, `"jsonl"`, `"npz"` or `"parquet"`. By default the extension says.
-        seed: Seeds all chance.
+        seed: Seeds all chance. By default a fresh one is drawn, logged, and kept for a resumed run.
         oracle: Sets the board, and labels the positions. The default is an `Oracle` on 7x6.
         progress: Called with the stage, the positions done, and their total. It may raise to cancel.
 
     Raises:
-        InputError: For a bad argument, a path that cannot be written, or too few distinct positions.
+        InputError: For a bad argument, a path that cannot be written, too few distinct positions, or a part of
+            an older split that this one would not replace.
         OutOfReachError: If next to none of the positions in these plies can be proved.
 
     >>> sample("set.npz", 100, max_ply=10, split=(80, 20), encoding="planes")
@@ -89,30 +101,38 @@ def sample(
     size = whole_number("size", size, 1, MAX_SIZE)
     plies = ply_range(truth.game, min_ply, max_ply)
     layout = Encoding.parse(encoding or "canonical") if encoding or format == "npz" else None
+    inputs = [*files_of(players, {}), *named_files(exclude)]
     for path in shares:
-        check_output(path)
-    excluded = packaged_states(truth.game) if exclude_suites or split is not None else truth.game.start(0)
-    rng = np.random.default_rng(seed)
+        check_output(path, *inputs)
+    if split is not None:
+        _refuse_older_parts(output, shares)
+    excluded = excluded_states(exclude, truth, {})
 
-    with resumable(truth, output) as truth, all_or_none():
+    with resumable(truth, output) as truth, seed_for(output, seed) as seed, seeded(seed), all_or_none():
+        rng = np.random.default_rng(seed)
         if players:
             rounds = played_rounds(truth.game, [load_agent(player, truth) for player in players], plies, size, rng)
         else:
             rounds = uniform_rounds(truth.game, plies, size, rng)
+        if exclude_suites:
+            rounds = without_held_out(rounds)
         sieve = Sieve(truth)
         choosing = Stage(progress, "choosing", size)
         drawn = take_distinct(sieve.rounds(rounds), size, excluded, truth if balance else None, choosing)
         sieve.warn_of_gaps()
         if len(drawn.games) < size:
             what = "balanced positions" if balance else "positions"
+            beside = ", beside those that are held out for grades" if exclude_suites else ""
             raise InputError(
-                f"found only {len(drawn.games):,} distinct {what} of {size:,}; widen the plies, or vary the players"
+                f"found only {len(drawn.games):,} distinct {what} of {size:,}{beside}; widen the plies, or vary the"
+                " players"
             )
         drawn = drawn.part(rng.permutation(size))
         part_of_row = _parts_by_game(drawn.origins, list(shares.values()), rng)
 
         stage = Stage(progress, "labelling", size)
-        written = dict.fromkeys(shares, 0)
+        written = Sampled(dict.fromkeys(shares, 0))
+        written.seed = seed
         for part, path in enumerate(shares):
             members = np.flatnonzero(part_of_row == part)
             with open_writer(path, format) as write:
@@ -123,15 +143,16 @@ def sample(
                         labels = truth.label_states(batch.games.states, weak=weak, moves=moves)
                     write(_position_columns(batch, layout, format) | label_columns(labels, moves, format))
                     written[path] += len(labels)
-    if split is not None:
-        _warn_of_older_parts(output, written)
-    return Sampled(written)
+    return written
 
 
-def _warn_of_older_parts(output: PathLike, written: dict[str, int]) -> None:
+def _refuse_older_parts(output: PathLike, new_parts: Collection[str]) -> None:
     for path in _part_paths(output):
-        if path not in written and Path(path).expanduser().exists():
-            _log.warning("Warning: %s is no part of this split, and may share positions with it.", printable(path))
+        if path not in new_parts and Path(path).expanduser().exists():
+            raise InputError(
+                f"{path} is part of an older split, and would share positions with this one."
+                " Remove it, or choose another name"
+            )
 
 
 def _part_paths(output: PathLike) -> list[str]:

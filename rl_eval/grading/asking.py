@@ -1,6 +1,5 @@
 """Asking an agent about a suite in chunks, so that progress shows and an interruption loses little."""
 
-import time
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,11 +18,8 @@ from c4oracle.solver.common.resources import thread_count
 
 LARGEST_CHUNK = 2048
 _SMALLEST_BATCH = 32  # enough rows to tell a policy from logits
-_MOST_GROWTH = 8
-_SHORTEST_AIM_SECONDS = 1.0
-_LONGEST_AIM_SECONDS = 10.0
-_SHARE_AT_RISK = 0.125
-"""Between those aims, a chunk may take this share of the time so far: a larger one keeps more cores busy."""
+_GROWTH = 8
+_MOST_CALLS_A_CORE = 32
 
 
 def has_fixed_input(agent: Agent) -> bool:
@@ -36,22 +32,23 @@ def can_be_asked_freely(agent: Agent) -> bool:
     return isinstance(agent.core, CallableAgent | Lookahead | Perfect)
 
 
-def next_chunk_size(size: int, seconds: float, seconds_so_far: float, smallest: int) -> int:
-    """After `size` positions took `seconds`. Sizes double, so that an agent that compiles for each meets few."""
-    aim = min(max(_SHORTEST_AIM_SECONDS, _SHARE_AT_RISK * seconds_so_far), _LONGEST_AIM_SECONDS)
-    most = size * aim / max(seconds, aim / _MOST_GROWTH)
-    next_size = smallest
-    while 2 * next_size <= most:
-        next_size *= 2
-    return min(next_size, LARGEST_CHUNK)
+def chunk_size(agent: Agent, answered: int) -> int:
+    """It grows with the positions answered, and never by the clock: an agent's draws may depend on its batches.
 
-
-def _smallest_chunk(agent: Agent) -> int:
+    There are few sizes, for an agent that compiles for each.
+    """
     core = agent.core
     if not can_be_asked_freely(core):
         return LARGEST_CHUNK
-    has_named_outputs = isinstance(core, CallableAgent) and core.wiring.single and core.reader.names is not None
-    return thread_count(None) if has_named_outputs or has_fixed_input(core) else _SMALLEST_BATCH
+    size = _SMALLEST_BATCH
+    largest = LARGEST_CHUNK
+    if isinstance(core, CallableAgent) and core.wiring.single:
+        largest = _MOST_CALLS_A_CORE * thread_count(None)
+        if core.reader.names is not None or has_fixed_input(core):
+            size = thread_count(None)
+    while _GROWTH * size <= answered:
+        size *= _GROWTH
+    return min(size, largest)
 
 
 @dataclass
@@ -100,15 +97,11 @@ class Pass:
         """The agent's reply to all the games, or to their images under a symmetry, in their own order."""
         rng = np.random.default_rng(seed)
         scratch = None if self.store is None else Store()
-        size = _smallest_chunk(agent)
-        started = time.monotonic()
         while self.answered < len(games):
+            size = chunk_size(agent, self.answered)
             chunk = games[self.order[self.answered : self.answered + size]]
-            asked_at = time.monotonic()
             with stage.batch(len(chunk)):
                 reply = agent.reply(chunk if symmetry is None else chunk.transformed(symmetry), rng)
                 kept = reply if scratch is None else StoredReply.of([reply], scratch)
                 self._replies.append((self.answered + len(chunk), kept))
-            now = time.monotonic()
-            size = next_chunk_size(size, now - asked_at, now - started, _smallest_chunk(agent))
         return self.reply

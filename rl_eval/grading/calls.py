@@ -4,23 +4,26 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Unpack
 
+import numpy as np
+
 from c4oracle.rl_eval.agents.loading import truth_for
 from c4oracle.rl_eval.agents.names import AgentLike, expand_folders, name_of
 from c4oracle.rl_eval.agents.wiring import AgentSettings, Wiring, read_simulations
 from c4oracle.rl_eval.core.agent import Reply
+from c4oracle.rl_eval.core.generators import seeding_agents
 from c4oracle.rl_eval.core.storage import Store, StoredReply
 from c4oracle.rl_eval.files.options import ReadingOptions
 from c4oracle.rl_eval.grading.entrants import Entrants, numbered_names
 from c4oracle.rl_eval.grading.grader import Grader
-from c4oracle.rl_eval.grading.predictions import read_predictions
+from c4oracle.rl_eval.grading.predictions import PREDICTIONS_SETTINGS, read_predictions
 from c4oracle.rl_eval.grading.ranking import Graded
 from c4oracle.rl_eval.grading.report import Comparison, GradeInterrupted, Report
 from c4oracle.rl_eval.grading.runs import fitting_pattern
-from c4oracle.rl_eval.suites.loading import DEFAULT, SuiteLike, load_suite
+from c4oracle.rl_eval.suites.loading import DEFAULT, SuiteLike, excluded_states, load_suite, named_files
 from c4oracle.rl_eval.suites.parts import balanced_rows, is_large, runs_of
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver import InputError, Truth
-from c4oracle.solver.common.arrays import Integers
+from c4oracle.solver.common.arrays import Integers, States, is_among
 from c4oracle.solver.common.checks import named_keywords, number, whole_number
 from c4oracle.solver.common.outputs import PathLike
 from c4oracle.solver.common.progress import Progress
@@ -41,6 +44,7 @@ def grade(
     discount: float = 1.0,
     seed: int = 0,
     limit: int | None = None,
+    exclude: SuiteLike | Sequence[SuiteLike] = (),
     mirror_pass: bool = True,
     check_wiring: bool = True,
     try_simulations: int = 0,
@@ -59,11 +63,13 @@ def grade(
         seed: Seeds the agent's chance, a suite that has to be made, and the choice of `limit`.
         limit: Grade on this many of the suite's positions, with its shares of each kind and value.
             A predictions file still has a row for every position.
+        exclude: Leave these positions out of the suite, with their images: those that the agent trained on.
+            One or a list of anything that `load_suite` takes.
         mirror_pass: Ask about each position's images too, which measures symmetry. Each takes the time again:
             there is one with gravity, and up to seven without.
         check_wiring: Look for a reading of the agent's inputs or value that fits far better.
         try_simulations: Also try a tree search of this size as a remedy, which takes that many times as long.
-        reading: How to read a suite's file: the reading options of `label_file`.
+        reading: The reading options of `label_file`, for the suite's file or else for the excluded files.
         progress: Called with the stage, the positions done, and their total. It may raise to cancel.
         **settings: As in `load_agent`.
 
@@ -91,6 +97,7 @@ def grade(
             discount=discount,
             seed=seed,
             limit=limit,
+            exclude=exclude,
             mirror_pass=mirror_pass,
             check_wiring=check_wiring,
             try_simulations=try_simulations,
@@ -105,6 +112,7 @@ def grade(
 
 
 @named_keywords
+@seeding_agents
 def compare(
     agents: Sequence[AgentLike] | PathLike,
     suite: SuiteLike = DEFAULT,
@@ -115,6 +123,7 @@ def compare(
     discount: float = 1.0,
     seed: int = 0,
     limit: int | None = None,
+    exclude: SuiteLike | Sequence[SuiteLike] = (),
     mirror_pass: bool = True,
     check_wiring: bool = True,
     try_simulations: int = 0,
@@ -133,12 +142,13 @@ def compare(
         discount: As in `grade`.
         seed: As in `grade`.
         limit: As in `grade`.
+        exclude: As in `grade`.
         mirror_pass: As in `grade`.
         check_wiring: As in `grade`.
         try_simulations: As in `grade`.
         reading: As in `grade`.
         progress: As in `grade`.
-        **settings: As in `load_agent`, for every agent. A `name` is numbered for each: `mine 1`, `mine 2`.
+        **settings: As in `load_agent`, for each agent that can take them. A `name` is numbered: `mine 1`, `mine 2`.
 
     Raises:
         AgentError: If an agent cannot be loaded, fails, or gives an answer that cannot be read.
@@ -161,12 +171,12 @@ def compare(
     if limit is not None:
         limit = whole_number("limit", limit, 1, _MAX_LIMIT)
     truth = truth_for(oracle, given, board=suite.games.board if isinstance(suite, Suite) else None)
+    excluded = excluded_states(exclude, truth, {} if named_files([suite]) else reading or {})
 
-    with Entrants(given, names, truth, settings) as entrants:
+    with Entrants(given, names, truth, settings, PREDICTIONS_SETTINGS if predictions else ()) as entrants:
         players = entrants.load_all() if isinstance(suite, str) and suite == "own" else []
         whole = load_suite(suite, truth, agents=players, seed=seed, progress=progress, **(reading or {}))
-        rows = balanced_rows(whole, limit or len(whole), seed)
-        part = whole if len(rows) == len(whole) else replace(whole[rows], name=f"{whole.name}, limited to {limit}")
+        rows, part = _graded_part(whole, excluded, limit, seed)
         wiring = Wiring.of(settings)
         predicted = [_reply_to_rows(read_predictions(path, whole, wiring), rows, len(whole)) for path in predictions]
         del whole, rows  # they may be far larger than the part
@@ -185,6 +195,23 @@ def compare(
                 raise
             raise GradeInterrupted(_as_partial(grader.comparison(graded, pattern), count)) from None
     return grader.comparison(graded, pattern)
+
+
+def _graded_part(suite: Suite, excluded: States, limit: int | None, seed: int) -> tuple[Integers, Suite]:
+    """The rows that are graded, and the suite of those."""
+    rows = np.arange(len(suite))
+    if len(excluded):
+        rows = rows[~is_among(suite.games.canonical, excluded)]
+        count = len(suite) - len(rows)
+        if not len(rows):
+            raise InputError(f"every position of the suite {suite.name} is among the excluded ones")
+        if count:
+            suite = replace(suite[rows], name=f"{suite.name}, less {count} excluded")
+        suite = replace(suite, excluded=count)
+    if limit is None or limit >= len(suite):
+        return rows, suite
+    chosen = balanced_rows(suite, limit, seed)
+    return rows[chosen], replace(suite[chosen], name=f"{suite.name}, limited to {limit}")
 
 
 def _reply_to_rows(reply: Reply, rows: Integers, row_count: int) -> Reply:

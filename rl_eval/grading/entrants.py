@@ -1,13 +1,13 @@
 """The agents of one comparison, with as few of them in memory as can be."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Self
 
 from c4oracle.rl_eval.agents.built_in import is_built_in
-from c4oracle.rl_eval.agents.loading import load_agent
-from c4oracle.rl_eval.agents.names import AgentLike, split_settings
+from c4oracle.rl_eval.agents.loading import Loader
+from c4oracle.rl_eval.agents.names import AgentLike, name_of, split_settings
 from c4oracle.rl_eval.agents.wiring import AgentSettings, Wiring
 from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.solver import Truth
@@ -32,15 +32,23 @@ def _is_in_a_file(agent: AgentLike) -> bool:
 class Entrants:
     """An agent in a file is loaded for its turn. The first and all others load at once, so that a slip shows at once.
 
+    A setting that no agent takes is refused at the start too, unless it is `taken_elsewhere`.
+
     The end of its `with` block closes all that it loaded. An Agent that the caller made is the caller's to close.
     """
 
     def __init__(
-        self, given: Sequence[AgentLike], names: Sequence[str | None], truth: Truth, settings: AgentSettings
+        self,
+        given: Sequence[AgentLike],
+        names: Sequence[str | None],
+        truth: Truth,
+        settings: AgentSettings,
+        taken_elsewhere: Collection[str] = (),
     ) -> None:
         self._given = given
         self._names = names
-        self._truth = truth
+        self._loader = Loader(truth, settings)
+        self._loader.unused -= set(taken_elsewhere)
         self._settings = settings
         self._loaded: dict[int, Agent] = {}
 
@@ -75,11 +83,15 @@ class Entrants:
                 self._load(index)
         if self._given:
             self._load(0)
+        for index in range(len(self._given)):
+            if self._loader.unused and index not in self._loaded:
+                self._load(index)
+                self._free(index)
+        self._loader.refuse_unused(list(map(name_of, self._given)) or ["a predictions file"])
 
     def _load(self, index: int) -> Agent:
         if index not in self._loaded:
-            settings: AgentSettings = {**self._settings, "name": self._names[index]}
-            self._loaded[index] = load_agent(self._given[index], self._truth, **settings)
+            self._loaded[index] = self._loader.load(self._given[index], self._names[index])
         return self._loaded[index]
 
     def _free(self, index: int) -> None:

@@ -26,9 +26,9 @@ _PLAYERS = {
     "lookahead:4": "a 4-ply search",
 }
 _SLIPS = {
-    "missed_win_rate": "by missing a win in one ({} of such wins)",
-    "missed_block_rate": "by not blocking a threat ({} of threats)",
-    "under_threat_rate": "by playing under a threat ({} of the times that it could)",
+    "missed_win_rate": "by missing a win in one (it misses {} of such wins, {} at a cost)",
+    "missed_block_rate": "by not blocking a threat (it leaves {} of threats, {} at a cost)",
+    "under_threat_rate": "by playing under a threat ({} of the times that it could, {} at a cost)",
 }
 _NOTABLE_SLIP = 0.02
 _NOTABLE_BIAS = 0.1
@@ -87,7 +87,7 @@ def _slips(report: Report) -> Iterator[str]:
         return name in report.metrics and report.metrics[name].low > _NOTABLE_SLIP
 
     costly = [
-        text.format(share(report.metrics[f"costly_{name}"].estimate))
+        text.format(share(report.metrics[name].estimate), share(report.metrics[f"costly_{name}"].estimate))
         for name, text in _SLIPS.items()
         if is_notable(f"costly_{name}")
     ]

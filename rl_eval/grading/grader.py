@@ -9,9 +9,11 @@ import numpy as np
 
 from c4oracle.rl_eval.agents.adjusted import Adjusted
 from c4oracle.rl_eval.agents.callables import CallableAgent
-from c4oracle.rl_eval.agents.puct import with_search
+from c4oracle.rl_eval.agents.puct import Searching, with_search
+from c4oracle.rl_eval.agents.tempered import Tempered
 from c4oracle.rl_eval.agents.wiring import Adjustments, Wiring
-from c4oracle.rl_eval.core.agent import Agent, Reply
+from c4oracle.rl_eval.core.agent import Agent, Reply, wrapper_in
+from c4oracle.rl_eval.core.generators import seeded
 from c4oracle.rl_eval.core.influence import count_games
 from c4oracle.rl_eval.core.storage import Store, StoredReply
 from c4oracle.rl_eval.grading import breakdowns
@@ -42,6 +44,7 @@ from c4oracle.rl_eval.grading.runs import find_runs
 from c4oracle.rl_eval.grading.setbacks import setback_findings
 from c4oracle.rl_eval.grading.symmetries import symmetry_grades
 from c4oracle.rl_eval.suites.answers import Answers, answers_on, encoding_of, put_away_answers
+from c4oracle.rl_eval.suites.held_out import tiny_game
 from c4oracle.rl_eval.suites.parts import balanced_rows, fair_order, is_large, parts_of, sample_rows
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver import Symmetry
@@ -78,6 +81,10 @@ class Grader:
 
     def grade(self, agent: Agent, first_pass: Pass | None = None) -> Graded:
         """After an interruption, `grade_so_far` takes the `first_pass`."""
+        with seeded(self.seed):  # afresh, so that a grade does not depend on the agents before it
+            return self._grade(agent, first_pass)
+
+    def _grade(self, agent: Agent, first_pass: Pass | None) -> Graded:
         reply, images = self._ask_with_images(agent, "grading", self.mirror_pass, first_pass)
         whole = self._evidence(agent, reply, images)
         sample = self._sample
@@ -88,7 +95,7 @@ class Grader:
         report = self._agents_figures(agent, evidence)
         warnings = []
         if self.check_wiring and isinstance(agent.core, CallableAgent):
-            warnings = self._input_warnings(agent.core, evidence) or self._move_warnings(agent, evidence)
+            warnings = self._input_warnings(agent, evidence) or self._move_warnings(agent, evidence)
 
         unadjusted = Unadjusted(evidence.reply, evidence.images, Adjustments())
         if isinstance(agent, Adjusted):
@@ -249,7 +256,14 @@ class Grader:
         core = agent.core
         if not isinstance(core, CallableAgent):
             return report
-        settings = replace(self._settings(core.wiring), encoding=str(core.encoding))
+        tempered = wrapper_in(agent, Tempered)
+        searching = wrapper_in(agent, Searching)
+        settings = replace(
+            self._settings(core.wiring),
+            encoding=str(core.encoding),
+            temperature=tempered.temperature if tempered else 0.0,
+            simulations=searching.simulations if searching else 0,
+        )
         return replace(report, settings=settings, notes=self._notes_on(core, evidence.reply) + report.notes)
 
     def _searches(self, agent: Agent, reply: Reply) -> dict[str, Reply]:
@@ -259,12 +273,14 @@ class Grader:
         searching = with_search(agent, self.try_simulations)
         return {f"simulations={self.try_simulations}": self._ask_once(searching, "trying a search", self.seed)}
 
-    def _input_warnings(self, agent: CallableAgent, evidence: Evidence) -> list[WiringWarning]:
-        if has_fixed_input(agent):
-            is_its_own_value = agent.wiring.adjustments == Adjustments() and not agent.wiring.simulations
-            return value_warnings(evidence.suite, evidence.reply.value, agent.wiring) if is_its_own_value else []
+    def _input_warnings(self, agent: Agent, evidence: Evidence) -> list[WiringWarning]:
+        core = agent.core
+        assert isinstance(core, CallableAgent)
+        if has_fixed_input(core):
+            is_its_own_value = not (wrapper_in(agent, Adjusted) or wrapper_in(agent, Searching))
+            return value_warnings(evidence.suite, evidence.reply.value, core.wiring) if is_its_own_value else []
         with Stage(self.progress, "checking the wiring", len(self._wiring_suite)).batch(len(self._wiring_suite)):
-            warnings = wiring_warnings(agent, self._wiring_suite)
+            warnings = wiring_warnings(core, self._wiring_suite)
         where = " These figures are for the positions of the wiring check."
         return [replace(each, message=each.message + where) for each in warnings]
 
@@ -297,15 +313,13 @@ class Grader:
         return Graded(replace(report, findings=findings(report, whole)), whole.measures)
 
     def _settings(self, wiring: Wiring) -> GradeSettings:
-        return GradeSettings(
-            self.discount, self.seed, wiring.value_range, wiring.value_side, wiring.temperature, wiring.simulations
-        )
+        return GradeSettings(self.discount, self.seed, wiring.value_range, wiring.value_side, 0.0, 0)
 
     def _notes_on(self, agent: CallableAgent, reply: Reply) -> list[str]:
         notes = list(agent.notes)
         if agent.reader.inferred:
             notes.append(f"Its outputs were read as {', '.join(agent.reader.names or ())}; --output names them.")
-        if agent.encoding.needs_history and not self.suite.games.has_history:
+        if agent.sees_history and not self.suite.games.has_history:
             notes.append("The suite has no move histories, so each position was given a possible one.")
         if reply.ranking is not None:
             notes.append("It gives only values, so its moves come from one ply of lookahead.")
@@ -317,8 +331,12 @@ class Grader:
         unproved = self.suite.proofs.unproved if self.suite.proofs else 0
         if rows is not None and (finished := len(rows) - len(self.suite) - unproved):
             notes.append(f"{finished:,} finished games in the suite have no move to grade, and were left out.")
-        if self.suite.is_every_position and not self.suite.games.board.is_tuned:
+        if self.suite.excluded is not None:
+            notes.append(f"The excluded positions took {self.suite.excluded:,} out of the suite.")
+        elif self.suite.is_every_position:
             notes.append("The suite is every unfinished position of the game, so none is held out from training.")
+        elif self.suite.recipe and tiny_game(self.suite.games.game):
+            notes.append("The game has so few positions that none is held out from training.")
         if self.suite.game_numbers is not None:
             games = count_games(self.suite.game_numbers)
             notes.append(f"The positions come from {counted(games, 'game')}, and the intervals allow for that.")

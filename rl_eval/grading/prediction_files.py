@@ -18,8 +18,16 @@ from c4oracle.solver.common.arrays import slices
 from c4oracle.solver.common.tables import Column, Columns
 from c4oracle.solver.common.text import quoted
 
-ONE_MOVE_COLUMN = re.compile(r"(?P<output>q|logits?|policy)_?(?P<move>[0-9]{1,2})")
-"""Such as `q_1`: one move's part of an output."""
+ONE_MOVE_COLUMN = re.compile(r"(?P<output>q|logits?|policy)_?(?P<move>[a-i]?[0-9]{1,2})")
+"""Such as `q_1` or `q_b2`: one move's part of an output."""
+AGENTS_PREFIX = "agent_"
+"""A grade's saved rows have it before the agent's outputs."""
+AGENTS_COLUMN = "agent_column"
+"""In those rows: the action, plus one."""
+LABEL_NAMES = ("score", "plies_to_end", "best_columns")
+"""Beside any of these, `value` may be c4oracle's own label."""
+KEPT_VALUE = "input_value"
+"""What `label` calls a user's own `value`."""
 OUTPUT_NAMES = "value, q, logits, policy, action or wdl"
 UNNAMED = ""
 """The column of a file that holds one array, bare JSON values, or text with no header."""
@@ -34,7 +42,7 @@ class Table(NamedTuple):
     places: list[str]
     """Where each row is in the file, such as "line 3"."""
     columns: Columns
-    """The outputs, and MOVES, under their plain names."""
+    """The outputs, MOVES and any labels, under their plain names."""
 
 
 def read_rows(source: Source, most: int, expects_lone_output: bool, at_once: int) -> Iterator[Table]:
@@ -60,11 +68,12 @@ def _batches(items: Iterable[Item], most: int, size: int) -> Iterator[list[Item]
 
 
 def _is_output(name: str) -> bool:
-    return plain_name(name) in OUTPUTS or bool(ONE_MOVE_COLUMN.fullmatch(plain_name(name)))
+    bare = plain_name(name).removeprefix(AGENTS_PREFIX)
+    return bare in OUTPUTS or plain_name(name) == AGENTS_COLUMN or bool(ONE_MOVE_COLUMN.fullmatch(bare))
 
 
 def _is_known(name: str) -> bool:
-    return _is_output(name) or plain_name(name) in _MOVES_NAMES
+    return _is_output(name) or plain_name(name) in (*_MOVES_NAMES, *LABEL_NAMES, KEPT_VALUE)
 
 
 def _known_columns(source: Source, columns: Iterable[tuple[str, Column]]) -> Columns:
@@ -96,6 +105,7 @@ def _row_places(count: int, done: int = 0) -> list[str]:
 def _read_arrays(source: Source, most: int, at_once: int) -> Iterator[Table]:
     with array_streams(source) as streams:
         wanted = {name: stream for name, stream in streams.items() if name == UNNAMED or _is_known(name)}
+        wanted = {name: stream for name, stream in wanted.items() if stream.row_count or name not in LABEL_NAMES}
         counts = {name: min(stream.row_count or 0, most) for name, stream in wanted.items()}
         for rows in slices(max([1, *counts.values()]), at_once):
             arrays = {name: stream.take(min(counts[name], rows.stop) - rows.start) for name, stream in wanted.items()}
@@ -144,6 +154,7 @@ def _table_inside(source: Source, wrapper: dict[str, Any], most: int) -> Table |
     """The rows that an object holds, as columns or as one list. None if it is a row itself."""
     if any(map(_is_output, wrapper)):
         columns = {name: _listed(cells) for name, cells in wrapper.items() if _is_known(name)}
+        columns = {name: cells for name, cells in columns.items() if isinstance(cells, list) or name not in LABEL_NAMES}
         if not all(isinstance(cells, list) for cells in columns.values()):
             return None
         is_one_row_wanted = most == 2  # one more is read than is wanted
@@ -196,7 +207,7 @@ def _read_text(source: Source, most: int, expects_lone_output: bool, at_once: in
         )
     header = max(headers, key=_fit_as_header, default=Row(0, [UNNAMED]))
     names = _names_in(header)
-    below = rows_of(source, delimiter, header.line)
+    below = rows_of(source, delimiter, header.line, width=len(names))
     for rows in _batches((row for row in below if not headers or row.cells != header.cells), most, at_once):
         yield _of_text_rows(source, rows, names, delimiter)
 

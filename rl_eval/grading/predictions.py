@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
@@ -18,14 +18,28 @@ from c4oracle.rl_eval.core.storage import Store, StoredReply
 from c4oracle.rl_eval.files.notation import FileWideError, MoveReader
 from c4oracle.rl_eval.files.options import Reading
 from c4oracle.rl_eval.files.source import open_source
-from c4oracle.rl_eval.grading.prediction_files import MOVES, ONE_MOVE_COLUMN, OUTPUT_NAMES, UNNAMED, Table, read_rows
+from c4oracle.rl_eval.grading.prediction_files import (
+    AGENTS_COLUMN,
+    AGENTS_PREFIX,
+    KEPT_VALUE,
+    LABEL_NAMES,
+    MOVES,
+    ONE_MOVE_COLUMN,
+    OUTPUT_NAMES,
+    UNNAMED,
+    Table,
+    read_rows,
+)
 from c4oracle.rl_eval.suites.parts import is_large, runs_of
 from c4oracle.rl_eval.suites.suite import Suite
-from c4oracle.solver import PositionError
+from c4oracle.solver import Game, PositionError
 from c4oracle.solver.common.arrays import NO_ACTION, Floats, Mask
 from c4oracle.solver.common.outputs import PathLike
 from c4oracle.solver.common.tables import Columns
 from c4oracle.solver.common.text import counted, quoted
+
+PREDICTIONS_SETTINGS = ("output", "value_range", "value_side", "clip", "guard", "calibrate")
+"""Those of an agent's settings that apply to a file of its outputs."""
 
 _MINUS_SIGN = "\u2212"
 _BRACKETS = re.compile(r"[\[\]()]")
@@ -36,39 +50,46 @@ _NO_NUMBER = ("", "null", "none", "na", "n/a", "#n/a")
 def read_predictions(path: PathLike, suite: Suite, wiring: Wiring) -> Reply:
     """An agent's reply to a suite, from a file with a row for each of its positions, in order.
 
-    A `moves` column, if there is one, is checked against the suite.
+    A `moves` column, if there is one, is checked against the suite. c4oracle's own labels are never read as outputs.
 
     Raises:
         AgentError: If the rows are not the suite's, or their outputs cannot be read.
         InputError: If the file cannot be read.
     """
-    lone_output = wiring.output[0] if wiring.output and len(wiring.output) == 1 else None
     every_row = range(_full_length(suite))
     most = len(every_row) + 1  # one more shows that there are too many
     with open_source(path) as source:
-        read = partial(read_rows, source, most, lone_output is not None)
+        read = partial(read_rows, source, most, len(wiring.output or ()) == 1)
         if not is_large(every_row):
             tables = list(read(most))
-            return Reply.join(list(_replies(path, tables, tables, suite, wiring, lone_output)))
+            return Reply.join(list(_replies(path, tables, tables, suite, wiring)))
         at_once = runs_of(most)[0].stop
-        reply = StoredReply.of(_replies(path, read(at_once), read(at_once), suite, wiring, lone_output), Store())
+        reply = StoredReply.of(_replies(path, read(at_once), read(at_once), suite, wiring), Store())
+        source.check_unchanged()
     return reply if is_large(suite) else reply[:]
 
 
 def _replies(
-    path: PathLike, survey: Iterable[Table], tables: Iterable[Table], suite: Suite, wiring: Wiring, lone: str | None
+    path: PathLike, survey: Iterable[Table], tables: Iterable[Table], suite: Suite, wiring: Wiring
 ) -> Iterator[Reply]:
     """One for each table. The `survey` goes through them first, since their length says which rows are graded."""
     row_count = 0
-    sources: dict[str, str] = {}
+    names: dict[str, None] = {}
+    values: dict[str, list[Floats]] = {"value": [], KEPT_VALUE: []}
     for table in survey:
         row_count += len(table.places)
-        sources |= {name: name for name in table.columns}
-    if UNNAMED in sources and lone is not None:
-        sources[lone] = UNNAMED
-    parts = _output_columns(path, sources, suite.games.game.num_actions)
+        names |= dict.fromkeys(table.columns)
+        for name, by_table in values.items():
+            by_table.append(_plain_numbers(table, name))
+    labels = [name for name, by_table in values.items() if _is_our_label(by_table, names, path, suite)]
+    sources = _sources(path, [name for name in names if name not in labels], wiring.output, bool(labels))
+    parts = _output_columns(path, sources, suite.games.game, wiring.output)
     if row_count and not parts:
-        raise AgentError(f"{path} has no output: name its columns {OUTPUT_NAMES}, or a lone array with --output")
+        but = " but c4oracle's own labels" if labels else ""
+        raise AgentError(
+            f"{path} has no output{but}: name its columns {OUTPUT_NAMES}, with or without {AGENTS_PREFIX} before them,"
+            " or a lone array with --output"
+        )
     is_graded = _graded_rows(path, row_count, suite)
 
     reader = _RowReader(str(path), wiring, tuple(parts))
@@ -87,7 +108,39 @@ def _replies(
         if MOVES in graded:
             move_readers = _check_moves(graded[MOVES], places, games, move_readers)
         arrays = [_output(output, {name: graded[name] for name in parts[output]}, places, games) for output in parts]
+        if "action" in parts and sources["action"] == AGENTS_COLUMN:
+            arrays[list(parts).index("action")] -= 1
         yield reader.reply(games, arrays)
+
+
+def _plain_numbers(table: Table, name: str) -> Floats:
+    """A column's numbers, or all NaN if it has anything else."""
+    with suppress(KeyError, ValueError, TypeError, OverflowError):
+        return np.array(table.columns[name], np.float64).reshape(len(table.places))
+    return np.full(len(table.places), np.nan)
+
+
+def _is_our_label(by_table: list[Floats], names: Collection[str], path: PathLike, suite: Suite) -> bool:
+    """Whether a column of values stands beside c4oracle's other labels, and is still the truth in every row."""
+    if not any(name in names for name in LABEL_NAMES):
+        return False
+    values = np.concatenate(by_table)
+    return np.array_equal(values[_graded_rows(path, len(values), suite)], suite.labels.values)
+
+
+def _sources(path: PathLike, names: list[str], outputs: tuple[str, ...] | None, is_labelled: bool) -> dict[str, str]:
+    """The file's column for each name that is read."""
+    renamed = {AGENTS_COLUMN: "action"}
+    if is_labelled:
+        renamed[KEPT_VALUE] = "value"
+    if outputs and len(outputs) == 1:
+        renamed[UNNAMED] = outputs[0]
+    sources: dict[str, str] = {}
+    for column in names:
+        name = renamed.get(column, column.removeprefix(AGENTS_PREFIX))
+        if sources.setdefault(name, column) != column:
+            raise AgentError(f"{path} has both {sources[name]} and {column}; keep the one that is to be graded")
+    return sources
 
 
 def _cells(table: Table, name: str, rows: list[int]) -> list[Any]:
@@ -185,26 +238,37 @@ def _written_moves(cell: Any) -> Any:
 # The outputs.
 
 
-def _output_columns(path: PathLike, columns: Columns, num_actions: int) -> dict[str, list[str]]:
-    """For each output in the file: its column, or a column for each move, in order."""
+def _output_columns(
+    path: PathLike, columns: Collection[str], game: Game, wanted: tuple[str, ...] | None
+) -> dict[str, list[str]]:
+    """For each output in the file, or each that is `wanted`: its column, or a column for each move, in order."""
     spread: dict[str, list[tuple[int, str]]] = {}
     for name in columns:
         match = ONE_MOVE_COLUMN.fullmatch(name)
-        if match and len(match["move"]) <= len(str(num_actions)):  # beside seven moves, q_25 is something else
+        if match and (number := _move_number(match["move"], game)) is not None:
             output = "logits" if match["output"] == "logit" else match["output"]
-            spread.setdefault(output, []).append((int(match["move"]), name))
+            spread.setdefault(output, []).append((number, name))
 
     parts = {}
-    for output in OUTPUTS:
+    for output in [output for output in OUTPUTS if output in (wanted or OUTPUTS)]:
         if output in spread:
             moves, names = zip(*sorted(spread[output]), strict=True)
-            if moves not in (tuple(range(num_actions)), tuple(range(1, num_actions + 1))):
-                wanted = f"{output}_1 to {output}_{num_actions}"
-                raise AgentError(f"{path} has the columns {', '.join(names)}, but needs one for each move: {wanted}")
+            if moves not in (tuple(range(game.num_actions)), tuple(range(1, game.num_actions + 1))):
+                span = f"{output}_1 to {output}_{game.num_actions}"
+                raise AgentError(f"{path} has the columns {', '.join(names)}, but needs one for each move: {span}")
             parts[output] = list(names)
         elif output in columns:
             parts[output] = [output]
+        elif wanted and columns:
+            raise AgentError(f"{path} has no {output} from an agent, which --output names")
     return parts
+
+
+def _move_number(move: str, game: Game) -> int | None:
+    """A number as it is written, or a cell's action plus one. Beside seven moves, q_25 is something else."""
+    if move.isdecimal():
+        return int(move) if len(move) <= len(str(game.num_actions)) else None
+    return game.action_names.index(move) + 1 if move in game.action_names else None
 
 
 def _output(output: str, columns: Columns, places: list[str], games: Games) -> Floats:

@@ -10,9 +10,11 @@ from c4oracle.rl_eval.agents.checkpoints import Arrays, Checkpoint
 from c4oracle.rl_eval.agents.trained import checkpoint_agent
 from c4oracle.rl_eval.agents.value_table import ValueTable
 from c4oracle.rl_eval.agents.wiring import Wiring
+from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.learning.neural import NeuralLearner
 from c4oracle.rl_eval.learning.settings import DistilSettings
 from c4oracle.rl_eval.learning.tables import table_checkpoint
+from c4oracle.rl_eval.suites.held_out import is_held_out
 from c4oracle.solver import InputError, Truth
 from c4oracle.solver.common.arrays import Integers, States
 
@@ -38,6 +40,7 @@ class Distil(NeuralLearner):
 
     def learn_from_games(self, count: int, rng: np.random.Generator) -> None:
         entries = self.drawn_entries(round(count * self.positions_per_game), rng)
+        entries = entries[~is_held_out(Games(self.game, self.table.states[entries]))]
         states = self._random_images(self.table.states[entries], rng)
         targets = torch.from_numpy(self.table.values[entries])
         self.descend(len(entries), lambda rows: mse_loss(self.outputs(states[rows])[0], targets[rows]))

@@ -21,6 +21,7 @@ from c4oracle.rl_eval.core.probabilities import legal_first
 from c4oracle.rl_eval.learning.base import Learner, PlayingLearner
 from c4oracle.rl_eval.learning.settings import FittingSettings, NeuralSettings, SamplingSettings
 from c4oracle.rl_eval.learning.steps import Steps
+from c4oracle.rl_eval.suites.held_out import is_held_out
 from c4oracle.solver import Truth
 from c4oracle.solver.common.arrays import Array, Floats, Integers, Mask, States
 
@@ -116,7 +117,8 @@ class ReplayingLearner(NeuralLearner, PlayingLearner):
         return self.settings.replay_capacity
 
     def fit(self, steps: Steps, rng: np.random.Generator) -> None:
-        """One pass over the steps in their order, each under a random symmetry or none."""
+        """One pass over the steps in their order, each under a random symmetry or none. It skips held-out positions."""
+        steps = steps[~is_held_out(Games(self.game, steps.state))]
         images = steps.augmented(self.game, rng.random(len(steps)))
         self.descend(len(images), lambda rows: self.loss(self.outputs(images.state[rows]), images[rows]))
 

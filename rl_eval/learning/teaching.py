@@ -4,11 +4,11 @@ import logging
 
 import numpy as np
 
+from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.probabilities import best_legal
-from c4oracle.rl_eval.suites.loading import load_suite
-from c4oracle.rl_eval.suites.suite import packaged_states
-from c4oracle.solver import Game, Truth
-from c4oracle.solver.common.arrays import Mask, Scores, States, distinct
+from c4oracle.rl_eval.suites.held_out import is_held_out
+from c4oracle.solver import Truth
+from c4oracle.solver.common.arrays import Mask, Scores, States
 
 PROOF_NODES = 2000
 """The budget of each position, where not all are in reach. A round has thousands of them."""
@@ -16,27 +16,11 @@ PROOF_NODES = 2000
 _log = logging.getLogger("c4oracle")
 
 
-def _has_more_positions(game: Game, count: int) -> bool:
-    """Whether it has more than so many unfinished ones, up to symmetry."""
-    layer = game.start(1)
-    while 0 < len(layer) <= count:
-        count -= len(layer)
-        layer = distinct(game.canonical(game.successors(layer)))
-    return len(layer) > 0
-
-
 class Teacher:
-    """The truth, kept from the positions that a run is graded on: the packaged suites' and the board's `quick`.
-
-    Nothing is kept back in a game so small that those are half of it or more.
-    """
+    """The truth, for all but the positions that are held out for grades."""
 
     def __init__(self, truth: Truth) -> None:
         self.truth = truth
-        self.graded_on = np.union1d(packaged_states(truth.game), load_suite("quick", truth).games.canonical)
-        if not _has_more_positions(truth.game, 2 * len(self.graded_on)):
-            _log.warning("%s has so few positions that the learner is taught those that it is graded on.", truth.board)
-            self.graded_on = self.graded_on[:0]
         if not truth.board.is_all_in_reach:
             _log.warning(
                 "On %s the oracle teaches only positions that it proves in %s nodes, which leaves out most openings.",
@@ -44,13 +28,9 @@ class Teacher:
                 f"{PROOF_NODES:,}",
             )
 
-    def may_label(self, states: States) -> Mask:
-        """Where neither the state nor an image of it is kept back."""
-        return ~np.isin(self.truth.game.canonical(states), self.graded_on)
-
     def move_scores(self, states: States, *, weak: bool = False) -> tuple[Mask, Scores]:
         """Which states it may label and can prove; and the move scores of those alone."""
-        is_taught = self.may_label(states)
+        is_taught = ~is_held_out(Games(self.truth.game, states))
         if self.truth.board.is_all_in_reach:
             return is_taught, self.truth.label_states(states[is_taught], weak=weak).move_scores
         scores, is_proved = self.truth.prove_moves(states[is_taught], PROOF_NODES)

@@ -8,9 +8,10 @@ from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.render.figures import percent
 from c4oracle.rl_eval.render.links import lost_game_link, serve_hint
 from c4oracle.rl_eval.render.moves import either_move, is_readable, split_moves
-from c4oracle.solver.common.text import printable, text_table
+from c4oracle.solver.common.text import counted, printable, text_table
 
-_LADDER_OPENINGS = f"Each game starts with {OPENING_PLIES} random moves, after which even perfect play may lose."
+_OPENINGS = "Each game starts with {}, after which even perfect play may lose."
+_LADDER_OPENINGS = _OPENINGS.format(counted(OPENING_PLIES, "random move"))
 
 
 @as_text.register
@@ -23,8 +24,10 @@ def match_summary(match: Match) -> list[str]:
         printable(f"{match.a} against {match.b}: {match.wins:,} won, {match.draws:,} drawn, {match.losses:,} lost."),
         f"Score {percent(match.score)}; games last {match.length.estimate:.1f} plies.",
     ]
-    if 2 * match.distinct_games <= match.games:
-        lines.append(f"Only {match.distinct_games:,} games differ, so the intervals are too narrow: add --openings 4.")
+    if match.openings:
+        lines.append(_OPENINGS.format(counted(match.openings, "random move")))
+    if match.distinct_games < match.games:
+        lines.append(f"Identical games count once in the intervals, which leaves {match.distinct_games:,}.")
     return lines
 
 
@@ -48,7 +51,7 @@ def _side_cells(name: str, side: Side, wins: Estimate, draws: Estimate) -> dict[
     return cells | {
         "won starts kept": percent(side.analysis.won_starts_kept),
         "drawn starts kept": percent(side.analysis.drawn_starts_kept),
-        "games with a blunder": f"{first_blunder.n:,}" if first_blunder else "0",
+        "games with a blunder": f"{side.analysis.games_with_a_blunder:,}",
         "mean ply of the first": f"{first_blunder.estimate:.1f}" if first_blunder else "-",
     }
 

@@ -9,24 +9,27 @@ import numpy as np
 
 from c4oracle.rl_eval.agents.loading import truth_for
 from c4oracle.rl_eval.core.agent import Agent
-from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.core.games import Games, fingerprints
 from c4oracle.rl_eval.files.options import Reading, ReadingOptions
-from c4oracle.rl_eval.files.reader import read_games_and_numbers
+from c4oracle.rl_eval.files.reader import PositionFile, read_games_and_numbers
+from c4oracle.rl_eval.files.source import open_source
 from c4oracle.rl_eval.suites.making import make_suite
 from c4oracle.rl_eval.suites.own import own_positions
 from c4oracle.rl_eval.suites.recipes import RECIPES
 from c4oracle.rl_eval.suites.suite import PACKAGED, Proofs, SelfPlay, Suite, packaged, packaged_names
 from c4oracle.rl_eval.suites.whole import every_position
-from c4oracle.solver import Board, InputError, Truth
+from c4oracle.solver import Board, InputError, Position, Truth
 from c4oracle.solver.board import STANDARD
-from c4oracle.solver.common.arrays import Integers, Mask, Scores, States, slices
+from c4oracle.solver.common.arrays import Integers, Mask, Scores, States, distinct, slices
 from c4oracle.solver.common.checks import named_keywords
 from c4oracle.solver.common.errors import OutOfReachError
+from c4oracle.solver.common.outputs import PathLike
 from c4oracle.solver.common.progress import Progress, Stage
 from c4oracle.solver.common.text import quoted
 
 DEFAULT = "standard"
 MAX_POSITIONS = 5_000_000
+MAX_EXCLUDED = 200_000_000
 _LEAST_NODES = 10_000
 """For each of a user's positions, where they share one search's budget."""
 _PROVED_AT_ONCE = 256
@@ -92,15 +95,41 @@ def load_suite(
     return _labelled(str(suite), games, truth, progress, game_numbers)
 
 
-def canonical_states(suite: SuiteLike, truth: Truth) -> States:
-    """Those of the positions in a suite, which is labelled only if it has to be made."""
-    is_named = isinstance(suite, str | os.PathLike)
-    if is_named and os.path.exists(os.path.expanduser(suite)):
-        games, _ = read_games_and_numbers(suite, Reading.of(truth.game, {}), MAX_POSITIONS)
-        return games.canonical
-    if is_named or isinstance(suite, Suite):
+def excluded_states(exclude: SuiteLike | Sequence[SuiteLike], truth: Truth, reading: ReadingOptions) -> States:
+    """The sorted canonical states of one suite or of several. A file or a batch of positions is not labelled."""
+    is_several = isinstance(exclude, list | tuple) and not all(map(_is_a_position, exclude))
+    parts = [_canonical_states(suite, truth, reading) for suite in (exclude if is_several else [exclude])]
+    return distinct(np.concatenate(parts))
+
+
+def named_files(suites: SuiteLike | Sequence[SuiteLike]) -> list[PathLike]:
+    """Those among one suite or several that may be files."""
+    listed = suites if isinstance(suites, list | tuple) else [suites]
+    return [suite for suite in listed if isinstance(suite, str | os.PathLike) and not is_suite_name(suite)]
+
+
+def _is_a_position(item: Any) -> bool:
+    """As against a suite, in a list."""
+    if isinstance(item, str):
+        return (not item or item.isalnum()) and not (is_suite_name(item) or os.path.exists(item))
+    return isinstance(item, Position)
+
+
+def is_suite_name(suite: SuiteLike) -> bool:
+    return isinstance(suite, str) and suite in (*RECIPES, *packaged_names(), "own", "all")
+
+
+def _canonical_states(suite: SuiteLike, truth: Truth, reading: ReadingOptions) -> States:
+    if isinstance(suite, Suite) or is_suite_name(suite):
         return load_suite(suite, truth).games.canonical
-    return truth.game.canonical(truth.states_of(suite))
+    if not isinstance(suite, str | os.PathLike):
+        return truth.game.canonical(truth.states_of(suite))
+    with open_source(suite) as source:
+        batches = PositionFile(source, Reading.of(truth.game, reading, "--suite-encoding")).batches(most=MAX_EXCLUDED)
+        parts = [batch.games.canonical for batch in batches]
+    if not parts:
+        raise InputError(f"{source.name} holds no position to leave out")
+    return np.concatenate(parts)
 
 
 def _given_positions(positions: Any, truth: Truth) -> Games:
@@ -155,10 +184,22 @@ def _labelled(
     return replace(
         Suite.of(name, games, move_scores),
         unfinished_rows=is_kept,
-        game_numbers=None if game_numbers is None else game_numbers[is_kept],
+        game_numbers=_merging_identical_games(games, None if game_numbers is None else game_numbers[is_kept]),
         self_play=None if self_play is None else self_play.part(is_kept),
         proofs=None if truth.board.is_all_in_reach else Proofs(candidates, candidates - len(games), nodes),
     )
+
+
+def _merging_identical_games(positions: Games, game_numbers: Integers | None) -> Integers | None:
+    """Games with the same positions take the number of the first, so that intervals count them as one.
+
+    A position from no known game is a game of its own. None if those all differ.
+    """
+    numbers = np.arange(len(positions)) if game_numbers is None else game_numbers
+    by_game = np.zeros(numbers.max() + 1, np.uint64)
+    np.add.at(by_game, numbers, fingerprints(positions.states))
+    _, firsts, twins = np.unique(by_game, return_index=True, return_inverse=True)
+    return game_numbers if len(firsts) == len(by_game) else firsts[twins][numbers]
 
 
 def _proved_moves(states: States, truth: Truth, nodes: int, progress: Progress | None) -> tuple[Scores, Mask]:

@@ -8,10 +8,10 @@ import numpy as np
 from c4oracle.rl_eval.agents.loading import load_agent, truth_for
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.playing import play_out
+from c4oracle.rl_eval.suites.held_out import may_be_in_a_suite, tiny_game
 from c4oracle.rl_eval.suites.proved import PROVED_RECIPES, proved_suite
 from c4oracle.rl_eval.suites.recipes import RECIPES, Group, phases_of
 from c4oracle.rl_eval.suites.suite import Suite
-from c4oracle.rl_eval.suites.whole import every_position
 from c4oracle.solver import InputError, Truth
 from c4oracle.solver.common.arrays import Integers, Mask, first_occurrences, slices
 from c4oracle.solver.common.checks import one_of
@@ -21,7 +21,6 @@ _GAMES_PER_ROUND = 1000
 _MOST_ROUNDS = 200
 _TESTED_AT_ONCE = 100
 _GENERAL = ("standard", "quick")
-_MOST_IN_TINY_GAME = 10_000
 
 
 def make_suite(recipe: str, oracle: Truth | None = None, *, seed: int = 0, progress: Progress | None = None) -> Suite:
@@ -42,7 +41,7 @@ def make_suite(recipe: str, oracle: Truth | None = None, *, seed: int = 0, progr
     name = one_of("recipe", recipe, tuple(RECIPES))
     truth = truth_for(oracle)
     is_general = name in _GENERAL
-    if is_general and (games := every_position(truth.game, _MOST_IN_TINY_GAME)):
+    if is_general and (games := tiny_game(truth.game)):
         move_scores = truth.label_states(games.states).move_scores
         whole = Suite.of(f"all of {truth.board}", games, move_scores, phases_of(games))
         return replace(whole, is_every_position=True)
@@ -96,6 +95,9 @@ class _Picker:
         """Take positions from whole games, and return how many."""
         positions, origins = games.steps()
         before = len(self.seen)
+        is_eligible = may_be_in_a_suite(positions)
+        positions = positions[is_eligible]
+        origins = origins[is_eligible]
         is_free = np.ones(len(positions), np.bool_)
         for group, parts in zip(self.groups, self.picked, strict=True):
             missing = self.quota - sum(map(len, parts))

@@ -8,7 +8,7 @@ import numpy as np
 from c4oracle.rl_eval.agents.loading import load_agent
 from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.rl_eval.core.games import Games
-from c4oracle.rl_eval.core.playing import play_out, random_games
+from c4oracle.rl_eval.core.playing import play_out, random_games, usual_opening_plies
 from c4oracle.rl_eval.suites.suite import SelfPlay
 from c4oracle.solver import InputError, Truth
 from c4oracle.solver.common.arrays import Floats, Integers
@@ -18,7 +18,6 @@ GAMES_PER_OPPONENT = 20
 OPPONENTS = ("lookahead:2", "mcts:100", "perfect:epsilon=0.1")
 OPPONENTS_OUT_OF_REACH = ("lookahead:2", "mcts:100", "lookahead:3")
 GAMES = SELF_PLAY_GAMES + GAMES_PER_OPPONENT * len(OPPONENTS)
-_OPENING_PLIES = 4  # without them, two deterministic players have only one game
 _AGENT = 0  # its place among the players
 
 
@@ -57,7 +56,7 @@ def _positions_met(agent: Agent, truth: Truth, rng: np.random.Generator) -> _Met
     opponents = np.repeat(np.arange(len(players)), [SELF_PLAY_GAMES, *[GAMES_PER_OPPONENT] * len(OPPONENTS)])
     seating = np.column_stack([opponents, opponents])
     seating[np.arange(GAMES), np.arange(GAMES) % 2] = _AGENT
-    openings = np.where(opponents == _AGENT, min(_OPENING_PLIES, truth.game.max_plies // 4), 0)
+    openings = np.where(opponents == _AGENT, usual_opening_plies(truth.game), 0)
     played = play_out(random_games(truth.game, openings, rng), players, seating, rng)
 
     positions, origins = played.games.steps()

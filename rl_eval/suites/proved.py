@@ -10,6 +10,7 @@ import numpy as np
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.playing import run_games
 from c4oracle.rl_eval.core.probabilities import draw_actions, normalised
+from c4oracle.rl_eval.suites.held_out import may_be_in_a_suite
 from c4oracle.rl_eval.suites.suite import Proofs, Suite
 from c4oracle.solver import Game, Labels, Truth
 from c4oracle.solver.common.arrays import Actions, Array, Integers, Mask, first_occurrences
@@ -141,11 +142,12 @@ class _Collector:
         """Try about so many positions of these whole games, shared among the kinds that are not full."""
         positions, origins = games.steps()
         looks = self._looks_of(positions)
+        is_eligible = may_be_in_a_suite(positions)
         open_kinds = self.open_kinds()
         for look in self.tried:
             kinds = [kind for kind in open_kinds if kind.look == look]
             if kinds:
-                rows = np.flatnonzero(looks == look)
+                rows = np.flatnonzero(is_eligible & (looks == look))
                 count = tries * len(kinds) // len(open_kinds)
                 self._prove(self._candidates(look, positions[rows], origins[rows], count), look, kinds)
 

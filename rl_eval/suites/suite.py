@@ -11,8 +11,8 @@ import numpy as np
 from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.rl_eval.core.documents import Displayed
 from c4oracle.rl_eval.core.games import Games
-from c4oracle.solver import Game, Labels, game_for
-from c4oracle.solver.common.arrays import Array, Floats, Integers, Mask, Scores, States, distinct
+from c4oracle.solver import Labels, game_for
+from c4oracle.solver.common.arrays import Array, Floats, Integers, Mask, Scores
 from c4oracle.solver.common.outputs import PathLike, atomic_output
 
 FORMAT = 1
@@ -68,7 +68,9 @@ class Suite(Displayed):
     """For a packaged suite, or one made like it: its name without a version."""
     proofs: Proofs | None = None
     is_every_position: bool = False
-    """Whether it is the whole game, so that no position is left to train on apart from it."""
+    """Whether it is drawn from the whole game, so that no position is left to train on apart from it."""
+    excluded: int | None = None
+    """If a grade was given positions to exclude: how many of the suite's it left out."""
 
     @classmethod
     def of(cls, name: str, games: Games, move_scores: Scores, kinds: Array | None = None) -> "Suite":
@@ -87,6 +89,8 @@ class Suite(Displayed):
             self_play=None if self.self_play is None else self.self_play.part(rows),
             recipe=self.recipe,
             proofs=self.proofs,
+            is_every_position=self.is_every_position,
+            excluded=self.excluded,
         )
 
     def __repr__(self) -> str:
@@ -132,9 +136,3 @@ def packaged(name: str) -> Suite:
     with np.load(FOLDER / f"{name}.npz", allow_pickle=False) as file:
         games = Games.from_histories(game_for(str(file["size"])), file["actions"])
         return replace(Suite.of(name, games, file["move_scores"], file["kinds"]), recipe=name.rpartition("-v")[0])
-
-
-def packaged_states(game: Game) -> States:
-    """The canonical state of every position in a packaged suite of this game, sorted."""
-    suites = [suite for suite in map(packaged, packaged_names()) if suite.games.board == game.board]
-    return distinct(np.concatenate([game.start(0), *(suite.games.canonical for suite in suites)]))

@@ -38,6 +38,18 @@ def first_occurrences(values: Array) -> Integers:
     return np.sort(rows)
 
 
+def is_among(values: Array, sorted_values: Array) -> Mask:
+    """As `np.isin`, without sorting again."""
+    return np.asarray(sorted_values.searchsorted(values, "right") > sorted_values.searchsorted(values, "left"))
+
+
 def slices(count: int, size: int) -> list[slice]:
     """Cut `count` rows into runs of at most `size`."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def is_repeat(values: Array) -> Mask:
+    """Where a value, or a row of them, has appeared before."""
+    repeats = np.ones(len(values), np.bool_)
+    repeats[np.unique(values, return_index=True, axis=0)[1]] = False
+    return repeats

@@ -64,6 +64,15 @@ def require_extra(module: str, extra: str, purpose: str) -> Any:
         raise InputError(f"{purpose} needs the '{extra}' extra: pip install 'c4oracle[{extra}]'") from None
 
 
+def require_version(module: Any, least: str, purpose: str) -> None:
+    """Refuse an imported library that is older than `least`."""
+    from packaging.version import Version
+
+    if Version(str(module.__version__)) < Version(least):
+        name = module.__name__
+        raise InputError(f"{purpose} needs {name} {least} or later, not {module.__version__}: pip install -U {name}")
+
+
 def named_keywords(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Hold a function that ends in `**options: Unpack[Options]` to the keys of that TypedDict.
 

@@ -51,7 +51,7 @@ def check_output(path: PathLike, *inputs: PathLike | None) -> None:
         raise InputError(f"cannot write {path}: no permission to write in {target.parent}")
     if any(target in paths for paths in _in_use.copy().values()):
         raise InputError(f"cannot write {path}: it is the database or cache that is in use")
-    input_files = [source for source in inputs if source and os.path.isfile(source)]
+    input_files = filter(os.path.isfile, (os.path.expanduser(source) for source in inputs if source))
     if target.exists() and any(target.samefile(source) for source in input_files):
         raise InputError(f"cannot write {path}: it is also an input")
 

@@ -90,7 +90,8 @@ def test_labelling_a_samples_observations_gives_its_scores(run, sampled, tmp_pat
 def test_a_saved_match_is_reviewed(run, tmp_path):
     games = tmp_path / "games.csv"
     page = tmp_path / "review.html"
-    match = run("match", "perfect", "random", "--games", 4, "--first", "a", "--save", games, "--json", "-")
+    options = "--games", 4, "--first", "a", "--openings", 0
+    match = run("match", "perfect", "random", *options, "--save", games, "--json", "-")
     assert json.loads(match.stdout)["wins"] == 4
 
     review = run("review", games, "--json", "-", "--html", page)

@@ -40,12 +40,6 @@ def test_a_split_that_does_not_fit_leaves_the_old_one_whole(tmp_path, extension)
     assert contents_of(tmp_path) == before
 
 
-def test_a_part_of_an_earlier_split_is_pointed_out(run):
-    run("sample", "-o", "set.csv", "-n", 30, "--max-ply", 10, "--split", "1,1,1")
-    again = run("sample", "-o", "set.csv", "-n", 30, "--max-ply", 10, "--split", "1,1")
-    assert "set.test.csv is no part of this split" in again.stderr
-
-
 @posix_only
 def test_a_grades_files_appear_together_and_its_text_is_printed_anyway(tmp_path):
     arguments = ["grade", "centre", "--limit", 20, "--json", "r.json", "--save-positions", "p.jsonl"]

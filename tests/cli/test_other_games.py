@@ -90,11 +90,6 @@ def test_a_packages_observations_are_read_back(run, tmp_path, encoding):
     assert [int(line.split()[-1]) for line in lines] == scores
 
 
-def test_mining_does_not_claim_to_hold_out_a_suite_that_is_not_packaged(run, tmp_path):
-    mined = run("mine", "random", "-n", 5, "-o", tmp_path / "found.csv", "--board", "tictactoe")
-    assert "may be in the one that you grade on" in mined.stderr
-
-
 def test_an_agent_that_returns_a_row_and_a_column_is_told_what_to_return():
     with pytest.raises(AgentError, match=r"row \* 4 \+ column"):
         load_agent(lambda board: (1, 1), Solver("4x3:3:free"), single=True, encoding="canonical").move("")

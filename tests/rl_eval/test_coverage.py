@@ -58,7 +58,9 @@ def test_a_rating():
     opponents = np.array([0, 174, 522, 715, 835, 1114, 1121, 1520])
     games = np.full(8, 20)
     chances = 1 / (1 + 10 ** ((opponents - 800) / 400))
-    assert coverage(lambda rng: rating(opponents, rng.binomial(games, chances), games), 800) >= LEAST_COVERAGE
+    assert (
+        coverage(lambda rng: rating(opponents, rng.binomial(games, chances), games, games.sum()), 800) >= LEAST_COVERAGE
+    )
 
 
 @pytest.fixture(scope="module")
@@ -129,18 +131,19 @@ def width(estimate):
 
 
 def test_a_files_game_column_is_used(tmp_path):
-    moves = load_suite("tactics").games[load_suite("tactics").games.plies > 24].moves()[:40]
-    rows = [f"{text},g{game}\n" for game, text in enumerate(moves) for _ in range(16)]
+    late = load_suite("standard")[load_suite("standard").games.plies > 24][:640]
+    alike_together = late.games[np.argsort(late.labels.scores, kind="stable")]
+    rows = [f"{text},g{row // 16}\n" for row, text in enumerate(alike_together.moves())]
     widths = {}
     for column in ("Game", "note"):
         (tmp_path / "suite.csv").write_text(f"moves,{column}\n" + "".join(rows))
         metrics = grade("lookahead:1", tmp_path / "suite.csv").metrics
-        widths[column] = np.array([width(metrics[name]) for name in ("good_move_rate", "score_regret", "value_mse")])
+        widths[column] = np.array([width(metrics[name]) for name in ("good_move_rate", "value_mse", "value_bias")])
     assert (widths["Game"] > 2 * widths["note"]).all()
 
 
 def test_a_reviews_accuracy_counts_games(oracle_6x4):
-    flawless = match("perfect", "perfect", games=8, oracle=oracle_6x4).records
+    flawless = match("perfect", "perfect", games=8, openings=0, oracle=oracle_6x4).records
     games = ["2222333344445"] + [game.moves for game in flawless]
     (one_player, _) = review(games, oracle=oracle_6x4).players
     moves_alone = intervals.rate(np.arange(one_player.moves) >= one_player.blunders)

@@ -2,6 +2,8 @@
 
 import gc
 import shlex
+import signal
+import subprocess
 import sys
 
 import numpy as np
@@ -14,7 +16,7 @@ from c4oracle.rl_eval.agents.engines import request_lines
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.solver import game_for
 from c4oracle.solver.common.progress import watching
-from tests.support import ROOT, run_python, wait_for
+from tests.support import COMMAND, ROOT, run_python, wait_for
 
 PROGRAM = """
 import json, os, subprocess, sys, time
@@ -170,3 +172,13 @@ def test_a_slow_engine_runs_in_copies_that_keep_their_rows(monkeypatch):
     pool.close()
     assert {row: int(echo) for row, (echo, _) in replies.items()} == {row: row for row in range(12)}
     assert len({process for _, process in replies.values()}) == 3
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGHUP])
+def test_an_engine_in_mid_move_ends_with_the_command(engine, tmp_path, ending):
+    agent = engine("open('id', 'w').write(str(os.getpid())); time.sleep(600)")
+    with subprocess.Popen([*COMMAND, "grade", agent, "--move-time", "600"], stderr=subprocess.DEVNULL) as command:
+        wait_for(lambda: (tmp_path / "id").exists() and (tmp_path / "id").read_text())
+        assert is_running(tmp_path / "id")
+        command.send_signal(ending)
+    wait_for(lambda: not is_running(tmp_path / "id"), seconds=30)

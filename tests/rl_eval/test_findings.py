@@ -164,3 +164,11 @@ def test_a_remedy_that_is_given_to_all_agents_shows_in_their_names():
 
 def test_a_search_that_cannot_be_tried_is_noted():
     assert grade("lookahead:1", "tactics", try_simulations=5).notes[-1].startswith("No search was tried")
+
+
+def test_a_sentence_on_slips_gives_the_metrics_of_its_names():
+    pytest.importorskip("onnxruntime")
+    report = grade("alphazero:1", "quick", check_wiring=False)
+    missed, costly = (report.metrics[name].estimate for name in ("missed_win_rate", "costly_missed_win_rate"))
+    assert missed > costly + 0.1
+    assert any(f"it misses {missed:.0%} of such wins, {costly:.0%} at a cost" in text for text in report.findings)

@@ -130,7 +130,7 @@ def test_illegal_moves_are_counted_in_every_position(suite, oracle_4x4, make_lar
 
 @pytest.mark.parametrize("answered", [100, 500])
 def test_an_interrupted_grade_has_the_same_figures(suite, oracle_4x4, make_large, monkeypatch, answered):
-    monkeypatch.setattr("c4oracle.rl_eval.grading.asking.next_chunk_size", lambda *_: 64)
+    monkeypatch.setattr("c4oracle.rl_eval.grading.asking.chunk_size", lambda *_: 64)
 
     def stop(stage, done, total):
         if done >= answered:

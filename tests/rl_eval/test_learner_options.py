@@ -9,12 +9,13 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
-from c4oracle.rl_eval import AlphaZeroSettings, TdSettings
+from c4oracle.rl_eval import AlphaZeroSettings, TdSettings, load_suite
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.playing import random_games
 from c4oracle.rl_eval.learning.patterns import ExploringRarities, PatternCounts
 from c4oracle.rl_eval.learning.teaching import Teacher
 from c4oracle.rl_eval.learning.training import make_learner
+from c4oracle.rl_eval.suites.held_out import is_held_out
 from c4oracle.solver import Position
 from tests.free_game import TIC_TAC_TOE
 from tests.rl_eval.scripted import GAME, always_plays, two_short_games
@@ -154,7 +155,7 @@ def test_alphazero_adds_the_oracles_loss_by_its_weight(torch, oracle):
 @pytest.mark.slow
 def test_the_teacher_says_nothing_of_a_graded_position_or_its_image(oracle):
     teacher = Teacher(oracle)
-    graded = teacher.graded_on[::500]
+    graded = load_suite("standard").games.states[::500]
     images = GAME.transform(graded, GAME.symmetries[0])
     assert teacher.good_moves(np.concatenate([graded, images])).all()
 
@@ -163,7 +164,7 @@ def test_the_teacher_says_nothing_of_a_graded_position_or_its_image(oracle):
 def test_a_slow_win_is_a_good_move_too(oracle_4x4, rng):
     states = random_games(oracle_4x4.game, np.full(300, 9), rng).states
     teacher = Teacher(oracle_4x4)
-    states = states[teacher.may_label(states)]
+    states = states[~is_held_out(Games(oracle_4x4.game, states))]
     exact = oracle_4x4.label_states(states)
     keeps_the_value = exact.legal & (np.sign(exact.move_scores) == exact.values[:, None])
     assert (keeps_the_value != exact.best).any()

@@ -13,7 +13,6 @@ from c4oracle.rl_eval.learning import teaching
 from c4oracle.rl_eval.learning.patterns import PatternCounts
 from c4oracle.rl_eval.learning.settings import SETTINGS
 from c4oracle.rl_eval.learning.training import make_learner
-from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver import InputError, game_for
 from tests.support import FIXTURES
 
@@ -95,17 +94,17 @@ def test_patterns_shrink_to_fit_a_narrow_board():
 
 
 @pytest.mark.slow
-def test_nothing_is_kept_back_in_a_game_that_the_suite_fills(caplog):
+def test_nothing_is_kept_back_in_a_game_that_the_suite_fills():
     teacher = teaching.Teacher(Oracle(board="tictactoe"))
-    assert teacher.may_label(some_games("tictactoe", 3).states).all()
-    assert "taught those that it is graded on" in caplog.text
+    is_taught, _ = teacher.move_scores(some_games("tictactoe", 3).states)
+    assert is_taught.all()
 
 
 @pytest.mark.slow
 def test_only_proved_positions_are_taught(monkeypatch):
     graded, open_four, empty = "a1b1", "b4a1c4g1d4a7e4g7", ""
     games = Games.of(game_for(GOMOKU), [graded, open_four + "d1", empty])
-    monkeypatch.setattr(teaching, "load_suite", lambda *_: Suite.of("quick", games[:1], np.zeros((1, 49), np.int8)))
+    monkeypatch.setattr(teaching, "is_held_out", lambda asked: asked.plies == len(graded) // 2)
     teacher = teaching.Teacher(Oracle(board=GOMOKU))
     is_taught, scores = teacher.move_scores(games.states, weak=True)
     assert is_taught.tolist() == [False, True, False]

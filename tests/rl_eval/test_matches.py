@@ -27,7 +27,7 @@ def from_openings(oracle_6x4):
 
 
 def test_perfect_wins_a_won_game(oracle_6x4):
-    assert match("perfect", "mcts:50", 40, first="b", oracle=oracle_6x4).wins == 40
+    assert match("perfect", "mcts:50", 40, first="b", openings=0, oracle=oracle_6x4).wins == 40
 
 
 def test_only_the_weaker_side_blunders(from_openings):
@@ -73,7 +73,7 @@ def test_a_match_reports_its_progress_and_can_be_cancelled(oracle_6x4):
 
 
 def test_odds_of_three_to_one_are_191_points():
-    found = rating(opponents=np.array([100]), points=np.array([75]), games=np.array([100]))
+    found = rating(opponents=np.array([100]), points=np.array([75]), games=np.array([100]), distinct_games=100)
     assert found.estimate == 291
     assert 200 < found.low < 230
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from c4oracle.rl_eval import load_agent, mine_mistakes
-from c4oracle.rl_eval.suites.suite import packaged_states
+from c4oracle.rl_eval.suites.held_out import is_held_out
 from c4oracle.solver import InputError, Position
 from tests import naive
 from tests.free_game import TicTacToeTruth
@@ -13,7 +13,7 @@ from tests.support import BAD_INPUT
 
 @pytest.fixture(scope="module")
 def mined(oracle_4x4):
-    return mine_mistakes("centre", 150, others=50, oracle=oracle_4x4)
+    return mine_mistakes("centre", 150, others=50, seed=0, oracle=oracle_4x4)
 
 
 def test_it_finds_as_many_as_were_asked_for(mined):
@@ -41,20 +41,20 @@ def test_no_position_or_twin_comes_twice(mined):
 
 
 def test_a_seed_fixes_the_positions(mined, oracle_4x4):
-    assert mine_mistakes("centre", 150, others=50, oracle=oracle_4x4).moves == mined.moves
+    assert mine_mistakes("centre", 150, others=50, oracle=oracle_4x4, seed=0).moves == mined.moves
     assert mine_mistakes("centre", 150, others=50, oracle=oracle_4x4, seed=1).moves != mined.moves
 
 
 def test_the_packaged_suites_are_left_out(oracle):
     openings = mine_mistakes("random", 50, others=50, max_ply=4, oracle=oracle)
     assert openings.games.plies.max() == 4
-    assert not np.isin(openings.games.canonical, packaged_states(oracle.game)).any()
+    assert not is_held_out(openings.games).any()
 
 
 def test_a_users_own_test_set_is_left_out_with_its_twins(mined, oracle_4x4, tmp_path):
     twins = [Position.from_moves(moves, "4x4").mirror().to_moves() for moves in mined.moves]
     (tmp_path / "test.csv").write_text("\n".join(["id,moves", *(f"x,{moves}" for moves in twins)]))
-    fresh = mine_mistakes("centre", 150, others=50, exclude=tmp_path / "test.csv", oracle=oracle_4x4)
+    fresh = mine_mistakes("centre", 150, others=50, exclude=tmp_path / "test.csv", seed=0, oracle=oracle_4x4)
     assert not np.isin(fresh.games.canonical, mined.games.canonical).any()
 
 

@@ -170,9 +170,19 @@ def test_an_attribute_is_not_a_model_file():
     assert not is_model_file(Path("agent.py:player.model"))
 
 
+def test_an_archive_with_no_policy_is_no_model(tmp_path):
+    for name, member in (("logs.zip", "events"), ("ppo.zip", "policy.pth")):
+        with zipfile.ZipFile(tmp_path / name, "w") as archive:
+            archive.writestr(member, "")
+    assert model_files(tmp_path) == [tmp_path / "ppo.zip"]
+
+
 @pytest.mark.parametrize(
     ("names", "expected"),
-    [(["a.pt", "logs.zip", "games.h5"], ["a.pt"]), (["ppo_10.zip", "ppo_9.zip", "x.pkl"], ["ppo_9.zip", "ppo_10.zip"])],
+    [
+        (["a.pt", "b.zip", "c.keras"], ["a.pt", "b.zip", "c.keras"]),
+        (["ppo_10.zip", "ppo_9.zip", "x.pkl"], ["ppo_9.zip", "ppo_10.zip"]),
+    ],
 )
 def test_a_folder_stands_for_its_models(names, expected, tmp_path):
     for name in names:

@@ -36,14 +36,14 @@ def test_a_grade_sees_every_symmetry():
 
 
 def test_perfect_players_draw():
-    assert match("perfect", "perfect:ties=centre", 20, oracle=TRUTH).draws == 20
+    assert match("perfect", "perfect:ties=centre", 20, openings=0, oracle=TRUTH).draws == 20
 
 
 def test_a_match_finds_the_blunders():
-    result = match("perfect", first_free_cell, 20, oracle=TRUTH)
+    result = match("perfect", first_free_cell, 20, openings=0, oracle=TRUTH)
     assert result.losses == 0
     assert result.sides["a"].analysis.first_blunder_ply is None
-    assert result.sides["b"].analysis.first_blunder_ply.n == result.wins > 0
+    assert result.sides["b"].analysis.games_with_a_blunder == result.wins > 0
 
 
 def test_exploit_proves_perfect_play_and_beats_the_rest():

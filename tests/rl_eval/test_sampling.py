@@ -12,7 +12,7 @@ from c4oracle.solver import InputError, game_for
 @pytest.fixture(scope="module", params=[(), ("random", "lookahead:2")], ids=["uniform", "played"])
 def options(request, oracle_6x4):
     choice = {"min_ply": 6, "max_ply": 18, "players": request.param, "balance": True}
-    return choice | {"encoding": "planes", "oracle": oracle_6x4}
+    return choice | {"encoding": "planes", "seed": 0, "oracle": oracle_6x4}
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +63,7 @@ def test_a_set_is_seeded_and_balanced(options, tmp_path):
 
 def test_too_few_positions_are_refused(oracle_6x4, tmp_path):
     with pytest.raises(InputError, match="found only 4 distinct"):
-        sample(tmp_path / "few.csv", 10, max_ply=1, oracle=oracle_6x4)
+        sample(tmp_path / "few.csv", 10, max_ply=1, exclude_suites=False, oracle=oracle_6x4)
 
 
 def test_uniform_positions_are_uniform():

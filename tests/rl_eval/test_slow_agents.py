@@ -10,7 +10,7 @@ import pytest
 
 from c4oracle.rl_eval import AgentError, compare, grade, load_agent, load_report, load_suite
 from c4oracle.rl_eval.grading import asking, entrants
-from c4oracle.rl_eval.grading.asking import LARGEST_CHUNK, next_chunk_size
+from c4oracle.rl_eval.grading.asking import LARGEST_CHUNK, chunk_size
 from c4oracle.rl_eval.grading.report import GradeInterrupted
 from c4oracle.rl_eval.suites.parts import balanced_rows
 from c4oracle.solver import InputError
@@ -83,19 +83,16 @@ def test_without_the_mirror_pass_each_position_is_asked_once(quick):
     assert agent.asked == 50
 
 
-@pytest.mark.parametrize(
-    ("size", "seconds", "so_far", "expected"),
-    [(32, 0, 0, 256), (1024, 0.01, 1, LARGEST_CHUNK), (32, 64, 64, 4), (2, 4, 4, 2), (8, 1, 900, 64)],
-)
-def test_chunks_grow_while_they_are_quick(size, seconds, so_far, expected):
-    assert next_chunk_size(size, seconds, so_far, smallest=2) == expected
+@pytest.mark.parametrize(("answered", "size"), [(0, 32), (224, 32), (256, 256), (2048, 2048), (10**6, LARGEST_CHUNK)])
+def test_chunks_grow_with_the_answers(answered, size):
+    assert chunk_size(load_agent("random"), answered) == size
 
 
 @pytest.mark.parametrize("agent", ["mcts:10", "lookahead:2", "random"])
-def test_a_built_ins_seeded_grade_does_not_depend_on_its_speed(quick, agent, monkeypatch):
+def test_a_built_ins_seeded_grade_does_not_depend_on_its_chunks(quick, agent, monkeypatch):
     unshuffled = replace(quick[:100], recipe=None)
     as_usual = grade(agent, unshuffled).data
-    monkeypatch.setattr(asking, "next_chunk_size", lambda size, seconds, so_far, smallest: smallest)
+    monkeypatch.setattr(asking, "_GROWTH", 2)
     assert grade(agent, unshuffled).data == as_usual
 
 
@@ -147,8 +144,10 @@ def files(tmp_path, monkeypatch):
     """Three files that each load as `centre`, and a log of what becomes of those agents."""
     events = []
 
-    def load(agent, truth, **settings):
-        loaded = load_agent("centre" if agent in paths else agent, truth, **settings)
+    really_load = entrants.Loader.load
+
+    def load(loader, agent, name):
+        loaded = really_load(loader, "centre" if agent in paths else agent, name)
         events.append("load")
         loaded.close = lambda: events.append("close")
         weakref.finalize(loaded, events.append, "free")
@@ -157,7 +156,7 @@ def files(tmp_path, monkeypatch):
     paths = [tmp_path / f"{name}.onnx" for name in "abc"]
     for path in paths:
         path.touch()
-    monkeypatch.setattr(entrants, "load_agent", load)
+    monkeypatch.setattr(entrants.Loader, "load", load)
     return paths, events
 
 
