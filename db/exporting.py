@@ -21,6 +21,7 @@ def export(
     path: PathLike | None = None,
     *,
     format: str | None = None,
+    weak: bool = False,
     min_ply: int = 0,
     max_ply: int | None = None,
     progress: Progress | None = None,
@@ -34,6 +35,7 @@ def export(
         output: The file to write. `-` is stdout.
         path: A database or cache. The default is `C4ORACLE_DB`, or else the packaged database.
         format: `csv`, `jsonl` or `npz`. The default is the output's extension, or CSV for stdout.
+        weak: Write who wins, as `value` or `values`, for every position of which it stores that.
         min_ply: The first ply to write.
         max_ply: The last. The default is the deepest.
         progress: Called with the stage, `exporting`, the positions written, and their total.
@@ -48,7 +50,7 @@ def export(
     ['moves,ply,score', ',0,1', '1,1,2']
     """
     format = _export_format(output, format)
-    table = Table(database_path(path), kept_blocks=KEPT_FOR_A_SCAN)
+    table = Table(database_path(path), kept_blocks=KEPT_FOR_A_SCAN, weak=weak)
     check_output(output, table.path)
     plies = _stored_plies(table, min_ply, max_ply)
     columns_of = _array_columns if format == "npz" else _text_columns
@@ -57,7 +59,7 @@ def export(
         for ply in plies:
             for block in table.scan(ply):
                 exact = block.part(is_exact(block.scores))
-                write(columns_of(table.game, ply, exact))
+                write(columns_of(table.game, ply, exact, "value" if weak else "score"))
                 stage.advance(len(exact.keys))
     return stage.done
 
@@ -75,13 +77,14 @@ def _stored_plies(table: Table, min_ply: int, max_ply: int | None) -> list[int]:
     last = table.board.cells if max_ply is None else max_ply
     plies = [ply for ply in table.plies if min_ply <= ply <= last]
     if not plies:
-        raise InputError(f"{table.path} holds no position in the plies asked for")
+        only_who_wins = "; where it knows only who wins, --weak writes that" if table.manifest.weak else ""
+        raise InputError(f"{table.path} holds no position in the plies asked for{only_who_wins}")
     return plies
 
 
-def _text_columns(game: Game, ply: int, block: Block) -> Columns:
-    return {"moves": game.move_strings(block.keys), "ply": np.full_like(block.scores, ply), "score": block.scores}
+def _text_columns(game: Game, ply: int, block: Block, name: str) -> Columns:
+    return {"moves": game.move_strings(block.keys), "ply": np.full_like(block.scores, ply), name: block.scores}
 
 
-def _array_columns(game: Game, ply: int, block: Block) -> Columns:
-    return {"boards": game.cells(block.keys), "plies": np.full_like(block.scores, ply), "scores": block.scores}
+def _array_columns(game: Game, ply: int, block: Block, name: str) -> Columns:
+    return {"boards": game.cells(block.keys), "plies": np.full_like(block.scores, ply), f"{name}s": block.scores}

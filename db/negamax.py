@@ -27,4 +27,4 @@ def negamax(table: Table, keys: Keys) -> Scores:
     move_scores = np.full(legal.shape, NO_SCORE, np.int8)
     move_scores[legal] = np.where(child_scores == NO_SCORE, _UNKNOWN_MOVE, -child_scores)
     best = move_scores.max(axis=1, initial=NO_SCORE)
-    return np.where(best == _UNKNOWN_MOVE, np.int8(NO_SCORE), best)
+    return table.clamped(np.where(best == _UNKNOWN_MOVE, np.int8(NO_SCORE), best))

@@ -15,7 +15,8 @@ from c4oracle.solver.board import STANDARD
 from c4oracle.solver.common.arrays import Scores, States
 from c4oracle.solver.common.outputs import PathLike
 from c4oracle.solver.common.resources import CLIENTS_SHARE, DEFAULT_MEMORY, MB, at_most_share, parse_memory
-from c4oracle.solver.scores import NO_SCORE
+from c4oracle.solver.games import bitboards
+from c4oracle.solver.scores import MAX_SCORE, NO_SCORE
 
 if TYPE_CHECKING:
     from c4oracle.db.pools import Cluster
@@ -108,10 +109,33 @@ class Oracle(Solver):
     def stored_scores(self, states: States) -> Scores:
         return self.database.lookup(states) if self.database else super().stored_scores(states)
 
+    def stored_values(self, states: States) -> Scores | None:
+        if not self.database or not self.database.manifest.weak:
+            return None
+        weak = self.database.weak_table(int(self.game.plies(states).min()))
+        return weak.lookup(states) if weak else None
+
+    def _stored_value(self, key: int) -> int:
+        if not self.database or not self.database.manifest.weak:
+            return NO_SCORE
+        if not self.board.is_tuned:
+            values = self.stored_values(self.game.canonical(self.game.state_of(key)))
+            return NO_SCORE if values is None else int(values[0])
+        occupied = bitboards.filled(self.board, key)
+        weak = self.database.weak_table(occupied.bit_count())
+        return weak.score_of(key, occupied) if weak else NO_SCORE
+
     def stored_score(self, key: int, occupied: int) -> int:
         return self.database.score_of(key, occupied) if self.database else NO_SCORE
 
     def search_briefly(self, key: int, low: int, high: int) -> int:
+        value = self._stored_value(key)
+        if value != NO_SCORE:
+            least = value if value >= 0 else -MAX_SCORE
+            most = value if value <= 0 else MAX_SCORE
+            low, high = (min(max(bound, low), high) for bound in (least, most))
+            if low == high:
+                return low
         if self.cache:
             return search_briefly_and_record(key, low, high, self.searcher, self.cache)
         return self.searcher.search_briefly(key, low, high)

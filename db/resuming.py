@@ -30,6 +30,9 @@ class _CachedTruth(Truth):
     def stored_scores(self, states: States) -> Scores:
         return self._oracle.stored_scores(states)
 
+    def stored_values(self, states: States) -> Scores | None:
+        return self._oracle.stored_values(states)
+
     def prove_moves(self, states: States, nodes: int) -> tuple[Scores, Mask]:
         if self.board.is_all_in_reach:
             return super().prove_moves(states, nodes)

@@ -1,8 +1,9 @@
 """What a database holds."""
 
-from dataclasses import asdict, astuple, dataclass, fields
+from dataclasses import asdict, astuple, dataclass, field, fields
 from typing import Any, TypedDict
 
+from c4oracle.db.format.manifest import Region
 from c4oracle.db.format.table import KEPT_FOR_A_SCAN, Table
 from c4oracle.db.locate import database_path
 from c4oracle.db.outcomes import Outcomes, count_outcomes, count_up_to_symmetry
@@ -28,9 +29,9 @@ class Info:
         format: The number of the file format.
         board: The board size, such as "7x6".
         root: The move string that all its positions follow.
-        depth: The depth of the widest region; None for a cache.
+        depth: The depth of the widest region of exact scores; None if it has none, as in a cache.
         regions: The `root` and `depth` of each region asked for, the widest first.
-        complete: Whether every position of every region has its score.
+        complete: Whether every position of every region has its score, or in a weak one its value.
         positions: Unfinished positions with a score; symmetric twins count once.
         unsolved: Positions that are listed and have no score yet.
         bytes: The size of the file.
@@ -38,6 +39,8 @@ class Info:
         outcomes: The counts for each ply, if they were asked for.
         up_to_symmetry: The positions in `outcomes`, finished games included, with symmetric twins as one.
             None without `outcomes`, and on the tuned engine's boards, whose files are too large to scan for it.
+        weak_regions: The regions in which it knows who wins, beyond `regions`.
+        weak_positions: The positions of those with a value and no score.
     """
 
     path: str
@@ -54,18 +57,23 @@ class Info:
     cpu_seconds: float
     outcomes: list[Outcomes]
     up_to_symmetry: int | None = None
+    weak_regions: list[RegionInfo] = field(default_factory=list)
+    weak_positions: int = 0
 
     def __repr__(self) -> str:
         holding = f"{self.board} {self.kind}"
         if self.depth is not None:
             holding += f" to ply {self.depth}"
+        if self.weak_regions:
+            holding += f", weak to ply {self.weak_regions[0]['depth']}"
         if self.root:
             holding += f" under {self.root}"
         state = "complete" if self.complete else "incomplete"
         return f"<Info of {self.path!r}: {holding}, {self.positions:,} positions, {state}>"
 
     def _repr_html_(self) -> str:
-        facts = {name: value for name, value in vars(self).items() if name not in ("path", "regions", "outcomes")}
+        not_facts = ("path", "regions", "outcomes", "weak_regions")
+        facts = {name: value for name, value in vars(self).items() if name not in not_facts}
         if self.up_to_symmetry is None:
             del facts["up_to_symmetry"]
         headings = [member.name for member in fields(Outcomes)]
@@ -98,22 +106,39 @@ def info(path: PathLike | None = None, *, outcomes: bool = True) -> Info:
 
 def describe(table: Table, outcomes: bool) -> Info:
     """As `info`, for a file that is open."""
-    counts = count_outcomes(table, Stage(None, "counting outcomes")) if outcomes else []
+    weak = table.weak_table()
+    tables = [table, weak] if weak else [table]
     manifest = table.manifest
-    widest = manifest.regions[0] if manifest.regions else None
+    widest = next((region for each in tables for region in each.manifest.regions), None)
+    weak_regions = [region for region in weak.manifest.regions if region not in manifest.regions] if weak else []
     return Info(
         path=str(table.path),
         kind=manifest.kind,
         format=manifest.format,
         board=str(manifest.board),
         root=widest.root if widest else "",
-        depth=widest.depth if widest else None,
-        regions=[RegionInfo(root=region.root, depth=region.depth) for region in manifest.regions],
-        complete=manifest.complete,
+        depth=manifest.regions[0].depth if manifest.regions else None,
+        regions=list(map(_region_info, manifest.regions)),
+        complete=all(each.manifest.complete for each in tables),
         positions=sum(map(table.count_solved, table.plies)),
-        unsolved=manifest.positions - manifest.solved,
+        unsolved=sum(each.manifest.positions - each.manifest.solved for each in tables),
         bytes=table.path.stat().st_size,
-        cpu_seconds=round(manifest.cpu_seconds, 1),
-        outcomes=counts,
-        up_to_symmetry=count_up_to_symmetry(table) if outcomes and not table.board.is_tuned else None,
+        cpu_seconds=round(sum(each.manifest.cpu_seconds for each in tables), 1),
+        outcomes=_fullest_outcomes(tables) if outcomes else [],
+        up_to_symmetry=max(map(count_up_to_symmetry, tables)) if outcomes and not table.board.is_tuned else None,
+        weak_regions=list(map(_region_info, weak_regions)),
+        weak_positions=sum(max(weak.count_solved(ply) - table.count_solved(ply), 0) for ply in weak.plies)
+        if weak
+        else 0,
     )
+
+
+def _region_info(region: Region) -> RegionInfo:
+    return RegionInfo(root=region.root, depth=region.depth)
+
+
+def _fullest_outcomes(tables: list[Table]) -> list[Outcomes]:
+    """For each ply, those of the table that has solved the most of it."""
+    rows = [row for table in tables for row in count_outcomes(table, Stage(None, "counting outcomes"))]
+    rows.sort(key=lambda row: (row.ply, row.won + row.drawn + row.lost))
+    return list({row.ply: row for row in rows}.values())

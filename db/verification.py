@@ -8,6 +8,7 @@ import numpy as np
 
 from c4oracle.db.errors import DatabaseError
 from c4oracle.db.format.blocks import BARE_WIN, EMPTY, Block, joined
+from c4oracle.db.format.layers import count_positions
 from c4oracle.db.format.manifest import DATABASE
 from c4oracle.db.format.table import Table
 from c4oracle.db.locate import database_path
@@ -20,7 +21,7 @@ from c4oracle.solver.common.checks import one_of
 from c4oracle.solver.common.outputs import PathLike
 from c4oracle.solver.common.progress import Progress, Stage
 from c4oracle.solver.games.bitboards import Keys
-from c4oracle.solver.scores import MAX_SCORE, NO_SCORE
+from c4oracle.solver.scores import NO_SCORE
 
 LEVELS = ("checksums", "negamax", "search")
 DEFAULT_SAMPLE = 200
@@ -39,6 +40,8 @@ class Verification:
         positions: The positions with a score.
         negamax_checked: Those that agree with their children.
         searched: Those that agree with a fresh search.
+        weak_digest: As `digest`, of the values in a weak table's own plies; None if it has no such table.
+        weak_positions: The positions of those plies. `negamax_checked` and `searched` count them too.
     """
 
     path: str
@@ -48,6 +51,8 @@ class Verification:
     positions: int
     negamax_checked: int
     searched: int
+    weak_digest: str | None = None
+    weak_positions: int = 0
 
     def _repr_html_(self) -> str:
         facts = {name: value for name, value in vars(self).items() if name != "path"}
@@ -76,7 +81,7 @@ def verify(
             `negamax`: every position above the deepest ply agrees with its children, none is missing,
             and the counts that `info` gives are right.
             `search`: a random sample of the other positions gets the same scores from a fresh search.
-        sample: The size of that sample.
+        sample: The size of that sample. A weak table has one of its own.
         seed: Fixes the sample.
         threads: The threads to search with. The default is the usable cores.
         progress: Called with the stage, `checking` or `searching`, the positions done, and their total.
@@ -95,22 +100,34 @@ def verify(
         raise InputError(f"the sample must be 0 positions or more, not {sample}")
     table = Table(database_path(path))
     solver = Solver(table.board, threads=threads, max_nodes=0)  # a build has no budget either
-    scan = _Scan(table, level, _Sample(sample, seed))
-    scan.run(progress)
-    if level != "checksums":
-        _check_roots(table)
-    if scan.counter:
-        _check_outcomes(table, scan.counter)
-    _check_by_search(table, scan.sample.drawn, solver, progress)
+    exact = _Scan(table, level, _Sample(sample, seed))
+    weak_table = table.weak_table()
+    weak = _Scan(weak_table, level, _Sample(sample, seed), _first_own_ply(weak_table, table)) if weak_table else None
+    scans = [exact, weak] if weak else [exact]
+    for scan in scans:
+        scan.run(progress)
+        if level != "checksums":
+            _check_roots(scan.table)
+        if scan.counter:
+            _check_outcomes(scan.table, scan.counter, scan.first_ply)
+        _check_by_search(scan.table, scan.sample.drawn, solver, progress)
     return Verification(
         path=str(table.path),
         level=level,
-        complete=table.manifest.complete,
-        digest=scan.digest.hexdigest(),
-        positions=scan.solved,
-        negamax_checked=scan.negamax_checked,
-        searched=len(scan.sample.drawn.keys),
+        complete=all(scan.table.manifest.complete for scan in scans),
+        digest=exact.digest.hexdigest(),
+        positions=exact.solved,
+        negamax_checked=sum(scan.negamax_checked for scan in scans),
+        searched=sum(len(scan.sample.drawn.keys) for scan in scans),
+        weak_digest=weak.digest.hexdigest() if weak else None,
+        weak_positions=weak.solved if weak else 0,
     )
+
+
+def _first_own_ply(weak: Table, exact: Table) -> int:
+    """Before it, a weak table has the exact one's blocks."""
+    own_plies = (ply for ply in weak.plies if weak.manifest.layers[ply] != exact.manifest.layers.get(ply))
+    return next(own_plies, weak.board.cells + 1)
 
 
 class _Sample:
@@ -130,9 +147,13 @@ class _Sample:
 
 
 class _Scan:
-    """One pass over all the blocks, with the checks that a level asks for."""
+    """One pass over the blocks from `first_ply` on, with the checks that a level asks for.
 
-    def __init__(self, table: Table, level: str, sample: _Sample) -> None:
+    The ply before that is checked only against its children.
+    """
+
+    def __init__(self, table: Table, level: str, sample: _Sample, first_ply: int = 0) -> None:
+        self.first_ply = first_ply
         self.table = table
         self.uses_negamax = level != "checksums" and table.manifest.kind == DATABASE
         self.draws_sample = level == "search"
@@ -144,22 +165,29 @@ class _Scan:
 
     def run(self, progress: Progress | None) -> None:
         stage = Stage(progress, "checking")
-        for ply in self.table.plies:
+        earliest = self.first_ply - 1 if self.uses_negamax else self.first_ply
+        plies = [ply for ply in self.table.plies if ply >= earliest]
+        for ply in plies:
             for block in self.table.scan(ply):
                 _check_keys(self.table, ply, block.keys)
                 self._check_scores(ply, block.solved())
                 if self.counter:
                     self.counter.add(ply, block)
-                stage.total = self.table.manifest.positions  # it grows if a build is running
+                layers = self.table.manifest.layers  # they grow if a build is running
+                stage.total = self.table.manifest.positions - sum(
+                    count_positions(layers[early]) for early in layers if early < earliest
+                )
                 stage.advance(len(block.keys))
 
     def _check_scores(self, ply: int, block: Block) -> None:
-        self.solved += len(block.keys)
-        self.digest.update(np.rec.fromarrays([block.keys, block.scores], formats="<i8,i1").tobytes())
         is_checked = np.zeros(len(block.keys), np.bool_)
         if self.uses_negamax and has_next_ply(self.table, ply):
             is_checked = _check_by_negamax(self.table, ply, block)
             self.negamax_checked += int(is_checked.sum())
+        if ply < self.first_ply:
+            return
+        self.solved += len(block.keys)
+        self.digest.update(np.rec.fromarrays([block.keys, block.scores], formats="<i8,i1").tobytes())
         if self.draws_sample:
             needs_no_search = is_checked | self.table.game.can_win(block.keys)
             self.sample.offer(block.part(~needs_no_search))
@@ -196,9 +224,9 @@ def _check_roots(table: Table) -> None:
             raise _fault(table, keys[0], "is a root, and is missing")
 
 
-def _check_outcomes(table: Table, counter: OutcomeCounter) -> None:
+def _check_outcomes(table: Table, counter: OutcomeCounter, first_ply: int) -> None:
     for ply, recorded in table.manifest.outcomes.items():
-        counted = counter.outcomes(ply) if ply in counter.plies else None
+        counted = counter.outcomes(ply) if ply in counter.plies and ply >= first_ply else None
         if counted and counted.recorded != recorded:
             raise DatabaseError(f"{table.path} is wrong: ply {ply} does not have the outcomes that are recorded for it")
 
@@ -207,7 +235,7 @@ def _check_by_search(table: Table, sample: Block, solver: Solver, progress: Prog
     stage = Stage(progress, "searching", len(sample.keys))
     for rows in slices(len(sample.keys), _SEARCHES_AT_ONCE):
         keys, scores = sample.part(rows)
-        limits = np.where(np.abs(scores) == BARE_WIN, 1, MAX_SCORE)  # a bare result says only who wins
+        limits = np.where(np.abs(scores) == BARE_WIN, 1, table.score_limit)  # a bare result says only who wins
         stored = Block(keys, np.clip(scores, -limits, limits))
         _compare(table, stored, solver.score_states(keys, -limits, limits), "a fresh search")
         stage.advance(len(keys))

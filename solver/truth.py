@@ -28,7 +28,8 @@ class Truth(ABC):
 
     Every question comes down to `score_states`: scores clamped to a range, where a narrow range makes
     a short search. Who wins is the range -1 to 1, and "is this move best?" is a range of one.
-    A provider gives `search`, and `stored_scores` if it has any. All scores are for the player to move.
+    A provider gives `search`, and `stored_scores` and `stored_values` if it has any.
+    All scores are for the player to move.
 
     >>> from c4oracle.db import Oracle
     >>> truth = Oracle()
@@ -54,6 +55,10 @@ class Truth(ABC):
     def stored_scores(self, states: States) -> Scores:
         """The scores that it holds for canonical states, and NO_SCORE for the others."""
         return np.full(len(states), NO_SCORE, np.int8)
+
+    def stored_values(self, states: States) -> Scores | None:
+        """Who wins in canonical states that have no stored score, and NO_SCORE where it does not know; or None."""
+        return None
 
     def known_scores(self, states: States) -> Scores:
         """The scores that need no search, and NO_SCORE for the others."""
@@ -110,15 +115,25 @@ class Truth(ABC):
         unknown = np.flatnonzero(scores == NO_SCORE)
         if len(unknown):
             task, places = self._task_for(states, unknown, low, high)
-            task = task._replace(max_nodes=max_nodes, may_fail=may_fail)
-            with forecast.warning_if_long(self.game, task):
-                scores[unknown] = self.search(task)[places]
+            task = task._replace(max_nodes=max_nodes, may_fail=may_fail, values=self.stored_values(task.states))
+            scores[unknown] = self._searched(task)[places]
         clamped = np.minimum(np.maximum(scores, np.asarray(low, np.int8)), np.asarray(high, np.int8))
         if max_nodes is None or (scores != NO_SCORE).all():
             return clamped
         if not may_fail:
             raise self._out_of_reach(states[scores == NO_SCORE])
         return np.where(scores == NO_SCORE, scores, clamped)
+
+    def _searched(self, task: SearchTask) -> Scores:
+        """The task's clamped scores. Those that its `values` settle take no search."""
+        least, most = task.window
+        scores = least.astype(np.int8)
+        is_open = least < most
+        if is_open.any():
+            task = task.part(is_open)
+            with forecast.warning_if_long(self.game, task):
+                scores[is_open] = self.search(task)
+        return scores
 
     def _out_of_reach(self, unsolved: States) -> OutOfReachError:
         which = f"the position '{self.game.move_strings(unsolved)[0]}'" if len(unsolved) == 1 else "a position"

@@ -32,6 +32,7 @@ def db() -> None:
 @db.command()
 @click.argument("path")
 @click.option("--depth", type=int, required=True, help="The last ply to store, counted from the empty board.")
+@click.option("--weak", is_flag=True, help="Store only who wins, not how soon. Any exact scores in the file stay.")
 @click.option("--root", default="", metavar="MOVES", help="Store only the positions that follow these moves.")
 @zero_based_option
 @board_option
@@ -48,6 +49,7 @@ def db() -> None:
 def build(
     path: str,
     depth: int,
+    weak: bool,
     root: str,
     zero_based: bool,
     board: str | None,
@@ -64,6 +66,7 @@ def build(
         built = database.build(
             path,
             depth,
+            weak=weak,
             root=root,
             zero_based=zero_based,
             board=board,
@@ -74,7 +77,8 @@ def build(
             progress=progress,
         )
     state = "complete" if built.complete else "stopped at the time limit; run the same command to resume"
-    click.echo(f"{printable(built.path)}: {built.positions:,} positions, {built.bytes:,} bytes, {state}")
+    weakly = f" and who wins in {built.weak_positions:,} more" if built.weak_regions else ""
+    click.echo(f"{printable(built.path)}: {built.positions:,} positions{weakly}, {built.bytes:,} bytes, {state}")
 
 
 @db.command()
@@ -129,14 +133,17 @@ def verify(
 @db_option
 @click.option("-o", "--output", default="-", metavar="FILE", help="A .csv, .jsonl or .npz file. [default: stdout]")
 @click.option("--format", type=click.Choice(["csv", "jsonl", "npz"]), help="[default: by extension, or csv]")
+@click.option("--weak", is_flag=True, help="Write who wins, as `value`, wherever it is stored.")
 @click.option("--min-ply", type=click.IntRange(min=0), default=0, help="The first ply to write.")
 @click.option("--max-ply", type=click.IntRange(min=0), help="The last ply to write.")
 def export(
-    path: str | None, db: str | None, output: str, format: str | None, min_ply: int, max_ply: int | None
+    path: str | None, db: str | None, output: str, format: str | None, weak: bool, min_ply: int, max_ply: int | None
 ) -> None:
     """Write the stored positions and their scores, without their symmetric twins."""
     with showing_progress() as progress:
-        count = database.export(output, path or db, format=format, min_ply=min_ply, max_ply=max_ply, progress=progress)
+        count = database.export(
+            output, path or db, format=format, weak=weak, min_ply=min_ply, max_ply=max_ply, progress=progress
+        )
     click.echo(f"Wrote {count:,} positions.", err=True)
 
 
@@ -146,13 +153,16 @@ def _print_facts(facts: dict[str, str]) -> None:
 
 
 def _facts_of_summary(summary: database.Info) -> dict[str, str]:
+    weak_regions = "; ".join(map(_describe_region, summary.weak_regions))
+    weak = {"weak": f"who wins {weak_regions}, in {summary.weak_positions:,} more positions"} if weak_regions else {}
     return {
         "path": printable(summary.path),
         "format": f"{summary.format} ({summary.kind})",
         "board": summary.board,
-        "depth": "; ".join(map(_describe_region, summary.regions)) or "any",
+        "depth": "; ".join(map(_describe_region, summary.regions)) or ("no scores" if weak else "any"),
         "complete": "yes" if summary.complete else f"no, {summary.unsolved:,} listed positions have no score yet",
         "positions": f"{summary.positions:,}",
+        **weak,
         "bytes": f"{summary.bytes:,}",
         "CPU time": hours_minutes_seconds(summary.cpu_seconds),
     }
@@ -173,10 +183,12 @@ def _outcome_table(summary: database.Info) -> list[str]:
 
 def _facts_of_verification(verified: database.Verification) -> dict[str, str]:
     caveat = "" if verified.complete else " (the build is not complete)"
+    weakly = f", and who wins in {verified.weak_positions:,}" if verified.weak_digest else ""
     findings = {
-        "checksums": f"ok, {verified.positions:,} positions{caveat}",
+        "checksums": f"ok, {verified.positions:,} positions{weakly}{caveat}",
         "negamax": f"ok, {verified.negamax_checked:,} positions agree with their children",
         "search": f"ok, {verified.searched:,} positions agree with a fresh search",
     }
     levels_checked = LEVELS[: LEVELS.index(verified.level) + 1]
-    return {level: findings[level] for level in levels_checked} | {"digest": verified.digest}
+    digests = {"digest": verified.digest} | ({"weak": verified.weak_digest} if verified.weak_digest else {})
+    return {level: findings[level] for level in levels_checked} | digests

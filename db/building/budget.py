@@ -21,7 +21,8 @@ _LEAST_SPARE = 32 * MB
 _SORTING_SHARE = 32  # one part in this many of the spare memory puts the searches in order
 _BYTES_PER_SORTED_KEY = 32
 _BYTES_PER_LISTED_KEY = 64
-_MOST_LISTED_KEYS = 1 << 24
+_MOST_LISTED_KEYS = 1 << 28
+_FEWEST_UNSAVED = 1 << 18
 _BYTES_PER_FILLED_SLOT = 4  # one for its score, and the rest for the compressed ply, which LMDB copies
 _BYTES_PER_KEPT_BLOCK = MB // 2
 
@@ -52,6 +53,8 @@ class MemoryBudget:
         """How many decoded blocks to keep while the search has no table."""
         self.keys_to_sort = for_sorting // _BYTES_PER_SORTED_KEY
         """How many keys to put in search order at a time."""
+        self.most_unsaved = max(self.keys_to_sort // 4, _FEWEST_UNSAVED)
+        """How many results may wait for a save, which rewrites every block that has one."""
         self.slots_to_fill = spare // _BYTES_PER_FILLED_SLOT
         """How many slots of a dense ply to hold while it is packed."""
         self.table_megabytes = (spare - for_sorting) // MB

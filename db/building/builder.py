@@ -40,6 +40,7 @@ def build(
     path: PathLike,
     depth: int,
     *,
+    weak: bool = False,
     root: str = "",
     zero_based: bool = False,
     board: Board | str | None = None,
@@ -49,7 +50,7 @@ def build(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Info:
-    """Store the exact score of every position up to a ply.
+    """Store the exact score, or who wins, of every position up to a ply.
 
     Called again, it resumes, or extends the database to a greater depth, under a root too.
     However it stops, it saves what is done. On a complete database of format 1, it only packs it anew.
@@ -58,6 +59,7 @@ def build(
     Args:
         path: The database. It is made if it is missing.
         depth: The last ply to store, counted from the empty board.
+        weak: Store only who wins, and not how soon. Any exact scores that the file has stay.
         root: A move string. Only the positions that follow it are stored.
         zero_based: The root gives actions, which count from 0.
         board: Any board with `has_keys`. The default is the file's, or 7x6.
@@ -92,8 +94,8 @@ def build(
 
     with sole_writer(path, f"building {path}"):
         if not path.exists():
-            storage.create(path, Manifest(DATABASE, board, [region]))
-        table = Table(path, DATABASE, BLOCKS_IN_HAND)
+            storage.create(path, Manifest(DATABASE, board, [] if weak else [region]))
+        table = Table(path, DATABASE, BLOCKS_IN_HAND, weak)
         add_region(table, region, start)
         if not table.manifest.complete or needs_compacting(table.manifest):
             with suppress(_TimeIsUpError):
@@ -101,7 +103,7 @@ def build(
                 workers.searcher.release()
                 compact(table, budget, progress)
             storage.pack(path)
-        return describe(table, outcomes=False)
+        return describe(Table(path, DATABASE), outcomes=False)
 
 
 def _cluster(scheduler: str | None, memory: int | str, threads: int | None) -> Cluster | None:

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from c4oracle.db.building.budget import MemoryBudget
-from c4oracle.db.format import dense
+from c4oracle.db.building.regions import is_covered
+from c4oracle.db.format import dense, signs
 from c4oracle.db.format.layers import count_positions
-from c4oracle.db.format.manifest import DENSE, DERIVED, Manifest
+from c4oracle.db.format.manifest import DERIVED, DERIVED_SIGNS, NEXT_FORM, Manifest
 from c4oracle.db.format.slots import count_slots, slots_of
 from c4oracle.db.format.table import Table
 from c4oracle.db.outcomes import count_outcomes
@@ -37,10 +38,29 @@ def compact(table: Table, budget: MemoryBudget, progress: Progress | None) -> No
         if not _is_better_dense(manifest, ply):
             continue
         is_large = count_positions(manifest.layers[ply]) >= FEWEST_DERIVED
-        form = DERIVED if is_large and manifest.forms.get(ply + 1) == DENSE else DENSE
+        derived = DERIVED_SIGNS if table.is_weak else DERIVED
+        form = derived if is_large and manifest.forms.get(ply + 1) == NEXT_FORM[derived] else NEXT_FORM[derived]
         encoded = list(_encoded_blocks(table, ply, form, budget, progress))
         with table.editing() as edit:
             edit.replace_keyed(ply, form, encoded)
+    if table.manifest.weak:
+        _share_with_weak_table(table)
+
+
+def _share_with_weak_table(table: Table) -> None:
+    """Signs need no room of their own where there are exact scores."""
+    with table.editing() as edit:
+        exact = edit.manifest
+        weak = exact.weak
+        assert weak is not None
+        if all(is_covered(region, exact) for region in weak.regions):
+            exact.weak = None
+        elif weak.complete:
+            for ply in set(_whole_plies(exact)) & set(_whole_plies(weak)):
+                weak.layers[ply] = exact.layers[ply]
+                weak.forms.pop(ply, None)
+                if ply in exact.forms:
+                    weak.forms[ply] = exact.forms[ply]
 
 
 def _whole_plies(manifest: Manifest) -> list[int]:
@@ -71,7 +91,8 @@ def _encoded_blocks(
 ) -> Iterator[dense.Encoded]:
     """As many blocks as memory allows are filled in by one scan of the ply."""
     slots = slots_of(table.board, ply)
-    blocks = dense.shapes_by_block(slots)
+    codec = signs if table.is_weak else dense
+    blocks = codec.shapes_by_block(slots)
     slots_per_block = blocks[0].stop * len(slots.colourings)
     stage = Stage(progress, f"packing ply {ply}", count_positions(table.manifest.layers[ply]))
     for part in slices(len(blocks), max(budget.slots_to_fill // slots_per_block, 1)):
@@ -79,7 +100,7 @@ def _encoded_blocks(
         scores = _scores_by_shape(table, ply, slice(first_shape, blocks[part][-1].stop), stage)
         for shapes in blocks[part]:
             rows = scores[shapes.start - first_shape : shapes.stop - first_shape]
-            encoded = dense.encode(slots, shapes, rows, is_derived=form == DERIVED)
+            encoded = codec.encode(slots, shapes, rows, is_derived=form in NEXT_FORM)
             stage.advance(encoded.positions)
             yield encoded
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from c4oracle.db.format.manifest import Region
+from c4oracle.db.format.manifest import Manifest, Region
 from c4oracle.db.format.table import Table
 from c4oracle.solver import Board, Game, InputError, Position
 from c4oracle.solver.common.arrays import Mask, distinct
@@ -48,16 +48,22 @@ def add_region(table: Table, new: Region, root: Position) -> None:
     def is_inside_new(region: Region) -> bool:
         return region.depth <= new.depth and follows(root_of(region), root)
 
-    depths_above = [region.depth for region in regions if follows(root, root_of(region))]
-    if not depths_above:
+    if regions and not any(follows(root, root_of(region)) for region in regions):
         widest_root = quoted(regions[0].root)
         raise InputError(f"{table.path} is a different database, under the root {widest_root}; choose another path")
-    if new.depth <= max(depths_above):
+    if is_covered(new, table.manifest):
         return
     # Regions inside the new one need no record of their own, and their scores stay.
     kept = [region for region in regions if not is_inside_new(region)]
     with table.editing() as edit:
         edit.manifest.regions = sorted([*kept, new], key=lambda region: root_of(region).ply)
+
+
+def is_covered(region: Region, manifest: Manifest) -> bool:
+    """Whether one of the manifest's regions has all of its positions."""
+    root = Position.from_moves(region.root, manifest.board)
+    deep_enough = [other for other in manifest.regions if other.depth >= region.depth]
+    return any(follows(root, Position.from_moves(other.root, manifest.board)) for other in deep_enough)
 
 
 def follows(position: Position, root: Position) -> bool:

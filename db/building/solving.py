@@ -17,10 +17,9 @@ from c4oracle.solver.common.arrays import Integers
 from c4oracle.solver.common.progress import Progress, Stage
 from c4oracle.solver.games import bitboards
 from c4oracle.solver.games.bitboards import Keys
-from c4oracle.solver.scores import MAX_SCORE, NO_SCORE
+from c4oracle.solver.scores import NO_SCORE
 
 SAVE_SECONDS = 30.0
-_MOST_UNSAVED = 1 << 18
 _BASE_3_DIGITS_IN_INT64 = 39
 
 
@@ -87,16 +86,17 @@ class PlySolver:
             yield self._take_batch(held)
 
     def _take_batch(self, held: list[Keys]) -> SearchTask:
-        """A task for the exact scores of the held keys. The list is emptied, to free their memory."""
+        """A task for the scores of the held keys. The list is emptied, to free their memory."""
         keys = in_search_order(self._table.board, held)
         held.clear()
-        return SearchTask(keys, low=np.broadcast_to(-MAX_SCORE, len(keys)), high=np.broadcast_to(MAX_SCORE, len(keys)))
+        limit = self._table.score_limit
+        return SearchTask(keys, low=np.broadcast_to(-limit, len(keys)), high=np.broadcast_to(limit, len(keys)))
 
     def _checkpoint(self, ply: int, stage: Stage) -> None:
         """Save if that is due, and report."""
         unsaved = sum(len(block.keys) for block in self._unsaved)
         done = count_solved(self._table.manifest.layers[ply]) + unsaved
-        if unsaved > _MOST_UNSAVED or time.monotonic() > self._saved_at + SAVE_SECONDS:
+        if unsaved > self._budget.most_unsaved or time.monotonic() > self._saved_at + SAVE_SECONDS:
             self._save(ply)
         stage.reach(done)
 

@@ -69,10 +69,10 @@ def encode(slots: Slots, shapes: slice, scores: Scores, is_derived: bool) -> Enc
         contents += [scores[run][needs_score[run]].tobytes() for run in slices(len(scores), shapes_per_run(slots))]
     frames = [compress(content, _COMPRESSION_LEVEL) for content in contents]
     sizes = [*map(len, frames), *[0] * (1 + RUNS_PER_BLOCK - len(frames))]
-    return Encoded(shapes.start, _count_folded(slots, shapes, is_position), _HEADER.pack(*sizes) + b"".join(frames))
+    return Encoded(shapes.start, count_folded(slots, shapes, is_position), _HEADER.pack(*sizes) + b"".join(frames))
 
 
-def _count_folded(slots: Slots, shapes: slice, is_position: Mask) -> int:
+def count_folded(slots: Slots, shapes: slice, is_position: Mask) -> int:
     """A symmetric shape has a slot for each of two twins, of which only the folded one counts."""
     board = slots.board
     occupied = slots.occupied[shapes]

@@ -1,31 +1,38 @@
 """Adding positions and scores to a file."""
 
+import copy
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from c4oracle.db.format import blocks, dense, journal
 from c4oracle.db.format.blocks import BLOCK_SIZE, Block, merged, vagueness
 from c4oracle.db.format.layers import Entry, Layer, share_out
-from c4oracle.db.format.manifest import CACHE, FORMAT, Manifest
+from c4oracle.db.format.manifest import CACHE, Manifest
 from c4oracle.db.format.storage import Transaction
 
 
 class Edit:
     """A change in the making: a copy of the manifest to alter, and ways to store blocks. See `Table.editing`."""
 
-    def __init__(self, transaction: Transaction, load: Callable[[int, Entry], Block]) -> None:
-        """`load` gives the decoded block for a ply and an entry."""
-        self.manifest = Manifest.decode(transaction.manifest_bytes)
+    def __init__(self, transaction: Transaction, load: Callable[[int, Entry], Block], weak: bool) -> None:
+        """`load` gives the decoded block for a ply and an entry. With `weak`, the change is to the weak table."""
+        self.whole = Manifest.decode(transaction.manifest_bytes)
+        """The file's manifest."""
+        if weak and self.whole.weak is None:
+            self.whole.weak = replace(copy.deepcopy(self.whole), cpu_seconds=0.0)
+        self.manifest = self.whole.weak if weak and self.whole.weak else self.whole
+        """That of the table."""
         self._transaction = transaction
         self._load = load
-        self._stored_blocks = self.manifest.checksums()
+        self._stored_blocks = self.whole.checksums()
 
     def finish(self) -> None:
         """Store the manifest, and drop the blocks that it does not need."""
-        self.manifest.format = FORMAT
-        self._transaction.replace_manifest(self._stored_blocks, self.manifest)
+        self.whole.format = self.whole.format_to_write
+        self._transaction.replace_manifest(self._stored_blocks, self.whole)
 
     def store(self, new: Block) -> Layer:
         """Write sorted keys as new blocks of even size. The caller puts them in the manifest."""

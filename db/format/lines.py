@@ -13,7 +13,7 @@ from c4oracle.solver.common.arrays import Integers, Mask
 BitSets: TypeAlias = NDArray[np.uint64]
 """A row of words for each set of colourings, with a bit for each rank."""
 
-_WORD_BITS = 64
+WORD_BITS = 64
 _LINE_LENGTH = 4
 
 
@@ -79,12 +79,12 @@ def _owners(slots: Slots) -> tuple[BitSets, BitSets]:
 
 
 def words_per_row(slots: Slots) -> int:
-    return -(-len(slots.colourings) // _WORD_BITS)
+    return -(-len(slots.colourings) // WORD_BITS)
 
 
 def packed(flags: Mask) -> BitSets:
     """From a row of flags for each set."""
-    padding = np.zeros((len(flags), -flags.shape[1] % _WORD_BITS), np.bool_)
+    padding = np.zeros((len(flags), -flags.shape[1] % WORD_BITS), np.bool_)
     return np.packbits(np.hstack([flags, padding]), axis=1, bitorder="little").view("<u8")
 
 

@@ -11,12 +11,18 @@ from c4oracle.db.format.layers import Entry, Layer, count_positions, count_solve
 from c4oracle.solver.board import Board
 from c4oracle.solver.common.errors import InputError
 
-FORMAT = 2
+FORMAT = 3
+FORMAT_WITHOUT_WEAK = 2
+"""A file with no weak table is written as this, which more releases can read."""
 MANIFEST_KEY = b"c4oracle"
 DATABASE = "database"
 CACHE = "cache"
 DENSE = "dense"
 DERIVED = "derived"
+SIGNS = "signs"
+DERIVED_SIGNS = "derived signs"
+NEXT_FORM = {DERIVED: DENSE, DERIVED_SIGNS: SIGNS}
+"""For each derived form, that of the ply which it follows from."""
 
 _FORMAT_NUMBER = struct.Struct("<I")
 _MOST_JSON_BYTES = 64 << 20
@@ -48,18 +54,29 @@ class Manifest:
     """For each ply, its blocks in key order."""
     cpu_seconds: float = 0.0
     forms: dict[int, str] = field(default_factory=dict)
-    """DENSE or DERIVED, for each ply that is whole and has no keys. See `dense`."""
+    """For each ply that is whole and has no keys: DENSE or DERIVED (see `dense`), or their like for `signs`."""
     outcomes: dict[int, list[int]] = field(default_factory=dict)
     """For each whole ply, if they were counted: its positions won, drawn, lost and finished."""
     journal: list[Entry] = field(default_factory=list)
     """A cache's latest blocks, of mixed plies. A key may be in several of them, and in a layer too."""
-    format: int = FORMAT
-    """That of the file which it was read from. It is always written in the newest."""
+    weak: "Manifest | None" = None
+    """A database's second table, which says only who wins. It shares the blocks that this one had when it began."""
+    format: int = FORMAT_WITHOUT_WEAK
+    """That of the file which it was read from."""
+
+    @property
+    def format_to_write(self) -> int:
+        return FORMAT if self.weak else FORMAT_WITHOUT_WEAK
 
     @property
     def positions(self) -> int:
         """The stored keys, solved or not. One that a journal repeats counts each time."""
         return sum(map(count_positions, [*self.layers.values(), self.journal]))
+
+    @property
+    def positions_in_file(self) -> int:
+        """With those of its weak table."""
+        return self.positions + (self.weak.positions if self.weak else 0)
 
     @property
     def solved(self) -> int:
@@ -77,14 +94,19 @@ class Manifest:
         layers = [*self.layers.values(), self.journal]
         for region in self.regions:
             layers += [region.frontier, region.successors]
-        return {entry.checksum for layer in layers for entry in layer}
+        own = {entry.checksum for layer in layers for entry in layer}
+        return own | self.weak.checksums() if self.weak else own
 
     def encode(self) -> bytes:
         """A checksum of the rest, the format's number, and the fields as compressed JSON."""
-        fields = vars(self) | {"board": str(self.board), "regions": list(map(vars, self.regions))}
-        del fields["format"]
-        body = _FORMAT_NUMBER.pack(FORMAT) + compress(json.dumps(fields, sort_keys=True).encode())
+        text = json.dumps(self._fields(), sort_keys=True)
+        body = _FORMAT_NUMBER.pack(self.format_to_write) + compress(text.encode())
         return checksum(body) + body
+
+    def _fields(self) -> dict[str, Any]:
+        fields = vars(self) | {"board": str(self.board), "regions": list(map(vars, self.regions))}
+        del fields["format"], fields["weak"]
+        return fields | {"weak": self.weak._fields()} if self.weak else fields
 
     @classmethod
     def decode(cls, data: bytes) -> "Manifest":
@@ -97,29 +119,33 @@ class Manifest:
             if format_number > FORMAT:
                 raise NewerFormatError(format_number)
             fields = json.loads(decompress(body[_FORMAT_NUMBER.size :], _MOST_JSON_BYTES))
-            manifest = cls(
-                kind=fields["kind"],
-                board=Board.parse(fields["board"]),
-                regions=[_read_region(region) for region in fields["regions"]],
-                layers={int(ply): _read_layer(rows) for ply, rows in fields["layers"].items()},
-                cpu_seconds=float(fields["cpu_seconds"]),
-                forms={int(ply): _read_form(form) for ply, form in fields.get("forms", {}).items()},
-                outcomes={int(ply): _read_counts(row) for ply, row in fields.get("outcomes", {}).items()},
-                journal=_read_layer(fields.get("journal", [])),
-                format=format_number,
-            )
+            return _read_manifest(fields, format_number, (DENSE, DERIVED))
         except (struct.error, InputError, ValueError, KeyError, TypeError, AttributeError):
             raise DamageError("the manifest is malformed") from None
-        if not manifest.board.has_keys or (manifest.forms and not manifest.board.is_tuned):
-            raise DamageError(f"the manifest holds what {manifest.board} cannot have")
-        for ply, form in manifest.forms.items():
-            if ply not in manifest.layers or (form == DERIVED and manifest.forms.get(ply + 1) != DENSE):
-                raise DamageError(f"the manifest lacks what ply {ply} needs")
-        return manifest
 
 
-def _read_form(form: Any) -> str:
-    return {DENSE: DENSE, DERIVED: DERIVED}[form]
+def _read_manifest(fields: Any, format_number: int, known_forms: tuple[str, ...]) -> Manifest:
+    manifest = Manifest(
+        kind=fields["kind"],
+        board=Board.parse(fields["board"]),
+        regions=[_read_region(region) for region in fields["regions"]],
+        layers={int(ply): _read_layer(rows) for ply, rows in fields["layers"].items()},
+        cpu_seconds=float(fields["cpu_seconds"]),
+        forms={int(ply): known_forms[known_forms.index(form)] for ply, form in fields.get("forms", {}).items()},
+        outcomes={int(ply): _read_counts(row) for ply, row in fields.get("outcomes", {}).items()},
+        journal=_read_layer(fields.get("journal", [])),
+        format=format_number,
+    )
+    if not manifest.board.has_keys or (manifest.forms and not manifest.board.is_tuned):
+        raise DamageError(f"the manifest holds what {manifest.board} cannot have")
+    for ply, form in manifest.forms.items():
+        if ply not in manifest.layers or (form in NEXT_FORM and manifest.forms.get(ply + 1) != NEXT_FORM[form]):
+            raise DamageError(f"the manifest lacks what ply {ply} needs")
+    if "weak" in fields:
+        manifest.weak = _read_manifest(fields["weak"], format_number, (*known_forms, SIGNS, DERIVED_SIGNS))
+        if manifest.weak.board != manifest.board or not manifest.weak.regions:
+            raise DamageError("the manifest's weak table is not for its board")
+    return manifest
 
 
 def _read_counts(row: Any) -> list[int]:

@@ -150,7 +150,7 @@ def _check_structure(path: Path) -> None:
 def _write_packed(path: Path, manifest: Manifest, source: Transaction | None) -> None:
     """Write a new file, with any blocks from `source`. Appending in key order fills every page."""
     keys = sorted([MANIFEST_KEY, *map(bytes.fromhex, manifest.checksums())])
-    with _environment(path, write=True, map_size=_room_for(manifest.positions)) as environment:
+    with _environment(path, write=True, map_size=_room_for(manifest.positions_in_file)) as environment:
         for part in slices(len(keys), _VALUES_AT_ONCE):
             with environment.begin(write=True) as inner:
                 for key in keys[part]:

@@ -19,16 +19,17 @@ from c4oracle.db.format.editing import Edit
 from c4oracle.db.format.journal import Journal
 from c4oracle.db.format.layers import Entry, block_index, count_solved, share_out
 from c4oracle.db.format.locking import ONE_AT_A_TIME
-from c4oracle.db.format.manifest import DERIVED, Manifest
+from c4oracle.db.format.manifest import DERIVED_SIGNS, NEXT_FORM, SIGNS, Manifest
+from c4oracle.db.format.sign_plies import SignPly
 from c4oracle.db.format.storage import Transaction
-from c4oracle.db.format.whole_plies import WholePly
+from c4oracle.db.format.whole_plies import KeylessPly, WholePly
 from c4oracle.solver.board import Board
 from c4oracle.solver.common.arrays import Scores
 from c4oracle.solver.common.errors import InputError
 from c4oracle.solver.common.outputs import PathLike, protect
 from c4oracle.solver.games import bitboards, game_for
 from c4oracle.solver.games.bitboards import Keys
-from c4oracle.solver.scores import NO_SCORE
+from c4oracle.solver.scores import MAX_SCORE, NO_SCORE
 
 KEPT_BLOCKS = 384  # decoded blocks take 295 KB each
 KEPT_FOR_A_SCAN = 4
@@ -53,6 +54,8 @@ class Table:
         kind: DATABASE or CACHE, if only one of them will do.
         kept_blocks: How many full blocks' worth of decoded keys to keep in memory. It may be set later.
             What is decoded of a dense ply is all kept, at a byte for each slot.
+        weak: Open a database's weak table instead, whose scores are all 1, 0 or -1. Until that is first edited,
+            it is the signs of the exact one.
 
     Raises:
         InputError: If the file is missing, foreign, newer or of the other kind.
@@ -60,14 +63,19 @@ class Table:
     """
 
     manifest: Manifest
+    """That of this table."""
     journal: Journal
 
-    def __init__(self, path: PathLike, kind: str | None = None, kept_blocks: int = KEPT_BLOCKS) -> None:
+    def __init__(
+        self, path: PathLike, kind: str | None = None, kept_blocks: int = KEPT_BLOCKS, weak: bool = False
+    ) -> None:
+        self.is_weak = weak
         self.path = Path(path).expanduser().resolve()
         self.kept_blocks = kept_blocks
         self._blocks: OrderedDict[str, Block] = OrderedDict()
         self._kept_positions = 0
-        self._whole_plies: dict[int, WholePly] = {}
+        self._whole_plies: dict[int, KeylessPly] = {}
+        self._weak_table: Table | None = None
         self._manifest_bytes: bytes | None = None
         self._stamp: tuple[int, ...] = ()
         with self._transaction():
@@ -78,13 +86,31 @@ class Table:
         protect(self, self.path)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Table, (self.path, self.manifest.kind, self.kept_blocks)
+        return Table, (self.path, self.manifest.kind, self.kept_blocks, self.is_weak)
 
     def forget(self) -> None:
         """Free the decoded blocks."""
         self._blocks = OrderedDict()
         self._kept_positions = 0
         self._whole_plies = {}
+        self._weak_table = None
+
+    def weak_table(self, ply: int = 0) -> "Table | None":
+        """That of the same file, if it has one that reaches this ply."""
+        weak = self.manifest.weak
+        if weak is None or ply > max(region.depth for region in weak.regions):
+            return None
+        self._weak_table = self._weak_table or Table(self.path, kept_blocks=self.kept_blocks, weak=True)
+        return self._weak_table
+
+    @property
+    def score_limit(self) -> int:
+        """The range of its scores, either way."""
+        return 1 if self.is_weak else MAX_SCORE
+
+    def clamped(self, scores: Scores) -> Scores:
+        """Scores as it holds them. NO_SCORE stays."""
+        return np.where(scores == NO_SCORE, scores, np.sign(scores)) if self.is_weak else scores
 
     @property
     def plies(self) -> list[int]:
@@ -149,10 +175,10 @@ class Table:
         """A change that adds up to about this many positions, saved whole or not at all."""
         with ONE_AT_A_TIME:  # until the new manifest is adopted, no other thread's transaction may begin
             with self._transaction(write=True, positions=positions + self.manifest.positions) as transaction:
-                edit = Edit(transaction, partial(self._load, transaction))
+                edit = Edit(transaction, partial(self._load, transaction), self.is_weak)
                 yield edit
                 edit.finish()
-            self._adopt(edit.manifest, edit.manifest.encode())
+            self._adopt(edit.whole, edit.whole.encode())
 
     def _lookup(self, transaction: Transaction | None, keys: Keys) -> Scores:
         recent = self.journal.results  # before the layers, to which another thread may be moving them
@@ -171,7 +197,8 @@ class Table:
             rows = np.flatnonzero(plies == ply)
             if occupied is not None and ply in manifest.forms:
                 read = transaction.block if transaction else _without_the_file
-                scores[rows] = self._whole_ply(transaction, ply).scores_of(keys[rows], occupied[rows], read)
+                whole_ply = self._whole_ply(transaction, ply)
+                scores[rows] = self.clamped(whole_ply.scores_of(keys[rows], occupied[rows], read))
                 continue
             rows = rows[np.argsort(keys[rows])]
             wanted = keys[rows]
@@ -185,7 +212,8 @@ class Table:
         ply = occupied.bit_count()
         if ply in manifest.forms:
             read = transaction.block if transaction else _without_the_file
-            return self._whole_ply(transaction, ply).score_of(key, occupied, read)
+            score = self._whole_ply(transaction, ply).score_of(key, occupied, read)
+            return (score > 0) - (score < 0) if self.is_weak and score != NO_SCORE else score
         layer = manifest.layers.get(ply)
         if not layer:
             return NO_SCORE
@@ -193,15 +221,17 @@ class Table:
         entry = layer[max(bisect_right(layer, (folded, math.inf)) - 1, 0)]
         return self._load(transaction, ply, entry).score_of(folded)
 
-    def _whole_ply(self, transaction: Transaction | None, ply: int) -> WholePly:
+    def _whole_ply(self, transaction: Transaction | None, ply: int) -> KeylessPly:
         whole = self._whole_plies.get(ply)
         if whole is not None:
             return whole
         if transaction is None:
             raise _NotLoadedError
         manifest = self.manifest
-        next_ply = self._whole_ply(transaction, ply + 1) if manifest.forms[ply] == DERIVED else None
-        whole = self._whole_plies[ply] = WholePly(self.board, ply, manifest.layers[ply], next_ply)
+        form = manifest.forms[ply]
+        next_ply = self._whole_ply(transaction, ply + 1) if form in NEXT_FORM else None
+        kind = SignPly if form in (SIGNS, DERIVED_SIGNS) else WholePly
+        whole = self._whole_plies[ply] = kind(self.board, ply, manifest.layers[ply], next_ply)
         return whole
 
     def _next_above(self, ply: int, key: int) -> Block | None:
@@ -225,7 +255,7 @@ class Table:
         block = blocks.decode(self.board, ply, transaction.block(entry.checksum))
         if len(block.keys) != entry.positions or block.keys[0] != entry.first:
             raise DamageError(f"block {entry.checksum} does not match the manifest")
-        kept[entry.checksum] = block
+        block = kept[entry.checksum] = Block(block.keys, self.clamped(block.scores))
         self._kept_positions += len(block.keys)
         while kept and self._kept_positions > self.kept_blocks * BLOCK_SIZE:
             _, oldest = kept.popitem(last=False)
@@ -252,6 +282,8 @@ class Table:
         self._adopt(manifest, data)
 
     def _adopt(self, manifest: Manifest, data: bytes) -> None:
+        if self.is_weak:
+            manifest = manifest.weak or manifest
         if any(manifest.layers.get(ply) != whole.layer for ply, whole in self._whole_plies.copy().items()):
             self._whole_plies = {}
         self.manifest = manifest

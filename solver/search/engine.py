@@ -182,7 +182,7 @@ class Engine:
 
     def jobs_for(self, task: SearchTask) -> Jobs:
         """The tuned search has no limit on its nodes."""
-        return make_jobs(task.states, task.low, task.high)
+        return make_jobs(task.states, *task.window)
 
     def attempt(self, jobs: Jobs, node_limit: int) -> bool:
         """Work on the jobs in this thread, giving up after about this many nodes. Returns whether all are done."""

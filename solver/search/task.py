@@ -2,7 +2,10 @@
 
 from typing import NamedTuple
 
-from c4oracle.solver.common.arrays import Integers, Mask, States
+import numpy as np
+
+from c4oracle.solver.common.arrays import Integers, Mask, Scores, States
+from c4oracle.solver.scores import MAX_SCORE, NO_SCORE
 
 
 class SearchTask(NamedTuple):
@@ -15,7 +18,20 @@ class SearchTask(NamedTuple):
     """For each state. One that needs more gets NO_SCORE."""
     may_fail: bool = False
     """Whether the other states are still searched after that."""
+    values: Scores | None = None
+    """Who wins, where that is known already; NO_SCORE elsewhere."""
+
+    @property
+    def window(self) -> tuple[Integers, Integers]:
+        """The part of each range that is left to search."""
+        if self.values is None:
+            return self.low, self.high
+        is_unknown = self.values == NO_SCORE
+        least = np.where((self.values < 0) | is_unknown, -MAX_SCORE, self.values)
+        most = np.where((self.values > 0) | is_unknown, MAX_SCORE, self.values)
+        return least.clip(self.low, self.high), most.clip(self.low, self.high)
 
     def part(self, rows: slice | Mask) -> "SearchTask":
         """The same task for some of the states."""
-        return self._replace(states=self.states[rows], low=self.low[rows], high=self.high[rows])
+        values = None if self.values is None else self.values[rows]
+        return self._replace(states=self.states[rows], low=self.low[rows], high=self.high[rows], values=values)

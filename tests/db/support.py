@@ -21,9 +21,9 @@ def digest(path):
     return db.verify(path, level="negamax").digest
 
 
-def stored(path):
+def stored(path, weak=False):
     """Every key of a file, with its score."""
-    table = Table(path)
+    table = Table(path, weak=weak)
     return joined([block for ply in table.manifest.layers for block in table.scan(ply)])
 
 

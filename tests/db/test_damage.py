@@ -44,8 +44,8 @@ def damaged_copy(data, rng):
     return copy
 
 
-def check_scores(path, expected, write):
-    table = Table(path)
+def check_scores(path, expected, write, weak):
+    table = Table(path, weak=weak)
     if write:
         with table.editing() as edit:
             edit.merge(3, Block(expected.keys[:1] + 1, expected.scores[:1]))
@@ -58,14 +58,15 @@ def check_scores(path, expected, write):
 
 def try_damaged_copies(source, target, write):
     """Run in a process of its own, so that a crash fails one test."""
-    expected = stored(source).part(slice(None, None, 37))
+    weak = Table(source).manifest.weak is not None
+    expected = stored(source, weak).part(slice(None, None, 37))
     data = Path(source).read_bytes()
     rng = np.random.default_rng(COPIES)
     outcomes = Counter()
     for _ in range(COPIES):
         Path(target).write_bytes(damaged_copy(data, rng))
         try:
-            check_scores(target, expected, write)
+            check_scores(target, expected, write, weak)
             outcomes["right"] += 1
         except C4OracleError as error:
             assert target in str(error)
@@ -82,9 +83,18 @@ def leave_free_pages(path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "write"), [("database-format-2.c4db", False), (None, False), (None, True)])
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("database-format-2.c4db", False),
+        ("database-format-3.c4db", False),
+        ("database-format-3.c4db", True),
+        (None, False),
+        (None, True),
+    ],
+)
 def test_seeded_damage_is_refused_or_harmless(tmp_path, db_4x4, name, write):
-    """Both have plies with keys and dense ones, and the fixture has a derived one."""
+    """All have plies with keys and dense ones. The fixtures have derived ones, and that of format 3 a weak table."""
     source = shutil.copy(FIXTURES / name if name else db_4x4, tmp_path / "source")
     if write:
         leave_free_pages(source)
@@ -110,9 +120,10 @@ def test_a_foreign_file_is_no_database(tmp_path, make):
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(manifest, "FORMAT", 3)
+        patch.setattr(manifest, "FORMAT", 4)
+        patch.setattr(manifest, "FORMAT_WITHOUT_WEAK", 4)
         db.build(tmp_path / "db", 16, root="123412341", board="4x4")
-    with pytest.raises(InputError, match=r"has format 3.*upgrade"):
+    with pytest.raises(InputError, match=r"has format 4.*upgrade"):
         db.Oracle(tmp_path / "db")
 
 

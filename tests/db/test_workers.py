@@ -83,6 +83,12 @@ def test_a_build_survives_a_killed_worker(distributed, cluster, tmp_path, monkey
     assert db.verify(tmp_path / "remote").digest == db.verify(tmp_path / "local", level="checksums").digest
 
 
+def test_a_weak_build_on_the_cluster_equals_one_here(cluster, tmp_path):
+    db.build(tmp_path / "local", 15, root=EARLY_GAME, weak=True)
+    db.build(tmp_path / "remote", 15, root=EARLY_GAME, weak=True, scheduler=cluster.scheduler_address)
+    assert db.verify(tmp_path / "remote").weak_digest == db.verify(tmp_path / "local", level="checksums").weak_digest
+
+
 def test_labelling_on_the_cluster_searches_nothing_here(cluster):
     positions = late_positions(seed=3, count=30)
     with db.Oracle(scheduler=cluster.scheduler_address) as oracle:

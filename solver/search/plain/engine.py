@@ -60,8 +60,7 @@ class PlainEngine:
         jobs = np.empty(len(task.states), JOB)
         jobs["mover"] = stones.mover.view(np.int64)
         jobs["opponent"] = stones.opponent.view(np.int64)
-        jobs["low"] = task.low
-        jobs["high"] = task.high
+        jobs["low"], jobs["high"] = task.window
         jobs["max_nodes"] = _NO_NODE_LIMIT if task.max_nodes is None else task.max_nodes
         jobs["may_fail"] = task.may_fail
         jobs["result"] = NO_SCORE
