@@ -7,8 +7,10 @@ from itertools import filterfalse
 
 import click
 
+from c4oracle.rl_eval.agents.names import may_be_an_agents
 from c4oracle.rl_eval.agents.wiring import AgentSettings
 from c4oracle.rl_eval.core.documents import Document, IllustratedDocument
+from c4oracle.solver import InputError
 from c4oracle.solver.common.outputs import STDOUT, all_or_none, check_output, is_stream
 
 
@@ -20,6 +22,8 @@ def check_outputs(outputs: Sequence[str | None], *, inputs: Sequence[str]) -> No
         raise click.UsageError("two outputs have the same name")
     for output in named:
         check_output(output, *inputs)
+        if may_be_an_agents(output):
+            raise InputError(f"cannot write {output}: it is code or a model, so it may be an input too")
 
 
 def refuse_shared_name(settings: AgentSettings, agent_count: int) -> None:

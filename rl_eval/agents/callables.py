@@ -10,6 +10,7 @@ import numpy as np
 
 from c4oracle.rl_eval.agents.importing import WorkerError, describe_exception
 from c4oracle.rl_eval.agents.outputs import OutputReader
+from c4oracle.rl_eval.agents.torch_models import HiddenStatistics, TorchFunction
 from c4oracle.rl_eval.agents.wiring import WIRING_SETTINGS, Wiring
 from c4oracle.rl_eval.agents.worker_messages import Arguments
 from c4oracle.rl_eval.agents.worker_pool import WorkerFunction
@@ -37,6 +38,7 @@ class CallableAgent(Agent):
         self.wiring = replace(wiring, encoding=self.encoding) if wiring.encoding else wiring
         self.reader = OutputReader(name, self.wiring)
         self._numbering = self.encoding.numbering(board)
+        self._statistics = HiddenStatistics()
         self.notes: list[str] = []
         """What a report should say of how it was run."""
 
@@ -84,7 +86,9 @@ class CallableAgent(Agent):
     def arrays(self, games: Games) -> list[Array]:
         """What the function returns for one batch, before it is read as values or moves."""
         observations = self.encoding.encode(games)
-        with contextlib.redirect_stdout(sys.stderr):  # stdout is for results
+        is_looked_after = isinstance(self.function, TorchFunction | WorkerFunction)
+        keeping = contextlib.nullcontext() if is_looked_after else self._statistics.kept()
+        with keeping, contextlib.redirect_stdout(sys.stderr):  # stdout is for results
             if self.wiring.single:
                 return self._arrays_one_by_one(games, observations)
             return self._arrays_at_once(games, observations)

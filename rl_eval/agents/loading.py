@@ -3,6 +3,7 @@
 import atexit
 import copy
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -35,7 +36,7 @@ from c4oracle.rl_eval.agents.players import load_player, player_of
 from c4oracle.rl_eval.agents.puct import can_guide_a_search, with_search
 from c4oracle.rl_eval.agents.tempered import with_temperature
 from c4oracle.rl_eval.agents.trained import checkpoint_agent
-from c4oracle.rl_eval.agents.wiring import WIRING_SETTINGS, AgentSettings, Wiring
+from c4oracle.rl_eval.agents.wiring import PLAYING_SETTINGS, WIRING_SETTINGS, AgentSettings, Wiring
 from c4oracle.rl_eval.agents.worker_agents import WorkerAgent, agent_in_workers
 from c4oracle.rl_eval.agents.worker_messages import Source
 from c4oracle.rl_eval.core.agent import Agent, AgentError
@@ -133,7 +134,7 @@ class Loader:
             self.unused -= taken | own_settings.keys()
             wired = plain if plain is agent else with_found_wiring(plain, self._truth)
         loaded = _as_it_plays(wired, wiring, self._truth)
-        return _named(loaded, name or "+".join([plain.name, *_playing_options(wiring, taken - own_settings.keys())]))
+        return _named(loaded, name or _with_options(plain.name, wiring, taken - own_settings.keys()))
 
     def refuse_unused(self, names: Sequence[str]) -> None:
         """`names` are those of the agents."""
@@ -165,10 +166,13 @@ def _as_it_plays(agent: Agent, wiring: Wiring, truth: Truth) -> Agent:
     return with_adjustments(agent, wiring, truth)
 
 
-def _playing_options(wiring: Wiring, settings: Collection[str]) -> list[str]:
-    """Those of the settings that change its play, as they are written after a name."""
-    options = [f"{name}={value:g}" for name in ("simulations", "temperature") if (value := getattr(wiring, name))]
-    return [option for option in (*options, *wiring.adjustments.options()) if option.partition("=")[0] in settings]
+def _with_options(name: str, wiring: Wiring, settings: Collection[str]) -> str:
+    """A name with those of the settings that change an agent's play, in the place of any that it has."""
+    for setting in set(PLAYING_SETTINGS) & set(settings):
+        name = re.sub(rf"\+{setting}=[^+]*", "", name)
+    options = [f"{each}={value:g}" for each in ("simulations", "temperature") if (value := getattr(wiring, each))]
+    options += wiring.adjustments.options()
+    return "+".join([name, *(option for option in options if option.partition("=")[0] in settings)])
 
 
 def _named(agent: Agent, name: str) -> Agent:

@@ -24,6 +24,7 @@ KERAS_SUFFIXES = (".keras", ".h5", ".hdf5")
 SAFETENSORS_SUFFIX = ".safetensors"
 SB3_SUFFIX = ".zip"
 MODEL_SUFFIXES = (checkpoints.SUFFIX, ".onnx", *STATE_DICT_SUFFIXES, SAFETENSORS_SUFFIX, SB3_SUFFIX, *KERAS_SUFFIXES)
+_AGENTS_SUFFIXES = (*MODEL_SUFFIXES, ".py", ".data", ".onnx_data")
 MAX_FOLDER_DEPTH = 6
 MAX_FOLDERS = 10_000
 _SETTING = re.compile(r"\+(" + "|".join(name.replace("_", "[-_]") for name in SETTINGS) + ")=")
@@ -127,7 +128,7 @@ def expand_folders(agents: Iterable[AgentLike]) -> list[AgentLike]:
 
 
 def files_of(agents: Iterable[AgentLike], settings: Mapping[str, Any]) -> list[str]:
-    """Every path that the agents may be loaded from, which no output may replace. Some name no file."""
+    """Every path that the agents are named by, which no output may replace. Some name no file."""
     texts = [settings.get("model")]
     for agent in agents:
         if isinstance(agent, str | os.PathLike):
@@ -140,12 +141,12 @@ def _paths_in(text: str) -> list[str]:
     if text.startswith(engines.PREFIX):
         program, *arguments = engines.command_words(text.removeprefix(engines.PREFIX))
         return [shutil.which(program) or program, *(argument.rpartition("=")[2] for argument in arguments)]
-    path = Path(text).expanduser()
-    if os.path.isdir(path):
-        files = (file for folder in _folders_under(path) for file in folder.iterdir())
-        return [str(file) for file in files if file.suffix.lower() in MODEL_SUFFIXES]
-    file_or_module = text.partition("(")[0].rpartition(":")[0]
-    return [text, file_or_module, f"{file_or_module.replace('.', os.sep)}.py"]
+    return [text, text.partition("(")[0].rpartition(":")[0]]
+
+
+def may_be_an_agents(path: str) -> bool:
+    """Whether a file is there that any agent might need: a model, its weights, or Python code."""
+    return Path(path).suffix.lower() in _AGENTS_SUFFIXES and os.path.isfile(os.path.expanduser(path))
 
 
 def board_of(agents: Iterable[AgentLike]) -> Board | None:

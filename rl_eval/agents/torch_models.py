@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -31,9 +32,7 @@ def evaluating(module: Any) -> Iterator[None]:
     """Put `module` in evaluation mode with no gradients, and then leave it as it was."""
     torch = sys.modules["torch"]
     modes = [(layer, layer.training) for layer in module.modules() if hasattr(layer, "training")]  # unless frozen
-    # A layer with a `train` of its own may rewrite its weights, as LoRA's merging does, and undo that only roughly.
-    rewriters = [layer for layer, is_training in modes if is_training and type(layer).train != torch.nn.Module.train]
-    weights = _copies(weight for layer in rewriters for weight in layer.parameters())
+    weights = _copies(weight for layer, _ in modes if _may_rewrite_weights(layer) for weight in layer.parameters())
     try:
         _set_mode(module, False)
         with torch.no_grad():
@@ -43,6 +42,12 @@ def evaluating(module: Any) -> Iterator[None]:
             if layer.training != was_training:
                 _set_mode(layer, was_training)
         _put_back(weights)
+
+
+def _may_rewrite_weights(layer: Any) -> bool:
+    """LoRA merges them in a `train` of its own, and undoes that only roughly. `max_norm` shrinks an embedding's."""
+    has_own_train = type(layer).train != sys.modules["torch"].nn.Module.train
+    return bool(layer.training and has_own_train) or vars(layer).get("max_norm") is not None
 
 
 def _set_mode(module: Any, training: bool) -> None:
@@ -67,8 +72,17 @@ def _put_back(copies: Mapping[Any, Any]) -> bool:
     return bool(changed)
 
 
+def _is_fixed_in_training_mode(layer: Any) -> bool:
+    torch = sys.modules["torch"]
+    if isinstance(layer, torch.jit.ScriptModule) and hasattr(layer, "forward") and hasattr(layer.forward, "graph"):
+        graph = layer.inlined_graph  # its nodes last only as long as it does
+        dropouts = [list(node.inputs()) for node in graph.nodes() if node.kind().endswith("dropout")]
+        return any(chance.toIValue() and is_training.toIValue() for _, chance, is_training in dropouts)
+    return isinstance(layer, torch.fx.GraphModule) and _trains_as_it_runs(layer)
+
+
 def _trains_as_it_runs(graph_module: Any) -> bool:
-    """Whether an exported graph has batch normalisation or dropout fixed in training mode."""
+    """Whether an exported graph has batch normalisation or dropout in training mode."""
     for node in graph_module.graph.nodes:
         parameters = node.target._schema.arguments if hasattr(node.target, "_schema") else ()
         arguments = dict(zip((parameter.name for parameter in parameters), node.args, strict=False)) | node.kwargs
@@ -79,13 +93,45 @@ def _trains_as_it_runs(graph_module: Any) -> bool:
     return False
 
 
+class HiddenStatistics:
+    """Those of the normalising layers that a user's function runs in training mode. Its first call shows which."""
+
+    def __init__(self) -> None:
+        self._layers: list[Any] | None = None
+
+    @contextlib.contextmanager
+    def kept(self) -> Iterator[None]:
+        """A block for a call of the function, after which they are as they were."""
+        torch = sys.modules.get("torch")
+        if torch is None or self._layers == []:
+            yield
+            return
+        layers = list(self._layers or ())
+        copies = _copies(buffer for layer in layers for buffer in layer.buffers())
+        thread = threading.get_ident()
+
+        def note(layer: Any, _: Any) -> None:
+            tracks = vars(layer).get("training") and vars(layer).get("track_running_stats")
+            if tracks and layer not in layers and threading.get_ident() == thread:
+                layers.append(layer)
+                copies.update(_copies(layer.buffers()))
+
+        with contextlib.ExitStack() as stack:
+            stack.callback(_put_back, copies)
+            if self._layers is None:
+                stack.enter_context(torch.nn.modules.module.register_module_forward_pre_hook(note))
+            yield
+        self._layers = layers
+
+
 class TorchFunction:
     """Runs a module in evaluation mode on its own device, and leaves it as it was."""
 
     def __init__(self, module: Any) -> None:
-        graphs = [layer for layer in module.modules() if isinstance(layer, sys.modules["torch"].fx.GraphModule)]
-        if any(map(_trains_as_it_runs, graphs)):
-            raise AgentError(f"the module was exported in training mode, which it cannot leave. {_EVAL_FIRST}")
+        if any(map(_is_fixed_in_training_mode, module.modules())):
+            raise AgentError(
+                f"the module was traced or exported in training mode, which it cannot leave. {_EVAL_FIRST}"
+            )
         self.module = module
         self._is_known_to_keep_its_buffers = False
         self.fixed_batch_size = _fixed_batch_size(module)

@@ -24,7 +24,7 @@ from c4oracle.rl_eval.agents.puct import Searching, with_search
 from c4oracle.rl_eval.agents.worker_messages import Arguments, Identity, Loaded, Outcome, Source, plain
 from c4oracle.rl_eval.core.agent import Agent, AgentError, wrapper_in
 from c4oracle.rl_eval.core.games import Games
-from c4oracle.rl_eval.core.generators import seed_generators
+from c4oracle.rl_eval.core.generators import generator_states, seed_generators
 from c4oracle.solver import InputError, SearchTimeoutError
 
 Answerer = Callable[..., Any]
@@ -48,7 +48,9 @@ def main() -> None:
         while (call := channel.recv()) is not None:
             seed, arguments = call
             seed_generators(seed)
-            channel.send(_answer(answerer, arguments))
+            before = generator_states()
+            outcome = _answer(answerer, arguments)
+            channel.send(replace(outcome, has_drawn=generator_states() != before))
 
 
 def _seed_loading() -> None:

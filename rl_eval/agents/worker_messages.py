@@ -57,6 +57,8 @@ class Outcome:
     value: Any = None
     error: Exception | None = None
     """Always of one of c4oracle's own classes."""
+    has_drawn: bool = False
+    """Whether the call drew from a global random generator."""
 
 
 @dataclass(frozen=True)

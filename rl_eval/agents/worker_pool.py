@@ -13,7 +13,7 @@ from c4oracle.rl_eval.agents.importing import WorkerError
 from c4oracle.rl_eval.agents.worker_messages import Arguments, Loaded, Outcome, Source
 from c4oracle.rl_eval.agents.worker_process import Surroundings, Worker, stop_all, stop_with
 from c4oracle.rl_eval.core.agent import AgentError
-from c4oracle.rl_eval.core.generators import next_seed
+from c4oracle.rl_eval.core.generators import next_seed, note_a_workers_draw
 from c4oracle.solver.common.progress import poll
 
 _POLL_SECONDS = 0.05
@@ -115,6 +115,8 @@ class WorkerFunction:
                     outcome = batch.finished.pop(number)
                     if outcome.error is not None:
                         raise outcome.error
+                    if outcome.has_drawn:
+                        note_a_workers_draw()
                     yield outcome.value
             finally:
                 for worker in batch.running:

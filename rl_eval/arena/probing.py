@@ -17,6 +17,7 @@ from c4oracle.rl_eval.agents.puct import Searching
 from c4oracle.rl_eval.arena.hurrying import with_budget
 from c4oracle.rl_eval.core.agent import Agent, AgentError, wrapper_in
 from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.core.generators import generator_states
 from c4oracle.rl_eval.core.playing import play_out
 from c4oracle.solver import Board, OutOfReachError, Truth
 from c4oracle.solver.common.arrays import Integers, Mask, Scores, first_occurrences, slices
@@ -112,7 +113,7 @@ class Probe:
         return min(max(math.ceil(_FEWEST_ANSWERS / self.asked), _FEWEST_ASKINGS), _MOST_ASKINGS)
 
     def is_predictable(self, progress: Progress | None) -> bool:
-        """After an exhaustive run: whether the agent keeps to its moves when it is asked again, in other orders."""
+        """After an exhaustive run: whether the agent keeps to its moves when it is asked again, and draws nothing."""
         if isinstance(self.agent.core, Mcts):
             return False
         games = Games.join(self.truth.game, [games for games, _ in self._seen])
@@ -123,7 +124,8 @@ class Probe:
         stage = Stage(progress, "asking again", answers)
         for part in slices(answers, min(math.ceil(answers / calls), _ASKED_AGAIN_AT_ONCE) or 1):
             rows = self.rng.permutation(order[np.arange(part.start, part.stop) % len(order)])
-            if (self._possible_moves(games[rows]) != moves[rows]).any():
+            before = generator_states()
+            if (self._possible_moves(games[rows]) != moves[rows]).any() or generator_states() != before:
                 return False
             stage.reach(part.stop)
         return True

@@ -1,6 +1,7 @@
 """The global random generators that users' agents draw from: Python's, NumPy's and PyTorch's."""
 
 import functools
+import pickle
 import random
 import secrets
 import sys
@@ -36,6 +37,18 @@ def next_seed() -> int:
     """One that follows from the seed of the `seeded` block around it, or else a fresh one."""
     source = _source.get()
     return secrets.randbelow(_SEEDS) if source is None else int(source.integers(_SEEDS))
+
+
+def generator_states() -> bytes:
+    """It changes whenever one of them is drawn from."""
+    torch_states = [generator.get_state().numpy() for generator in _torch_generators()]
+    return pickle.dumps((random.getstate(), np.random.get_state(legacy=False), torch_states))
+
+
+def note_a_workers_draw() -> None:
+    """In a `seeded` block, make `generator_states` change as if the draw had been here."""
+    if _source.get() is not None:
+        random.random()
 
 
 @contextmanager

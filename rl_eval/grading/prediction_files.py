@@ -24,7 +24,7 @@ AGENTS_PREFIX = "agent_"
 """A grade's saved rows have it before the agent's outputs."""
 AGENTS_COLUMN = "agent_column"
 """In those rows: the action, plus one."""
-LABEL_NAMES = ("score", "plies_to_end", "best_columns")
+LABEL_NAMES = ("score", "plies_to_end", "best_columns", "move_scores", "move_score_1", "move_values", "move_value_1")
 """Beside any of these, `value` may be c4oracle's own label."""
 KEPT_VALUE = "input_value"
 """What `label` calls a user's own `value`."""

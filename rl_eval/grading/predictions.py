@@ -41,6 +41,7 @@ from c4oracle.solver.common.text import counted, quoted
 PREDICTIONS_SETTINGS = ("output", "value_range", "value_side", "clip", "guard", "calibrate")
 """Those of an agent's settings that apply to a file of its outputs."""
 
+_MOSTLY = 0.5
 _MINUS_SIGN = "\u2212"
 _BRACKETS = re.compile(r"[\[\]()]")
 _BETWEEN_NUMBERS = re.compile(r"\s*[,;]\s*|\s+")
@@ -125,7 +126,13 @@ def _is_our_label(by_table: list[Floats], names: Collection[str], path: PathLike
     if not any(name in names for name in LABEL_NAMES):
         return False
     values = np.concatenate(by_table)
-    return np.array_equal(values[_graded_rows(path, len(values), suite)], suite.labels.values)
+    is_true = values[_graded_rows(path, len(values), suite)] == suite.labels.values
+    if is_true.mean() > _MOSTLY and not is_true.all():
+        raise AgentError(
+            f"{path} has c4oracle's labels, and its value is still our label in {is_true.sum():,} of {len(suite):,}"
+            f" rows. If those are all the agent's, name the column {AGENTS_PREFIX}value"
+        )
+    return bool(is_true.all())
 
 
 def _sources(path: PathLike, names: list[str], outputs: tuple[str, ...] | None, is_labelled: bool) -> dict[str, str]:

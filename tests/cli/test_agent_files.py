@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import BAD_INPUT
 
-FILES = ["agent.py", "net.onnx", "net.pt", "runs/a/step_1.zip", "engine.js"]
+FILES = ["agent.py", "net.onnx", "net.onnx.data", "net.pt", "runs/a/step_1.zip", "engine.js"]
 
 
 @pytest.fixture(autouse=True)
@@ -23,6 +23,8 @@ def _agents_files(tmp_path, monkeypatch):
         (["net.onnx+temperature=0.5"], "net.onnx"),
         (["net.pt", "--model", "agent.py:Net(8, 'a:b')"], "agent.py"),
         (["net.pt+model=agent.py:Net"], "agent.py"),
+        (["net.onnx"], "net.onnx.data"),
+        (["exec:sh -c true"], "agent.py"),
         (["runs"], "runs/a/step_1.zip"),
         (["exec:sh engine.js"], "engine.js"),
     ],
@@ -39,7 +41,7 @@ def _agents_files(tmp_path, monkeypatch):
     ids=lambda command: command[0],
 )
 def test_it_is_refused(run, tmp_path, command, agent, output):
-    assert "it is also an input" in run(*command, output, *agent, status=BAD_INPUT).stderr
+    assert "an input" in run(*command, output, *agent, status=BAD_INPUT).stderr
     assert (tmp_path / output).read_text() == "mine"
 
 

@@ -67,3 +67,9 @@ def test_labels_alone_are_refused(labelled):
 def test_two_columns_for_one_output_are_refused(labelled):
     with pytest.raises(AgentError, match="has both action and agent_column"):
         grade(None, SUITE, predictions=with_columns(labelled, action=3, agent_column=1))
+
+
+def test_labels_that_are_only_partly_overwritten_are_refused(labelled):
+    labelled.write_text(labelled.read_text().replace('"value": 1', '"value": 0.5', 5))
+    with pytest.raises(AgentError, match="still our label in 195 of 200 rows"):
+        grade(None, SUITE, predictions=labelled)

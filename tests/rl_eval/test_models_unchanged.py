@@ -61,6 +61,27 @@ def test_a_trace_in_training_mode_is_refused_and_keeps_its_statistics():
     assert is_same(traced.state_dict(), before)
 
 
+def test_so_is_one_with_dropout():
+    model = network(nn.Dropout())
+    with pytest.raises(AgentError, match="traced or exported in training mode"):
+        metrics(torch.jit.trace(model, EXAMPLE, check_trace=False))
+    assert metrics(torch.jit.script(model)) == metrics(torch.jit.trace(model.eval(), EXAMPLE))
+
+
+def test_a_model_inside_a_function_keeps_its_statistics():
+    model = network(nn.BatchNorm1d(42))
+    before = copy.deepcopy(model.state_dict())
+    grade(lambda boards: model(torch.as_tensor(boards)), SUITE)
+    assert is_same(model.state_dict(), before)
+
+
+def test_an_embedding_keeps_its_norms():
+    model = nn.Sequential(nn.Embedding(3, 4, max_norm=0.1), nn.Flatten(), nn.Linear(168, 7))
+    before = copy.deepcopy(model.state_dict())
+    grade(model, SUITE, encoding="kaggle", check_wiring=False)
+    assert is_same(model.state_dict(), before)
+
+
 def test_a_low_rank_layer_is_unmerged_to_the_last_bit():
     model = nn.Sequential(nn.Flatten(), LowRank())
     before = copy.deepcopy(model)

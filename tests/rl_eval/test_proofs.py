@@ -15,6 +15,8 @@ from c4oracle.solver import Position
 pytestmark = pytest.mark.slow
 
 ORACLE = Oracle(board="tictactoe")
+OWN = np.random.default_rng(0)
+"""A generator of the agents' own, so that only their moves can show their chance."""
 ENGINE = """
 import sys
 from functools import cache
@@ -56,17 +58,21 @@ def flawless(boards):
 def with_one_coin_toss(boards):
     """Against the centre, it tosses a coin between a corner, which draws, and an edge, which loses."""
     is_centre_opening = (boards[:, 1, 1] == -1) & (np.abs(boards).sum(axis=(1, 2)) == 1)
-    return {"action": np.where(is_centre_opening, np.random.randint(2, size=len(boards)), flawless(boards)["action"])}
+    return {"action": np.where(is_centre_opening, OWN.integers(2, size=len(boards)), flawless(boards)["action"])}
 
 
 def seldom_at_random(boards):
-    at_random = (np.random.rand(len(boards), 9) * (boards.reshape(-1, 9) == 0)).argmax(axis=1)
-    return {"action": np.where(np.random.rand(len(boards)) < 0.01, at_random, flawless(boards)["action"])}
+    at_random = (OWN.random((len(boards), 9)) * (boards.reshape(-1, 9) == 0)).argmax(axis=1)
+    return {"action": np.where(OWN.random(len(boards)) < 0.01, at_random, flawless(boards)["action"])}
 
 
 def seldom_a_whole_batch_at_random(boards):
-    at_random = (np.random.rand(len(boards), 9) * (boards.reshape(-1, 9) == 0)).argmax(axis=1)
-    return {"action": at_random} if np.random.rand() < 0.01 else flawless(boards)
+    at_random = (OWN.random((len(boards), 9)) * (boards.reshape(-1, 9) == 0)).argmax(axis=1)
+    return {"action": at_random} if OWN.random() < 0.01 else flawless(boards)
+
+
+def hardly_ever_at_random(boards):
+    return seldom_at_random(boards) if np.random.rand() < 1e-12 else flawless(boards)
 
 
 def second_seat(agent, seed=0):
@@ -78,6 +84,12 @@ def test_an_agent_that_plays_by_chance_is_never_proven(agent):
     searches = [second_seat(agent, seed) for seed in range(30)]
     assert not any(search.proven for search in searches)
     assert any("plays by chance" in search.summary for search in searches)
+
+
+@pytest.mark.parametrize("in_a_worker", [False, True])
+def test_nor_is_one_that_draws_numbers_however_seldom_they_matter(in_a_worker):
+    agent = f"{__file__}:hardly_ever_at_random" if in_a_worker else hardly_ever_at_random
+    assert "plays by chance" in second_seat(agent).summary
 
 
 def test_a_proof_says_what_it_rests_on():

@@ -35,6 +35,11 @@ def test_the_report_says_what_was_applied():
     assert (report.settings.simulations, report.settings.temperature) == (4, 0.5)
 
 
+@pytest.mark.parametrize(("simulations", "name"), [(0, "alphazero:2"), (16, "alphazero:2+simulations=16")])
+def test_a_name_loses_a_setting_that_is_replaced(simulations, name):
+    assert load_agent(load_agent("alphazero:2", simulations=4), simulations=simulations).name == name
+
+
 def test_a_new_name_leaves_the_callers_agent_alone():
     agent = load_agent("random")
     assert grade(agent, SUITE, name="mine").agent == "mine"
