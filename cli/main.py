@@ -1,5 +1,6 @@
 """The entry point: finds the subcommand, and turns errors into messages and exit statuses."""
 
+import gc
 import importlib
 import logging
 import os
@@ -35,6 +36,8 @@ _MODULE_OF_COMMAND = {
 }
 # These outlive their reader, so any broken pipe that ends one is a failure.
 _SAVE_THEN_PRINT = ("grade", "match", "ladder", "exploit", "review")
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+"""More than a batch of a file's rows makes, so that they are freed before the collector walks them."""
 
 
 class _Commands(click.Group):
@@ -110,6 +113,7 @@ def main() -> None:
     if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # `nohup` ignores it
         signal.signal(signal.SIGHUP, signal.default_int_handler)
     prepare_streams()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     command = sys.argv[1] if len(sys.argv) > 1 else None
     if command in ("solve", "analyze"):  # they multiply no matrices, so NumPy need not start threads
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -9,7 +9,7 @@ from c4oracle.db.format.manifest import DATABASE
 from c4oracle.db.format.table import Table
 from c4oracle.db.keys import require_keys
 from c4oracle.db.locate import PACKAGED, chosen_path
-from c4oracle.db.searching import search_and_record, search_briefly_and_record
+from c4oracle.db.searching import first_uncached_ply, search_and_record, search_briefly_and_record
 from c4oracle.solver import Board, InputError, SearchTask, Solver
 from c4oracle.solver.board import STANDARD
 from c4oracle.solver.common.arrays import Scores, States
@@ -71,6 +71,9 @@ class Oracle(Solver):
         super().__init__(board, threads=threads, memory=own_memory, max_nodes=max_nodes)
         self._workers_megabytes = parse_memory(memory, least=0) // MB
         self.scheduler = scheduler
+        self._first_uncached_ply = first_uncached_ply(self.board)
+        self._tuned_width = self.board.width if self.board.is_tuned else 0
+        """Such a board's key has a bit for each column, and one for each of the mover's stones."""
         self.cache = None if cache is None else Cache(cache, self.board)
         self._save_at_exit()
 
@@ -116,8 +119,7 @@ class Oracle(Solver):
         return weak.lookup(states) if weak else None
 
     def _stored_value(self, key: int) -> int:
-        if not self.database or not self.database.manifest.weak:
-            return NO_SCORE
+        assert self.database
         if not self.board.is_tuned:
             values = self.stored_values(self.game.canonical(self.game.state_of(key)))
             return NO_SCORE if values is None else int(values[0])
@@ -129,14 +131,16 @@ class Oracle(Solver):
         return self.database.score_of(key, occupied) if self.database else NO_SCORE
 
     def search_briefly(self, key: int, low: int, high: int) -> int:
-        value = self._stored_value(key)
+        least_ply = 2 * (key.bit_count() - self._tuned_width) if self._tuned_width else 0
+        may_be_stored = self.database and least_ply <= self.database.weak_depth
+        value = self._stored_value(key) if may_be_stored else NO_SCORE
         if value != NO_SCORE:
             least = value if value >= 0 else -MAX_SCORE
             most = value if value <= 0 else MAX_SCORE
             low, high = (min(max(bound, low), high) for bound in (least, most))
             if low == high:
                 return low
-        if self.cache:
+        if self.cache and least_ply < self._first_uncached_ply:
             return search_briefly_and_record(key, low, high, self.searcher, self.cache)
         return self.searcher.search_briefly(key, low, high)
 

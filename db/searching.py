@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from c4oracle.db.cache import Cache
-from c4oracle.solver import SearchTask
-from c4oracle.solver.common.arrays import Scores
+from c4oracle.solver import Board, SearchTask, game_for
+from c4oracle.solver.common.arrays import Mask, Scores
 from c4oracle.solver.common.progress import poll
 from c4oracle.solver.scores import NO_SCORE
 from c4oracle.solver.search.searcher import Searcher
@@ -16,6 +16,12 @@ if TYPE_CHECKING:
     from c4oracle.db.pools import Cluster
 
 _FEW = 64  # up to this many searches are not worth sending to a cluster
+_QUICK_EMPTY_CELLS = 16
+
+
+def first_uncached_ply(board: Board) -> int:
+    """From this ply on, the tuned search is quicker than a look-up and a record."""
+    return board.cells - _QUICK_EMPTY_CELLS if board.is_tuned else board.cells
 
 
 def search_briefly_and_record(key: int, low: int, high: int, searcher: Searcher, cache: Cache) -> int:
@@ -31,9 +37,11 @@ def search_briefly_and_record(key: int, low: int, high: int, searcher: Searcher,
 
 def search_and_record(task: SearchTask, searcher: Searcher, cache: Cache | None, cluster: "Cluster | None") -> Scores:
     """The task's scores. What the cache lacks is searched, and recorded as the results come in."""
-    if cache is None and cluster is None:
+    game = game_for(searcher.board)
+    is_cached = game.plies(task.states) < first_uncached_ply(game.board)
+    if cluster is None and (cache is None or not is_cached.any()):
         return searcher.search(task)
-    answers = _Answers(task, cache)
+    answers = _Answers(task, cache, is_cached)
     unknown = task.part(answers.scores == NO_SCORE)
     if cluster is not None and len(unknown.states) > _FEW:
         _search_on_cluster(unknown, searcher, cluster, answers)
@@ -45,15 +53,20 @@ def search_and_record(task: SearchTask, searcher: Searcher, cache: Cache | None,
 class _Answers:
     """A task's scores so far, starting with those in the cache."""
 
-    def __init__(self, task: SearchTask, cache: Cache | None) -> None:
-        self.scores = cache.lookup(task) if cache else np.full(len(task.states), NO_SCORE, np.int8)
+    def __init__(self, task: SearchTask, cache: Cache | None, is_cached: Mask) -> None:
+        self.scores = np.full(len(task.states), NO_SCORE, np.int8)
+        if cache:
+            self.scores[is_cached] = cache.lookup(task.part(is_cached))
+        self._is_cached = is_cached
         self._states = task.states
         self._cache = cache
 
     def record(self, piece: SearchTask, found: Scores) -> None:
-        self.scores[self._states.searchsorted(piece.states)] = found
+        rows = self._states.searchsorted(piece.states)
+        self.scores[rows] = found
         if self._cache:
-            self._cache.add(piece, found)
+            is_cached = self._is_cached[rows]
+            self._cache.add(piece.part(is_cached), found[is_cached])
 
     def report(self) -> None:
         poll(np.count_nonzero(self.scores != NO_SCORE) / len(self.scores))

@@ -25,11 +25,11 @@ def immediate_scores(game: Game, states: States) -> Scores:
 
 def plies_to_end(board: Board, ply: ArrayLike, score: ArrayLike) -> Integers:
     """Moves by both sides until the game ends under perfect play."""
-    empty = board.cells - np.asarray(ply, np.int64)
-    score = np.asarray(score, np.int64)
+    empty = board.cells - np.asarray(ply, np.int16)
+    score = np.asarray(score, np.int16)
     to_win = 2 * ((empty + 1) // 2 - score) + 1
     to_loss = 2 * (empty // 2 + score) + 2
-    return np.where(score > 0, to_win, np.where(score < 0, to_loss, empty))
+    return np.asarray((score > 0) * to_win + (score < 0) * to_loss + (score == 0) * empty, np.int64)
 
 
 def describe(board: Board, ply: int, score: int) -> str:

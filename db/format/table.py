@@ -65,6 +65,8 @@ class Table:
     manifest: Manifest
     """That of this table."""
     journal: Journal
+    weak_depth: int
+    """The last ply of its weak table, or -1."""
 
     def __init__(
         self, path: PathLike, kind: str | None = None, kept_blocks: int = KEPT_BLOCKS, weak: bool = False
@@ -97,8 +99,7 @@ class Table:
 
     def weak_table(self, ply: int = 0) -> "Table | None":
         """That of the same file, if it has one that reaches this ply."""
-        weak = self.manifest.weak
-        if weak is None or ply > max(region.depth for region in weak.regions):
+        if ply > self.weak_depth:
             return None
         self._weak_table = self._weak_table or Table(self.path, kept_blocks=self.kept_blocks, weak=True)
         return self._weak_table
@@ -287,6 +288,7 @@ class Table:
         if any(manifest.layers.get(ply) != whole.layer for ply, whole in self._whole_plies.copy().items()):
             self._whole_plies = {}
         self.manifest = manifest
+        self.weak_depth = max(region.depth for region in manifest.weak.regions) if manifest.weak else -1
         self._manifest_bytes = data
         self._is_growing = not manifest.complete
 

@@ -1,9 +1,12 @@
-"""The program of a worker process: load a user's agent, and answer calls until told to stop."""
+"""The program of a worker process: load a user's agent, and answer calls until told to stop or to load another."""
 
 import contextlib
 import hashlib
+import inspect
 import os
+import site
 import sys
+import sysconfig
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -21,10 +24,10 @@ from c4oracle.rl_eval.agents.importing import WorkerError, describe_exception
 from c4oracle.rl_eval.agents.kaggle_host import HostedFunction
 from c4oracle.rl_eval.agents.players import load_player
 from c4oracle.rl_eval.agents.puct import Searching, with_search
-from c4oracle.rl_eval.agents.worker_messages import Arguments, Identity, Loaded, Outcome, Source, plain
+from c4oracle.rl_eval.agents.worker_messages import Call, Identity, Loaded, Outcome, Source, plain
 from c4oracle.rl_eval.core.agent import Agent, AgentError, wrapper_in
 from c4oracle.rl_eval.core.games import Games
-from c4oracle.rl_eval.core.generators import generator_states, seed_generators
+from c4oracle.rl_eval.core.generators import Watch, seed_generators, watching_generators
 from c4oracle.solver import InputError, SearchTimeoutError
 
 Answerer = Callable[..., Any]
@@ -36,27 +39,29 @@ def main() -> None:
     channel = Connection(int(sys.argv[1]))
     os.set_inheritable(channel.fileno(), False)
     with channel, contextlib.suppress(EOFError, ConnectionError):
-        source, scratch = channel.recv()
-        sys.argv = [source.text]
-        _seed_loading()
-        try:
-            answerer, loaded = _load(source, scratch)
-        except BaseException as error:
-            channel.send(Outcome(error=_loading_error(error)))
-            return
-        channel.send(Outcome(loaded))
-        while (call := channel.recv()) is not None:
-            seed, arguments = call
-            seed_generators(seed)
-            before = generator_states()
-            outcome = _answer(answerer, arguments)
-            channel.send(replace(outcome, has_drawn=generator_states() != before))
+        sys.meta_path.insert(0, _TorchSeeder())
+        first_modules = set(sys.modules)
+        message = channel.recv()
+        while message is not None:
+            _forget_users_modules(first_modules)
+            try:
+                answerer, loaded = _load(*message)
+            except BaseException as error:
+                channel.send(Outcome(error=_loading_error(error)))
+                return
+            channel.send(Outcome(loaded))
+            while isinstance(message := channel.recv(), Call):
+                channel.send(_answer(answerer, message))
 
 
-def _seed_loading() -> None:
-    """Whatever an agent draws as it loads, such as untrained weights, is the same in every worker and every run."""
-    seed_generators(_LOADING_SEED)
-    sys.meta_path.insert(0, _TorchSeeder())
+def _forget_users_modules(first_modules: set[str]) -> None:
+    """What one agent has left in them, such as a cache of its answers, must not reach the next."""
+    libraries = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
+    for name in set(sys.modules) - first_modules:
+        file = str(inspect.getattr_static(sys.modules[name], "__file__", ""))
+        is_users = os.path.isabs(file) and file.endswith(".py") and not file.startswith(libraries)
+        if is_users and not name.startswith("c4oracle."):
+            del sys.modules[name]
 
 
 class _TorchSeeder(MetaPathFinder):
@@ -83,16 +88,22 @@ def _loading_error(error: BaseException) -> Exception:
     return WorkerError(f"it raised {describe_exception(error)}")
 
 
-def _answer(answerer: Answerer, arguments: Arguments) -> Outcome:
+def _answer(answerer: Answerer, call: Call) -> Outcome:
+    seed_generators(call.seed)
     try:
-        return Outcome(answerer(*arguments))
+        with watching_generators() if call.is_watched else contextlib.nullcontext(Watch()) as watch:
+            value = answerer(*call.arguments)
     except SearchTimeoutError as error:
         return Outcome(error=SearchTimeoutError(str(error)))
     except BaseException as error:
         return Outcome(error=WorkerError(f"it raised {describe_exception(error)}"))
+    return Outcome(value, has_drawn=watch.has_drawn)
 
 
 def _load(source: Source, scratch: Path) -> tuple[Answerer, Loaded]:
+    """Whatever an agent draws as it loads, such as untrained weights, is the same in every worker and every run."""
+    sys.argv = [source.text]
+    seed_generators(_LOADING_SEED)
     digests = tuple(_digest(path) for path in _named_files(source) if path.is_file())
     player = load_player(source, scratch)
     identity = None

@@ -51,6 +51,16 @@ class Loaded:
 
 
 @dataclass(frozen=True)
+class Call:
+    """One question for a worker. It has a seed, so it does not matter which worker takes it."""
+
+    arguments: Arguments
+    seed: int
+    is_watched: bool
+    """Whether to tell if it draws from a global random generator, which takes longer than a quick call."""
+
+
+@dataclass(frozen=True)
 class Outcome:
     """The end of loading, or of one call."""
 
@@ -58,7 +68,7 @@ class Outcome:
     error: Exception | None = None
     """Always of one of c4oracle's own classes."""
     has_drawn: bool = False
-    """Whether the call drew from a global random generator."""
+    """Whether a watched call drew from a global random generator."""
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from multiprocessing.connection import wait
 from typing import Any
 
 from c4oracle.rl_eval.agents.importing import WorkerError
-from c4oracle.rl_eval.agents.worker_messages import Arguments, Loaded, Outcome, Source
-from c4oracle.rl_eval.agents.worker_process import Surroundings, Worker, stop_all, stop_with
+from c4oracle.rl_eval.agents.worker_messages import Arguments, Call, Loaded, Outcome, Source
+from c4oracle.rl_eval.agents.worker_process import Surroundings, Worker, keep_a_spare, stop_all, stop_with, worker_for
 from c4oracle.rl_eval.core.agent import AgentError
-from c4oracle.rl_eval.core.generators import next_seed, note_a_workers_draw
+from c4oracle.rl_eval.core.generators import current_watch, next_seed
 from c4oracle.solver.common.progress import poll
 
 _POLL_SECONDS = 0.05
@@ -50,10 +50,11 @@ class _Restarts:
 
 
 class _Batch:
-    """The calls of one `map`, by their number. Each has a seed, so it does not matter which worker takes it."""
+    """The calls of one `map`, by their number."""
 
     def __init__(self, calls: Iterable[Arguments]) -> None:
-        self.waiting = deque(enumerate((next_seed(), arguments) for arguments in calls))
+        self.watch = current_watch.get()
+        self.waiting = deque(enumerate(Call(arguments, next_seed(), self.watch is not None) for arguments in calls))
         self.size = len(self.waiting)
         self.running: dict[Worker, int] = {}
         self.finished: dict[int, Outcome] = {}
@@ -96,6 +97,7 @@ class WorkerFunction:
     def close(self) -> None:
         """Stop the workers."""
         with self._lock:
+            keep_a_spare(self._workers)
             stop_all(self._workers)
             self._restarts = _Restarts()
 
@@ -115,8 +117,8 @@ class WorkerFunction:
                     outcome = batch.finished.pop(number)
                     if outcome.error is not None:
                         raise outcome.error
-                    if outcome.has_drawn:
-                        note_a_workers_draw()
+                    if batch.watch:
+                        batch.watch.has_drawn |= outcome.has_drawn
                     yield outcome.value
             finally:
                 for worker in batch.running:
@@ -153,7 +155,7 @@ class WorkerFunction:
 
     def _start(self, surroundings: Surroundings) -> None:
         try:
-            self._workers.append(Worker(self._source, surroundings))
+            self._workers.append(worker_for(self._source, surroundings))
         except OSError as error:
             raise AgentError(f"cannot start a process for {self._source.name}: {error}") from error
 
@@ -166,6 +168,8 @@ class WorkerFunction:
             self._load_seconds = time.monotonic() - worker.busy_since
             return
         self._drop(worker)
+        if worker.is_reused:
+            return  # some code cannot be imported twice, so a new worker has the last word
         if not self._workers:
             self._restarts.pause(error)
             raise error

@@ -9,6 +9,8 @@ import sys
 import tempfile
 import time
 import weakref
+from collections.abc import Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from multiprocessing import Pipe
 from pathlib import Path
@@ -24,6 +26,7 @@ MAX_NESTING = 3
 _NESTING_VARIABLE = "C4ORACLE_WORKER_NESTING"
 _GRACE_SECONDS = 2
 _STDERR = 2
+_spares: ContextVar[list["Worker"] | None] = ContextVar("spares", default=None)
 _START = "import sys; sys.path[:] = sys.argv[2:]; from c4oracle.rl_eval.agents.worker_main import main; main()"
 
 
@@ -55,7 +58,8 @@ class Worker:
     """A fresh interpreter. It sends one Outcome when it has loaded its source, and one for each call."""
 
     def __init__(self, source: Source, surroundings: Surroundings) -> None:
-        self.is_loaded = False
+        self.surroundings = surroundings
+        self.is_reused = False
         self.is_busy = True
         self.busy_since = time.monotonic()
         self._parent = os.getpid()
@@ -72,6 +76,12 @@ class Worker:
                 process_group=self._group.id,
             )
         self._scratch = Path(tempfile.mkdtemp(prefix="c4oracle-agent-"))
+        self.load(source)
+
+    def load(self, source: Source) -> None:
+        """In the place of any that it has."""
+        self.source = source
+        self.is_loaded = False
         self.send((source, self._scratch))
 
     @property
@@ -126,6 +136,40 @@ class Worker:
         self._group.kill()
         self._process.kill()  # it may have left the group
         self._process.wait()
+
+
+@contextlib.contextmanager
+def reusing_workers() -> Iterator[None]:
+    """A block in which a worker goes on from one file of weights to the next, as importing PyTorch takes seconds."""
+    spares: list[Worker] = []
+    token = _spares.set(spares)
+    try:
+        yield
+    finally:
+        _spares.reset(token)
+        stop_all(spares)
+
+
+def keep_a_spare(workers: list[Worker]) -> None:
+    """In a `reusing_workers` block, take over the first of them if it could load other weights."""
+    spares = _spares.get()
+    if spares is not None and workers and workers[0].source.kind == "weights" and not workers[0].is_busy:
+        stop_all(spares)
+        spares.append(workers.pop(0))
+
+
+def worker_for(source: Source, surroundings: Surroundings) -> Worker:
+    """The spare one if it has run the same model in the same surroundings, or else a new one."""
+    spares = _spares.get() or []
+    for spare in spares:
+        has_same_model = source.kind == "weights" and spare.source.wiring.model == source.wiring.model
+        if has_same_model and spare.surroundings == surroundings and spare.is_ours:
+            spares.remove(spare)
+            spare.is_reused = True
+            spare.load(source)
+            return spare
+    stop_all(spares)  # it may hold memory that the new one needs, as on a GPU
+    return Worker(source, surroundings)
 
 
 def stop_with(owner: object, workers: list[Worker]) -> None:

@@ -17,7 +17,7 @@ from c4oracle.rl_eval.agents.puct import Searching
 from c4oracle.rl_eval.arena.hurrying import with_budget
 from c4oracle.rl_eval.core.agent import Agent, AgentError, wrapper_in
 from c4oracle.rl_eval.core.games import Games
-from c4oracle.rl_eval.core.generators import generator_states
+from c4oracle.rl_eval.core.generators import watching_generators
 from c4oracle.rl_eval.core.playing import play_out
 from c4oracle.solver import Board, OutOfReachError, Truth
 from c4oracle.solver.common.arrays import Integers, Mask, Scores, first_occurrences, slices
@@ -124,8 +124,9 @@ class Probe:
         stage = Stage(progress, "asking again", answers)
         for part in slices(answers, min(math.ceil(answers / calls), _ASKED_AGAIN_AT_ONCE) or 1):
             rows = self.rng.permutation(order[np.arange(part.start, part.stop) % len(order)])
-            before = generator_states()
-            if (self._possible_moves(games[rows]) != moves[rows]).any() or generator_states() != before:
+            with watching_generators() as watch:
+                moves_now = self._possible_moves(games[rows])
+            if watch.has_drawn or (moves_now != moves[rows]).any():
                 return False
             stage.reach(part.stop)
         return True

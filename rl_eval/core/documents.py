@@ -4,6 +4,7 @@ A result is a dataclass, and its JSON is its fields. How it reads as text or as 
 `render` to say, which registers each kind of result with `as_text`, `as_page` and `as_notebook`.
 """
 
+import copy
 import json
 from collections.abc import Callable
 from dataclasses import MISSING, Field, field, fields, is_dataclass
@@ -18,6 +19,7 @@ from c4oracle.solver import InputError
 from c4oracle.solver.common.outputs import PathLike, atomic_output, write_text
 
 _PIECES_AT_ONCE = 8192
+_PLAIN_TYPES = {type(None), bool, int, float, str}
 
 
 def json_key(key: str) -> Any:
@@ -47,6 +49,8 @@ def _saved_fields(kind: Any) -> list[Field[Any]]:
 
 def to_json(value: Any) -> Any:
     """A result, or a part of one, as plain dicts and lists."""
+    if type(value) in _PLAIN_TYPES:
+        return value
     if isinstance(value, Document):
         return value.data
     if is_dataclass(value):
@@ -187,6 +191,7 @@ class IllustratedDocument(Document):
 
 
 Kind = TypeVar("Kind", bound=type[Any])
+Result = TypeVar("Result", bound=Document)
 
 
 def backed_by_data(kind: Kind) -> Kind:
@@ -209,6 +214,20 @@ def backed_by_data(kind: Kind) -> Kind:
     for member in _saved_fields(cast(type, kind)):
         setattr(kind, member.name, property(partial(_read_field, member)))
     return kind
+
+
+def changed(document: Result, **values: Any) -> Result:
+    """As `dataclasses.replace` for a result that is `backed_by_data`, without converting the fields that stay."""
+    kind: Any = type(document)
+    saved = {member.name: member for member in _saved_fields(kind)}
+
+    def value_of(member: Field[Any]) -> Any:
+        return to_json(values[member.name]) if member.name in values else document.data.get(_key_of(member))
+
+    result = copy.copy(document)
+    vars(result).update({name: value for name, value in values.items() if name not in saved})
+    result.data = _members(kind, value_of)
+    return result
 
 
 def check_fields(document: Any) -> None:

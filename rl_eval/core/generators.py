@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
@@ -15,6 +16,15 @@ import numpy as np
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
+
+@dataclass
+class Watch:
+    """See `watching_generators`."""
+
+    has_drawn: bool = False
+
+
+current_watch: ContextVar[Watch | None] = ContextVar("watch", default=None)
 _SEEDS = 2**32
 _source: ContextVar[np.random.Generator | None] = ContextVar("source", default=None)
 
@@ -39,16 +49,22 @@ def next_seed() -> int:
     return secrets.randbelow(_SEEDS) if source is None else int(source.integers(_SEEDS))
 
 
-def generator_states() -> bytes:
-    """It changes whenever one of them is drawn from."""
+def _states() -> bytes:
     torch_states = [generator.get_state().numpy() for generator in _torch_generators()]
     return pickle.dumps((random.getstate(), np.random.get_state(legacy=False), torch_states))
 
 
-def note_a_workers_draw() -> None:
-    """In a `seeded` block, make `generator_states` change as if the draw had been here."""
-    if _source.get() is not None:
-        random.random()
+@contextmanager
+def watching_generators() -> Iterator[Watch]:
+    """A block after which its Watch tells whether any was drawn from, here or in a worker."""
+    watch = Watch()
+    before = _states()
+    token = current_watch.set(watch)
+    try:
+        yield watch
+    finally:
+        current_watch.reset(token)
+        watch.has_drawn |= _states() != before
 
 
 @contextmanager

@@ -129,8 +129,14 @@ def _unseen_share(cases: Array, games: GameNumbers) -> float:
 
     The fewer games depart from the usual number, the less is known of how far one can depart.
     """
-    departures = totals_by_game(np.asarray(cases != np.median(cases), np.float64), games)
+    departures = totals_by_game(np.asarray(cases != _median(cases), np.float64), games)
     return _UNSEEN_CASES / len(departures) / (1 + int(np.count_nonzero(departures)))
+
+
+def _median(cases: Array) -> float:
+    """NumPy's own takes several times as long for a few hundred cases."""
+    in_order = np.sort(cases)
+    return float(in_order[(len(cases) - 1) // 2] + in_order[len(cases) // 2]) / 2
 
 
 def difference(gaps: Floats, span: float, games: GameNumbers = None) -> Estimate | None:

@@ -76,6 +76,14 @@ class Checker:
         return Checked(Games(reading.game, states, histories).replaced(np.array(rows), played.games), faults)
 
     def _check_moves(self, records: Records, positions: list[Any]) -> Checked:
+        actions = None if records.faults else self.move_reader.read_plain(positions)
+        faults: Faults = {}
+        if actions is None:
+            actions, faults = self._read_each(records, positions)
+        states, histories, illegal = _replay(self.reading.game, actions)
+        return Checked(Games(self.reading.game, states, histories), faults | illegal)
+
+    def _read_each(self, records: Records, positions: list[Any]) -> tuple[list[bytes], Faults]:
         actions = [b""] * len(records)
         faults = {}
         for row, position in enumerate(positions):
@@ -88,8 +96,7 @@ class Checker:
                     raise PositionError(f"{records.place(row)}: {error}") from None
                 except PositionError as error:
                     faults[row] = str(error)
-        states, histories, illegal = _replay(self.reading.game, actions)
-        return Checked(Games(self.reading.game, states, histories), faults | illegal)
+        return actions, faults
 
 
 def _position_cells(records: Records, reading: Reading) -> Column:
@@ -162,8 +169,9 @@ def _is_game_like_a_board(text: str, reading: Reading) -> bool:
 
 
 def _replay(game: Game, actions: list[bytes]) -> tuple[States, Histories, Faults]:
-    padded = bytearray().join(row.ljust(game.max_plies, _NO_ACTION_BYTE) for row in actions)
-    histories = np.frombuffer(padded, np.int8).reshape(len(actions), game.max_plies)
+    length = game.max_plies
+    padded = bytearray().join([row.ljust(length, _NO_ACTION_BYTE) for row in actions])
+    histories = np.frombuffer(padded, np.int8).reshape(len(actions), length)
     states, is_legal = game.replay(histories)
     illegal_rows = np.flatnonzero(~is_legal).tolist()
     faults = {}

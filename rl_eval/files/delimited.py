@@ -52,6 +52,9 @@ def rows_of(
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     lines = islice(source.lines(), after_line, None)
     for number, line in lines:
+        if line[:1].isalnum() and delimiter != SPACES and '"' not in line and len(line) < MAX_COLUMNS:
+            yield Row(number, line.rstrip("\n").split(delimiter))  # as most lines are, with nothing below to check
+            continue
         if comment.match(line) and not _fits(line, delimiter, width):
             continue
         if long_list := LONG_LIST.match(line):

@@ -1,6 +1,9 @@
 """Labels as the columns of a file."""
 
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -56,11 +59,20 @@ def _move_columns(labels: Labels, format: str) -> Columns:
     if format == "npz":
         return {f"{name}s": labels.move_scores, "legal": labels.legal, "best": labels.best}
     scores = np.where(labels.legal, labels.move_scores, np.array(None))
-    best_moves = [[move for move, is_best in enumerate(row, 1) if is_best] for row in labels.best.tolist()]
     cells = _cell_names(labels.board)
-    in_words = {"best_cells": [" ".join(cells[move - 1] for move in row) for row in best_moves]} if cells else {}
+    in_words = {"best_cells": _best_moves(labels, cells, " ".join)} if cells else {}
+    numbers = range(1, labels.legal.shape[1] + 1)
     if format not in _SPREADSHEETS:
-        return {f"{name}s": scores.tolist(), "best_columns": best_moves} | in_words
+        return {f"{name}s": scores.tolist(), "best_columns": _best_moves(labels, numbers, list)} | in_words
     columns = {title: column.tolist() for title, column in columns_by_move(name, scores, format, labels.board).items()}
-    columns["best_columns"] = [" ".join(map(str, row)) for row in best_moves]
+    columns["best_columns"] = _best_moves(labels, list(map(str, numbers)), " ".join)
     return columns | in_words
+
+
+def _best_moves(labels: Labels, names: Sequence[Any], as_cell: Callable[[Iterable[Any]], Any]) -> list[Any]:
+    """A cell for each row. Few sets of moves occur, so each is written out once."""
+    best = labels.best
+    sets = best @ (1 << np.arange(best.shape[1], dtype=np.uint64))
+    _, first_rows, set_of_row = np.unique(sets, return_index=True, return_inverse=True)
+    cells = [as_cell(compress(names, row)) for row in best[first_rows].tolist()]
+    return [cells[index] for index in set_of_row.tolist()]

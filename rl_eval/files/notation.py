@@ -151,6 +151,16 @@ class MoveReader:
             self._tail_zeros += len(tail)
         return text.encode().translate(self._to_actions)
 
+    def read_plain(self, rows: list[Any]) -> list[bytes] | None:
+        """As `read` for many rows at once. None unless each is a string of columns' digits, and none is too long."""
+        if self._may_be_rounded or not self._game.board.gravity or set(map(type, rows)) != {str}:
+            return None
+        text = ",".join(rows).encode(errors="replace")
+        has_only_digits = len(text.translate(None, self._digits.encode())) == len(rows) - 1
+        if not has_only_digits or max(map(len, rows)) > self._max_plies:
+            return None
+        return text.translate(self._to_actions).split(b",")
+
     def _read_cells(self, written: Any) -> bytes:
         """Without gravity: cells, or else actions if it is 0-based."""
         if isinstance(written, list):

@@ -20,6 +20,7 @@ from c4oracle.solver.common.text import quoted
 
 _TOTALS = ("total", "totals", "grand total", "subtotal", "sum")
 _NUMBERED_MOVE = re.compile(r"(move|ply|m)_?[0-9]+")
+_SOME_TOTALS = re.compile("|".join(_TOTALS))
 _PADDING = ("", "-1", "nan", "na", "?")
 _BYTES_PER_CELL = 16
 """Roughly what a cell takes beyond its text."""
@@ -39,7 +40,7 @@ def read_table(source: Source, reading: Reading, quiet: bool) -> Iterator[Record
 
 
 def _size_of(row: Row) -> int:
-    return sum(map(len, row.cells)) + _BYTES_PER_CELL * len(row.cells)
+    return len("".join(row.cells)) + _BYTES_PER_CELL * len(row.cells)
 
 
 def _has_moves_apart(source: Source, sections: Sections, reading: Reading) -> bool:
@@ -99,7 +100,7 @@ class _Table:
         rows = [row.cells for row in batch]
         if self._starts_with_moves and self._sections.delimiter == SPACES and not self._reading.board.gravity:
             rows = list(map(self._with_cells_together, rows))
-        faults = {row: fault for row, fault in enumerate(map(self._fault_of, rows)) if fault}
+        faults = {} if self._are_sound(rows) else self._faults_of(rows)
         headings = self._sections.names
         if self._starts_with_moves and self._sections.delimiter == SPACES:
             rows = [[words[0], " ".join(words[1:])] if len(words) > 2 else words for words in rows]
@@ -134,6 +135,14 @@ class _Table:
         if self._reading.board.gravity:
             return numbered_columns > self._reading.game.num_actions
         return numbered_columns > 1 and not columns_named(self._sections.names, (*MOVE_NAMES, *BOARD_NAMES))
+
+    def _are_sound(self, rows: list[list[str]]) -> bool:
+        """A quick test that most tables with a header pass."""
+        fit_the_header = max(map(len, rows)) <= len(self._sections.names)
+        return fit_the_header and not _SOME_TOTALS.search("\n".join([cells[0] for cells in rows]).lower())
+
+    def _faults_of(self, rows: list[list[str]]) -> dict[int, str]:
+        return {row: fault for row, fault in enumerate(map(self._fault_of, rows)) if fault}
 
     def _fault_of(self, cells: list[str]) -> str | None:
         names = self._sections.names

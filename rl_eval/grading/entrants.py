@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Self
 
 from c4oracle.rl_eval.agents.built_in import is_built_in
 from c4oracle.rl_eval.agents.loading import Loader
 from c4oracle.rl_eval.agents.names import AgentLike, name_of, split_settings
 from c4oracle.rl_eval.agents.wiring import AgentSettings, Wiring
+from c4oracle.rl_eval.agents.worker_process import reusing_workers
 from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.solver import Truth
 
@@ -51,16 +52,20 @@ class Entrants:
         self._loader.unused -= set(taken_elsewhere)
         self._settings = settings
         self._loaded: dict[int, Agent] = {}
+        self._stack = ExitStack()
 
     def __enter__(self) -> Self:
-        try:
+        with ExitStack() as stack:
+            stack.enter_context(reusing_workers())
+            stack.callback(self._free_all)
             self._check_all()
-        except BaseException:
-            self.__exit__()
-            raise
+            self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self._stack.close()
+
+    def _free_all(self) -> None:
         for index in list(self._loaded):
             self._free(index)
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from c4oracle.rl_eval.core.agent import Reply
 from c4oracle.rl_eval.core.influence import Statistic
-from c4oracle.rl_eval.grading.metrics import HEADLINE, Measures, value_targets
+from c4oracle.rl_eval.grading.baselines import lookahead_on
+from c4oracle.rl_eval.grading.metrics import HEADLINE, Measures, cases_of, value_targets
 from c4oracle.rl_eval.suites.parts import column_of
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver import Symmetry
@@ -74,6 +75,11 @@ class Evidence:
     @cached_property
     def is_decisive(self) -> Mask:
         return ~np.isnan(self.baselines["random"].cases[HEADLINE])
+
+    @cached_property
+    def regrets_of_short_searches(self) -> list[Floats]:
+        """Those of 1 and 2 plies."""
+        return [cases_of("score_regret", self.suite, lookahead_on(self.suite, depth)) for depth in (1, 2)]
 
     def has_enough(self, rows: Array) -> bool:
         """Whether these rows of the suite are enough for a test."""

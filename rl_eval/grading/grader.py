@@ -13,6 +13,7 @@ from c4oracle.rl_eval.agents.puct import Searching, with_search
 from c4oracle.rl_eval.agents.tempered import Tempered
 from c4oracle.rl_eval.agents.wiring import Adjustments, Wiring
 from c4oracle.rl_eval.core.agent import Agent, Reply, wrapper_in
+from c4oracle.rl_eval.core.documents import changed
 from c4oracle.rl_eval.core.generators import seeded
 from c4oracle.rl_eval.core.influence import count_games
 from c4oracle.rl_eval.core.storage import Store, StoredReply
@@ -122,7 +123,7 @@ class Grader:
             f"PARTIAL: interrupted with {len(part):,} of {counted(len(self.suite), 'position')} answered. It has no"
             " mirror pass, no check of the encoding, and no remedies."
         )
-        return Graded(replace(report, partial=True, findings=[notice, *report.findings]), measures)
+        return Graded(changed(report, partial=True, findings=[notice, *report.findings]), measures)
 
     def grade_predictions(self, name: str, predicted: Reply, wiring: Wiring) -> Graded:
         def adjusted(rows: slice, part: Suite) -> Reply:
@@ -134,7 +135,7 @@ class Grader:
             reply = StoredReply.of(starmap(adjusted, parts_of(self.suite)), self._store)
             predicted = predicted[self._sample_rows]
         evidence = self._sampled(None, self._evidence(None, reply, {}))
-        report = replace(self._figures(name, evidence, None), settings=self._settings(wiring))
+        report = changed(self._figures(name, evidence, None), settings=self._settings(wiring))
         warnings = []
         if self.check_wiring:
             warnings = value_warnings(evidence.suite, predicted.value, wiring) + move_warnings(evidence)
@@ -145,7 +146,7 @@ class Grader:
         if is_large(self.suite):
             return graded
         answers = put_away_answers(graded.report.positions, self._shelf)
-        return Graded(replace(graded.report, answers=answers), put_away(graded.measures, self._shelf))
+        return Graded(changed(graded.report, answers=answers), put_away(graded.measures, self._shelf))
 
     def comparison(self, graded: list[Graded], pattern: NamePattern | None = None) -> Comparison:
         """Each agent is paired with the first, with the one before it, and with the step before it in its run."""
@@ -250,9 +251,9 @@ class Grader:
 
     def _agents_figures(self, agent: Agent, evidence: Evidence) -> Report:
         report = self._figures(agent.name, evidence, encoding_of(agent))
-        report = replace(report, training=agent.training)
+        report = changed(report, training=agent.training)
         if not self.mirror_pass:
-            report = replace(report, notes=[*report.notes, _NO_MIRROR_PASS])
+            report = changed(report, notes=[*report.notes, _NO_MIRROR_PASS])
         core = agent.core
         if not isinstance(core, CallableAgent):
             return report
@@ -264,7 +265,7 @@ class Grader:
             temperature=tempered.temperature if tempered else 0.0,
             simulations=searching.simulations if searching else 0,
         )
-        return replace(report, settings=settings, notes=self._notes_on(core, evidence.reply) + report.notes)
+        return changed(report, settings=settings, notes=self._notes_on(core, evidence.reply) + report.notes)
 
     def _searches(self, agent: Agent, reply: Reply) -> dict[str, Reply]:
         """Its reply with the search that was asked for on top, if it can guide one."""
@@ -305,12 +306,12 @@ class Grader:
         is_miswired = any(diagnosis.code == "miswired" for diagnosis in diagnoses)
         if self.try_simulations and not searches:
             untried = "No search was tried as a remedy: that takes a network or function that gives values."
-            report = replace(report, notes=[*report.notes, untried])
-        report = replace(
+            report = changed(report, notes=[*report.notes, untried])
+        report = changed(
             report, diagnoses=diagnoses, remedies=remedies, wiring_warnings=warnings if is_miswired else []
         )
         whole = evidence.whole or evidence
-        return Graded(replace(report, findings=findings(report, whole)), whole.measures)
+        return Graded(changed(report, findings=findings(report, whole)), whole.measures)
 
     def _settings(self, wiring: Wiring) -> GradeSettings:
         return GradeSettings(self.discount, self.seed, wiring.value_range, wiring.value_side, 0.0, 0)

@@ -8,7 +8,7 @@ import numpy as np
 
 from c4oracle.rl_eval.agents.auto.trials import correlation_of
 from c4oracle.rl_eval.grading.baselines import lookahead_on
-from c4oracle.rl_eval.grading.metrics import HEADLINE, move_cases
+from c4oracle.rl_eval.grading.metrics import HEADLINE, cases_of
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver.common.arrays import Floats, Integers
 
@@ -19,7 +19,7 @@ def moves_are_beyond_luck(suite: Suite, good_move_rate: float) -> bool:
     """Whether this rate, where the move matters, is no less than that of taking wins and else moving at random."""
     if suite.games.board.is_tuned:
         return True
-    cases = move_cases(suite, lookahead_on(suite, 1))[HEADLINE]
+    cases = cases_of(HEADLINE, suite, lookahead_on(suite, 1))
     return not np.isnan(cases).all() and good_move_rate >= float(np.nanmean(cases))
 
 

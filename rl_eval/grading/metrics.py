@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -162,8 +163,9 @@ class Measures:
         return intervals.mean(cases, least, most, games)
 
     def _applicable(self, cases: Floats, rows: Rows = ALL_ROWS) -> tuple[Floats, GameNumbers]:
-        applies = ~np.isnan(cases[rows])
-        return cases[rows][applies], None if self.game_numbers is None else self.game_numbers[rows][applies]
+        cases = cases[rows]
+        applies = ~np.isnan(cases)
+        return cases[applies], None if self.game_numbers is None else self.game_numbers[rows][applies]
 
     def _correlation(self, predictions: Predictions, rows: Rows) -> Estimate | None:
         """The moves of one position are not independent, so they count as one game."""
@@ -203,8 +205,9 @@ class Measures:
             "accuracy": verdicts(predicted, true) == np.sign(true),
             "bias": errors,
         }
+        counts = counted.sum(axis=1)
         for name, cases in by_name.items():
-            self.add({f"{kind}_{name}": np.where(counted, cases, 0).sum(axis=1) / counted.sum(axis=1)})
+            self.add({f"{kind}_{name}": np.einsum("nk->n", np.where(counted, cases, 0.0)) / counts})
         self.correlated[f"{kind}_correlation"] = predictions
 
 
@@ -222,12 +225,12 @@ def measure(
 def measure_values(suite: Suite, reply: Reply, discount: float) -> Measures:
     """The metrics of values and Q-values alone."""
     measures = Measures(suite.game_numbers)
-    targets = Targets.of(suite, discount)
     if reply.value is not None:
+        true_values = value_targets(suite, discount)
         every_row = np.ones((len(suite), 1), np.bool_)
-        measures.add_predictions("value", Predictions(reply.value[:, None], targets.value[:, None], every_row))
+        measures.add_predictions("value", Predictions(reply.value[:, None], true_values[:, None], every_row))
     if reply.q is not None:
-        measures.add_predictions("q", Predictions(finite_q(reply.q), targets.q, suite.labels.legal))
+        measures.add_predictions("q", Predictions(finite_q(reply.q), Targets.of(suite, discount).q, suite.labels.legal))
     return measures
 
 
@@ -248,23 +251,29 @@ def return_cases(suite: Suite, agent: Agent, reply: Reply, discount: float) -> d
     }
 
 
-def move_cases(suite: Suite, reply: Reply) -> dict[str, Floats]:
-    """The metrics of moves. An illegal action is never good, and as costly as the worst move."""
+class _Marking(NamedTuple):
+    """How one metric marks the moves of a suite."""
+
+    by_move: Array
+    for_a_forfeit: Array | int = 0
+    applies: Mask | np.bool_ = np.True_
+
+    def of(self, played: Floats, forfeits: Mask) -> Floats:
+        return _only_where(self.applies, np.einsum("na,na->n", played, self.by_move) + forfeits * self.for_a_forfeit)
+
+
+_markings_by_suite: WeakKeyDictionary[Suite, dict[str, _Marking]] = WeakKeyDictionary()
+
+
+def _markings(suite: Suite) -> dict[str, _Marking]:
+    """An illegal action is never good, and as costly as the worst move."""
+    if suite in _markings_by_suite:
+        return _markings_by_suite[suite]
     labels = suite.labels
     legal = labels.legal
-    played = reply.action_probabilities(legal)
-    if played is None:
-        return {}
-
-    def chance(moves: Mask) -> Floats:
-        return np.asarray((played * moves).sum(axis=1))
-
     results = np.sign(labels.move_scores)
     is_good = labels.good
-    is_decisive = (is_good != legal).any(axis=1)
-    forfeits = played.sum(axis=1) == 0
-    regrets = labels.scores[:, None] - np.where(legal, labels.move_scores, 0).astype(np.float64)
-    worst_regret = np.where(legal, regrets, 0).max(axis=1)
+    regrets = np.where(legal, labels.scores[:, None].astype(np.int16) - labels.move_scores, 0)
 
     threats = suite.games.threats()
     can_win = threats.wins.any(axis=1)
@@ -273,29 +282,52 @@ def move_cases(suite: Suite, reply: Reply) -> dict[str, Floats]:
     has_safe_move = (legal & ~threats.unders).any(axis=1)
     can_avoid_under = ~can_win & ~is_threatened & threats.unders.any(axis=1) & has_safe_move
 
-    cases = {
-        "decisive_good_move_rate": _only_where(is_decisive, chance(is_good)),
-        "good_move_rate": chance(is_good),
-        "perfect_move_rate": chance(labels.best),
-        "score_regret": (played * regrets).sum(axis=1) + forfeits * worst_regret,
-        "illegal_move_rate": reply.prefers_illegal(legal).astype(np.float64),
-        "win_to_draw_rate": _only_where(labels.values == 1, chance(results == 0)),
-        "win_to_loss_rate": _only_where(labels.values == 1, chance(results == -1) + forfeits),
-        "draw_to_loss_rate": _only_where(labels.values == 0, chance(results == -1) + forfeits),
+    markings = {
+        "decisive_good_move_rate": _Marking(is_good, applies=(is_good != legal).any(axis=1)),
+        "good_move_rate": _Marking(is_good),
+        "perfect_move_rate": _Marking(labels.best),
+        "score_regret": _Marking(regrets, for_a_forfeit=regrets.max(axis=1)),
+        "win_to_draw_rate": _Marking(results == 0, applies=labels.values == 1),
+        "win_to_loss_rate": _Marking(results == -1, for_a_forfeit=1, applies=labels.values == 1),
+        "draw_to_loss_rate": _Marking(results == -1, for_a_forfeit=1, applies=labels.values == 0),
     }
     slips = {
-        "missed_win_rate": (can_win, ~threats.wins, forfeits),
-        "missed_block_rate": (block_helps, ~threats.blocks, forfeits),
-        "under_threat_rate": (can_avoid_under, threats.unders, False),
+        "missed_win_rate": _Marking(~threats.wins, for_a_forfeit=1, applies=can_win),
+        "missed_block_rate": _Marking(~threats.blocks, for_a_forfeit=1, applies=block_helps),
+        "under_threat_rate": _Marking(threats.unders, applies=can_avoid_under),
     }
-    for name, (can_happen, is_slip, by_forfeit) in slips.items():
-        cases[f"costly_{name}"] = _only_where(can_happen, chance(is_slip & ~is_good) + by_forfeit)
-        cases[f"harmless_{name}"] = _only_where(can_happen, chance(is_slip & is_good))
-        cases[name] = cases[f"costly_{name}"] + cases[f"harmless_{name}"]
+    for name, slip in slips.items():
+        markings[name] = slip
+        markings[f"costly_{name}"] = slip._replace(by_move=slip.by_move & ~is_good)
+        markings[f"harmless_{name}"] = _Marking(slip.by_move & is_good, applies=slip.applies)
+    _markings_by_suite[suite] = markings
+    return markings
+
+
+def _forfeits(played: Floats) -> Mask:
+    return np.asarray(np.einsum("na->n", played) == 0)
+
+
+def move_cases(suite: Suite, reply: Reply) -> dict[str, Floats]:
+    """The metrics of moves."""
+    legal = suite.labels.legal
+    played = reply.action_probabilities(legal)
+    if played is None:
+        return {}
+    forfeits = _forfeits(played)
+    cases = {name: marking.of(played, forfeits) for name, marking in _markings(suite).items()}
+    cases["illegal_move_rate"] = reply.prefers_illegal(legal).astype(np.float64)
     policy = reply.policy(legal)
     if policy is not None:
-        cases["good_move_probability"] = (policy * is_good).sum(axis=1)
+        cases["good_move_probability"] = np.einsum("na,na->n", policy, suite.labels.good)
     return cases
+
+
+def cases_of(name: str, suite: Suite, reply: Reply) -> Floats:
+    """One metric of the moves that are played, for a reply that has some."""
+    played = reply.action_probabilities(suite.labels.legal)
+    assert played is not None
+    return _markings(suite)[name].of(played, _forfeits(played))
 
 
 def has_no_symmetry(games: Games) -> Mask:

@@ -9,7 +9,7 @@ from c4oracle.rl_eval.core.agent import Reply
 from c4oracle.rl_eval.core.influence import Statistic
 from c4oracle.rl_eval.grading.evidence import Evidence
 from c4oracle.rl_eval.grading.luck import moves_are_beyond_luck
-from c4oracle.rl_eval.grading.metrics import HEADLINE, move_cases
+from c4oracle.rl_eval.grading.metrics import HEADLINE, cases_of
 from c4oracle.rl_eval.grading.report import WiringWarning
 from c4oracle.rl_eval.grading.wording import share
 
@@ -24,7 +24,7 @@ def move_warnings(evidence: Evidence) -> list[WiringWarning]:
     given = evidence.measures.cases[HEADLINE]
     warnings = {}
     for fault, reply in _other_readings(evidence):
-        other = move_cases(evidence.suite, reply)[HEADLINE]
+        other = cases_of(HEADLINE, evidence.suite, reply)
         has_skill = evidence.surely_beats("centre", other) and evidence.surely_beats("random", other)
         has_skill = has_skill and moves_are_beyond_luck(evidence.suite, float(np.nanmean(other)))
         if has_skill and evidence.is_surely_above(Statistic.mean(other - given), LEAST_GAIN):

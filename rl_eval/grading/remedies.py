@@ -12,7 +12,7 @@ from c4oracle.rl_eval.agents.wiring import Adjustments
 from c4oracle.rl_eval.core.agent import Reply
 from c4oracle.rl_eval.grading.diagnoses import ABOUT_VALUES_ONLY
 from c4oracle.rl_eval.grading.evidence import FEWEST_CASES, Evidence
-from c4oracle.rl_eval.grading.metrics import HEADLINE, METRICS, Measures, measure
+from c4oracle.rl_eval.grading.metrics import HEADLINE, METRICS, Measures, cases_of, measure_values
 from c4oracle.rl_eval.grading.report import Diagnosis, Remedy
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver import Symmetry
@@ -65,7 +65,11 @@ def find_remedies(
 
 
 def _measures_of(evidence: Evidence, reply: Reply) -> Measures:
-    return measure(evidence.suite, reply, evidence.discount)
+    """The headline and the metrics of values, by which remedies are judged."""
+    measures = measure_values(evidence.suite, Reply(value=reply.value), evidence.discount)
+    if reply.action_probabilities(evidence.suite.labels.legal) is not None:
+        measures.add({HEADLINE: cases_of(HEADLINE, evidence.suite, reply)})
+    return measures
 
 
 def _is_better(metric: str, measures: Measures, than: Measures) -> bool:

@@ -38,6 +38,7 @@ Kinds = dict[str, set[type]]
 """The Python types met in each of the user's columns, so that all batches can be given one type."""
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_PART_OF_A_FORMULA = re.compile(r"[=+\-@\t\r]")
 _NUMBER = re.compile(r"\s*[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?\s*")
 _STRICT_JSON = json.JSONEncoder(allow_nan=False, default=str)
 _TOO_BIG_FOR_INT64 = 2**63
@@ -226,10 +227,12 @@ class DelimitedWriter(Writer):
         self._file.write(text.getvalue().encode(errors="replace"))
 
     @staticmethod
-    def _fields(cells: Column) -> Iterable[int | str]:
-        if _holds_integers(cells) or _holds_plain_words(cells):
-            return _as_list(cells)
-        return map(_spreadsheet_text, _as_list(cells))
+    def _fields(cells: Column) -> Iterable[int | str | None]:
+        """The csv module leaves None empty."""
+        values = _as_list(cells)
+        kinds = set(map(type, values))
+        has_no_formula = kinds == {str} and not _PART_OF_A_FORMULA.search("".join(values))
+        return values if has_no_formula or kinds <= {int, NoneType} else map(_spreadsheet_text, values)
 
 
 class JsonLinesWriter(Writer):

@@ -29,6 +29,7 @@ TERMS = (
 """The names of all that has a weight."""
 
 _WINDOW_LENGTH = 4
+_CACHE_LINE = 64
 _PREAMBLE = """\
 # Move-ordering weights, written by tools/fit_ordering.py. There is a column for each situation, and a row for each
 # term: the features of kernel/features.py, the cell played, and the cell of the move's first new threat.
@@ -61,7 +62,8 @@ def format_weights(fitted: Integers) -> str:
 
 def lay_out(board: Board, fitted: Integers) -> NDArray[np.void]:
     """Fitted weights as one `layout.WEIGHTS` record."""
-    weights = np.zeros((), layout.WEIGHTS)
+    memory = np.zeros(layout.WEIGHTS.itemsize + _CACHE_LINE, np.uint8)
+    weights: NDArray[np.void] = np.ndarray((), layout.WEIGHTS, memory.data, -memory.ctypes.data % _CACHE_LINE)
     weights["windows_through"] = window_masks(board)
     situations = weights["situations"]
 
@@ -72,6 +74,10 @@ def lay_out(board: Board, fitted: Integers) -> NDArray[np.void]:
         like_cell = _like_fitted_cell(board, action, row)
         situations["played"][:, cell] = played[:, like_cell]
         situations["threatened"][:, cell] = threatened[:, like_cell]
+        weights["windows_by_row"][row, action] = weights["windows_through"][cell]
+        weights["windows_above_by_row"][row, action] = weights["windows_through"][cell + 1]
+    situations["played_shorts"] = situations["played"].astype(np.int16).view(np.int64)
+    situations["threatened_shorts"] = situations["threatened"].astype(np.int16).view(np.int64)
     return weights
 
 

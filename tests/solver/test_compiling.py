@@ -1,5 +1,6 @@
 """The kernel on other CPUs, and its cache. Each test starts new interpreters."""
 
+import platform
 import shutil
 from pathlib import Path
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 import pytest
 
 import c4oracle.solver
+from c4oracle.solver.search.kernel.features import Counts
 from tests.support import run_python
 
 pytestmark = pytest.mark.slow
@@ -18,6 +20,13 @@ from c4oracle.solver import Solver
 solver = Solver(threads=1)
 solver.move_scores("226744515337")
 print(solver.nodes)
+"""
+
+SHOW_ASSEMBLY = """
+from c4oracle.solver import Solver
+from c4oracle.solver.search.kernel.search import search
+Solver().searcher.prepare()
+print(*search.inspect_asm().values())
 """
 
 CPU_INFO = Path("/proc/cpuinfo")
@@ -36,8 +45,17 @@ def run_and_count(code, **settings):
 
 
 @pytest.mark.parametrize("cpu", ["generic", pytest.param("haswell", marks=needs_avx2)])
-def test_other_cpus_give_the_same_answer(cpu):
-    assert run_python(SOLVE, NUMBA_CPU_NAME=cpu, NUMBA_CPU_FEATURES="").stdout == ANSWER
+def test_other_cpus_give_the_same_answer_in_as_many_nodes(cpu):
+    nodes = run_python(COUNT_NODES).stdout
+    assert run_python(SOLVE + COUNT_NODES, NUMBA_CPU_NAME=cpu, NUMBA_CPU_FEATURES="").stdout == ANSWER + nodes
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it compiles for another x86 CPU")
+def test_a_cpu_that_counts_bits_in_lanes_orders_moves_with_that(tmp_path):
+    features = "+avx512f,+avx512bw,+avx512dq,+avx512vl,+avx512vpopcntdq"
+    cpu = {"NUMBA_CPU_NAME": "icelake-server", "NUMBA_CPU_FEATURES": features, "NUMBA_CACHE_DIR": str(tmp_path)}
+    assembly = run_python(SHOW_ASSEMBLY, **cpu).stdout
+    assert assembly.count("vpopcntq") >= len(Counts._fields)
 
 
 def test_the_cache_is_reused_kept_apart_by_size_and_never_stale(tmp_path):

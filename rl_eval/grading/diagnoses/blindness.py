@@ -71,7 +71,8 @@ def _makes_mistakes(evidence: Evidence) -> bool:
 
 def _from_usual(rows: Floats, legal: Mask) -> Floats:
     """Each row, less the mean of the rows with the same legal moves."""
-    _, groups, sizes = np.unique(np.packbits(legal, axis=1), axis=0, return_inverse=True, return_counts=True)
+    legal_sets = legal @ (1 << np.arange(legal.shape[1], dtype=np.uint64))
+    _, groups, sizes = np.unique(legal_sets, return_inverse=True, return_counts=True)
     totals = np.column_stack([np.bincount(groups, column) for column in rows.T])
     return np.asarray(rows - (totals / sizes[:, None])[groups])
 

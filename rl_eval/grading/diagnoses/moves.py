@@ -8,12 +8,11 @@ import numpy as np
 
 from c4oracle.rl_eval.core.influence import Statistic
 from c4oracle.rl_eval.core.probabilities import normalised
-from c4oracle.rl_eval.grading.baselines import lookahead_on
 from c4oracle.rl_eval.grading.evidence import Evidence
 from c4oracle.rl_eval.grading.luck import moves_are_beyond_luck
-from c4oracle.rl_eval.grading.metrics import HEADLINE, Measures, move_cases
+from c4oracle.rl_eval.grading.metrics import HEADLINE
 from c4oracle.rl_eval.grading.wording import share
-from c4oracle.solver.common.arrays import Mask
+from c4oracle.solver.common.arrays import Floats, Mask
 
 MUCH_WEAKER = 0.6
 """Skill in one group is less than this share of skill in the other."""
@@ -64,10 +63,13 @@ def _if_much_weaker(evidence: Evidence, weak: Mask, strong: Mask) -> tuple[float
     has_regret = evidence.baselines["random"].cases["score_regret"] > 0
     if evidence.played is None or not all(evidence.has_enough(group & has_regret) for group in (weak, strong)):
         return None
-    weak_skill = _skill(evidence, evidence.measures, weak)
-    strong_skill = _skill(evidence, evidence.measures, strong)
+    regrets = evidence.measures.cases["score_regret"]
+    weak_skill = _skill(evidence, regrets, weak)
+    strong_skill = _skill(evidence, regrets, strong)
+    if not evidence.is_surely_above(strong_skill, LEAST_SKILL):
+        return None
     expected_ratio = _ratio_for_a_search(evidence, weak, strong)
-    if expected_ratio < LEAST_SKILL or not evidence.is_surely_above(strong_skill, LEAST_SKILL):
+    if expected_ratio < LEAST_SKILL:
         return None
     if not evidence.is_surely_below(weak_skill - strong_skill * (MUCH_WEAKER * expected_ratio), 0):
         return None
@@ -84,17 +86,16 @@ def _is_beyond_luck(evidence: Evidence, group: Mask) -> bool:
 def _ratio_for_a_search(evidence: Evidence, weak: Mask, strong: Mask) -> float:
     """The lowest ratio of skills in the two groups for a search of 1 or 2 plies, which treats them alike. At most 1."""
     ratio = 1.0
-    for depth in (1, 2):
-        search = Measures(None, move_cases(evidence.suite, lookahead_on(evidence.suite, depth)), {})
-        on_strong = _skill(evidence, search, strong).value
+    for regrets in evidence.regrets_of_short_searches:
+        on_strong = _skill(evidence, regrets, strong).value
         if on_strong > LEAST_SKILL:
-            ratio = min(ratio, _skill(evidence, search, weak).value / on_strong)
+            ratio = min(ratio, _skill(evidence, regrets, weak).value / on_strong)
     return ratio
 
 
-def _skill(evidence: Evidence, measures: Measures, group: Mask) -> Statistic:
+def _skill(evidence: Evidence, regrets: Floats, group: Mask) -> Statistic:
     random_regret = evidence.baselines["random"].cases["score_regret"] * group
-    return Statistic.ratio(random_regret - measures.cases["score_regret"] * group, random_regret)
+    return Statistic.ratio(random_regret - regrets * group, random_regret)
 
 
 def _plays_only_for_the_result(evidence: Evidence) -> bool:

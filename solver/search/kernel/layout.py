@@ -32,18 +32,27 @@ NO_MARKS = 0
 
 # The move-ordering weights.
 SITUATIONS = 12
+BY_ROW = np.dtype((WORD, (16, LANE_COUNT)))
+"""A word for each cell, as Lanes for each row. No board is higher."""
+SHORTS = np.dtype((WORD, WORD_BITS // 4))
+"""An int16 for each cell."""
 SITUATION_WEIGHTS = np.dtype(
     [
         ("counts", WORD, len(Counts._fields)),
         ("flags", WORD, len(Flags._fields)),
         ("played", WORD, WORD_BITS),  # by the cell played
         ("threatened", WORD, WORD_BITS),  # by the cell of the move's first new threat; the last is for none
+        ("padding", WORD, 1),  # keeps each vector on one cache line
+        ("played_shorts", SHORTS),
+        ("threatened_shorts", SHORTS),
     ]
 )
 WEIGHTS = np.dtype(
     [
-        ("windows_through", WORD, WORD_BITS + 1),  # by cell: a set of windows; 64 is no cell
         ("situations", SITUATION_WEIGHTS, SITUATIONS),
+        ("windows_by_row", BY_ROW),
+        ("windows_above_by_row", BY_ROW),
+        ("windows_through", WORD, WORD_BITS + 1),  # by cell: a set of windows; 64 is no cell
     ]
 )
 DIAGONAL_SHIFT = 32

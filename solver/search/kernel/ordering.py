@@ -9,17 +9,23 @@ from c4oracle.solver.search.kernel.intrinsics import inline, lowest_index, weigh
 from c4oracle.solver.search.kernel.layout import LANE_COUNT, WORD_BITS
 from c4oracle.solver.search.kernel.lines import threats, up_to
 from c4oracle.solver.search.kernel.vectors import (
+    COUNTS_BITS_IN_LANES,
+    Bits,
     Lanes,
     LaneSet,
     in_lanes,
     lane,
     largest,
+    load_lanes,
+    look_up,
+    lowest_indices,
     popcount,
     store_lanes,
     sum_where_set,
+    weighted_lanes,
     where_zero,
 )
-from c4oracle.solver.search.kernel.views import Context, weights_at
+from c4oracle.solver.search.kernel.views import Context, View, weights_at
 
 _NEAR_HORIZON = 9
 _MIDDLE_HORIZON = 14
@@ -78,6 +84,12 @@ def update_windows(context: Context, empty: int, last_move: int) -> None:
 
 
 @inline
+def _windows_at(context: Context, empty: int) -> Windows:
+    stored = context.windows[empty]
+    return Windows(stored.own_touched, stored.own_doubled, stored.their_touched, stored.their_doubled)
+
+
+@inline
 def situation_of(empty: int, goal: int, horizon: int) -> int:
     """Which weights to use. Each player has a set for defence and attack, at three distances from the deadline."""
     player = empty & 1
@@ -121,7 +133,7 @@ def _flags(
 
 
 @inline
-def _counts(board: Geometry, windows: Windows, windows_here: int, windows_above: int, new_threats: int) -> Counts:
+def _counts(board: Geometry, windows: Windows, windows_here: Bits, windows_above: Bits, new_threats: Bits) -> Counts:
     own_open = ~windows.their_touched
     own_begun = own_open & windows.own_touched
     own_half_full = own_open & windows.own_doubled
@@ -144,26 +156,41 @@ def _counts(board: Geometry, windows: Windows, windows_here: int, windows_above:
 
 
 @inline
-def move_priorities(
-    board: Geometry, context: Context, situation: int, node: Node, moves: Lanes, threats_after: Lanes, children: LaneSet
+def _at_moves(board: Geometry, by_row: View, moves: Lanes) -> Lanes:
+    """Each move's word of a table. A load for each row is quicker than a gather."""
+    words = moves & 0
+    for row in range(board.height):
+        is_elsewhere = where_zero(moves & (board.bottom << row))
+        words = (words & is_elsewhere) | (load_lanes(by_row[row]) & ~is_elsewhere)
+    return words
+
+
+@inline
+def _totals_in_lanes(
+    board: Geometry, context: Context, situation: int, empty: int, moves: Lanes, new_threats: Lanes, children: LaneSet
 ) -> Lanes:
-    """A priority for each of `children`, for `most_promising`. `threats_after` are the mover's, after each move."""
+    """The weighted counts and cells, of all moves at once."""
     all_weights = weights_at(context.weights_address)
     weights = all_weights.situations[situation]
+    windows_here = _at_moves(board, all_weights.windows_by_row, moves)
+    windows_above = _at_moves(board, all_weights.windows_above_by_row, moves)
+    counts = _counts(board, _windows_at(context, empty), windows_here, windows_above, new_threats)
+    played = look_up(weights.played_shorts, lowest_indices(moves))
+    threatened = look_up(weights.threatened_shorts, lowest_indices(new_threats | _LAST_BIT))
+    return played + threatened + weighted_lanes(counts, weights.counts)
 
-    # The flags, of all moves at once. On a board narrower than the lanes, the last lane has no move in it.
-    has_spare_lane = board.width < LANE_COUNT
-    own_threats = lane(threats_after, _LAST_LANE) if has_spare_lane else threats(board, node.mover, node.occupied)
-    worth_threatening = up_to(board, node.their_threats) & ~own_threats
-    new_threats = threats_after & worth_threatening
-    flags = _flags(board, context, node, own_threats, moves, threats_after, new_threats)
-    totals = sum_where_set(flags, weights.flags)
 
-    # The counts, a move at a time, since AVX2 is slow to count bits.
-    stored = context.windows[node.empty]
-    windows = Windows(stored.own_touched, stored.own_doubled, stored.their_touched, stored.their_doubled)
+@inline
+def _totals_in_turn(
+    board: Geometry, context: Context, situation: int, empty: int, moves: Lanes, new_threats: Lanes, children: LaneSet
+) -> Lanes:
+    """The same for `children`, a move at a time, since AVX2 is slow to count bits."""
+    all_weights = weights_at(context.weights_address)
+    weights = all_weights.situations[situation]
+    windows = _windows_at(context, empty)
     store_lanes(context.moves, moves)
     store_lanes(context.new_threats, new_threats)
+    totals = moves & 0
     while children:
         child = lowest_index(children)
         children = without_lowest(children)
@@ -175,7 +202,28 @@ def move_priorities(
         first_new_threat = lowest_index(threats_made | _LAST_BIT)
         total = weights.played[cell] + weights.threatened[first_new_threat] + weighted_sum(counts, weights.counts)
         in_its_lane = where_zero(board.actions ^ child)
-        totals = totals + (in_its_lane & total)
+        totals += in_its_lane & total
+    return totals
+
+
+_count_totals = _totals_in_lanes if COUNTS_BITS_IN_LANES else _totals_in_turn
+
+
+@inline
+def move_priorities(
+    board: Geometry, context: Context, situation: int, node: Node, moves: Lanes, threats_after: Lanes, children: LaneSet
+) -> Lanes:
+    """A priority for each of `children`, for `most_promising`. `threats_after` are the mover's, after each move."""
+    weights = weights_at(context.weights_address).situations[situation]
+
+    # On a board narrower than the lanes, the last lane has no move in it.
+    has_spare_lane = board.width < LANE_COUNT
+    own_threats = lane(threats_after, _LAST_LANE) if has_spare_lane else threats(board, node.mover, node.occupied)
+    worth_threatening = up_to(board, node.their_threats) & ~own_threats
+    new_threats = threats_after & worth_threatening
+    flags = _flags(board, context, node, own_threats, moves, threats_after, new_threats)
+    totals = sum_where_set(flags, weights.flags)
+    totals += _count_totals(board, context, situation, node.empty, moves, new_threats, children)
     return ((totals + _PRIORITY_BIAS) << _COLUMN_BITS) | board.actions
 
 

@@ -169,21 +169,21 @@ def search(
     if secured >= goal:
         return secured
 
-    # Step 7. Ask the table about the children, and drop those that fall short.
+    # Step 7. Order the moves, while their table entries are still on the way.
+    update_windows(context, empty, last_move)
+    priorities = board.actions
+    if without_lowest(children):
+        situation = situation_of(empty, goal, horizon)
+        node = Node(mover, occupied, their_threats, last_move, empty)
+        priorities = move_priorities(board, context, situation, node, moves, threats_after, children)
+
+    # Step 8. Ask the table about the children, and drop those that fall short.
     best, undecided = _recall_children(board, child_table, child_keys, tabled_children, goal, lowest)
     if best >= goal:
         return best
     falling_short = tabled_children ^ undecided
     children ^= falling_short
-
-    # Step 8. Order the rest.
-    update_windows(context, empty, last_move)
-    priorities = board.actions
     has_choice = without_lowest(children) != 0
-    if has_choice:
-        situation = situation_of(empty, goal, horizon)
-        node = Node(mover, occupied, their_threats, last_move, empty)
-        priorities = move_priorities(board, context, situation, node, moves, threats_after, children)
 
     # Step 9. Search them, the most promising first, until one reaches the goal.
     marks = context.marks_address if horizon > _SHARED_HORIZON else NO_MARKS

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 from llvmlite import ir
 from numba import int64, types, void
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
@@ -38,6 +39,10 @@ LaneSet: TypeAlias = int
 
 ALL_LANES: LaneSet = (1 << LANE_COUNT) - 1
 
+_, _, _CPU_FEATURES = cpu_target.target_context.codegen().magic_tuple()
+COUNTS_BITS_IN_LANES = {"+avx512vpopcntdq", "+avx512bw"} <= set(_CPU_FEATURES.split(","))
+"""Whether the CPU has the instructions of AVX-512 for `popcount` of Lanes and for `look_up`."""
+
 
 class LanesType(types.Type):
     """The type of Lanes."""
@@ -49,6 +54,7 @@ class LanesType(types.Type):
 LANES = LanesType()
 VECTOR = ir.VectorType(I64, LANE_COUNT)
 _NARROW_VECTOR = ir.VectorType(I32, LANE_COUNT)
+_SHORTS = ir.VectorType(ir.IntType(16), 4 * LANE_COUNT)
 _FLAG_VECTOR = ir.VectorType(I1, LANE_COUNT)
 _PACKED_FLAGS = ir.IntType(LANE_COUNT)
 
@@ -159,6 +165,17 @@ def popcount(_: Target, bits: NumbaType) -> Definition:
     return bits_type(bits_type), emit
 
 
+@intrinsic
+def lowest_indices(_: Target, lanes: NumbaType) -> Definition:
+    """`lowest_index` in each lane."""
+
+    def emit(target: Target, builder: Builder, signature: Signature, arguments: Sequence[Value]) -> Value:
+        zero_is_undefined = I1(0)
+        return call_llvm(builder, "llvm.cttz.v8i64", VECTOR, [arguments[0], zero_is_undefined])
+
+    return LANES(LANES), emit
+
+
 # Between Lanes and integers.
 
 
@@ -231,3 +248,47 @@ def sum_where_set(_: Target, flags: NumbaType, view: NumbaType) -> Definition:
         return total
 
     return LANES(flags, view), emit
+
+
+@intrinsic
+def load_lanes(_: Target, view: NumbaType) -> Definition:
+    """The first eight words of a view."""
+
+    def emit(target: Target, builder: Builder, signature: Signature, arguments: Sequence[Value]) -> Value:
+        return builder.load(builder.bitcast(arguments[0], VECTOR.as_pointer()), align=WORD.itemsize)
+
+    return LANES(view), emit
+
+
+@intrinsic
+def look_up(_: Target, view: NumbaType, indices: NumbaType) -> Definition:
+    """In each lane, the entry of a `layout.SHORTS` at that lane's index. Only where `COUNTS_BITS_IN_LANES`."""
+
+    def emit(target: Target, builder: Builder, signature: Signature, arguments: Sequence[Value]) -> Value:
+        pointer, lanes = arguments
+        halves = builder.bitcast(pointer, _SHORTS.as_pointer())
+        low, high = (builder.load(builder.gep(halves, [I32(half)]), align=WORD.itemsize) for half in range(2))
+        operands = [low, builder.bitcast(lanes, _SHORTS), high]
+        found = call_llvm(builder, "llvm.x86.avx512.vpermi2var.hi.512", _SHORTS, operands)
+        lowest_shorts = builder.trunc(builder.bitcast(found, VECTOR), ir.VectorType(_SHORTS.element, LANE_COUNT))
+        return builder.sext(lowest_shorts, VECTOR)
+
+    return LANES(view, LANES), emit
+
+
+@intrinsic
+def weighted_lanes(_: Target, values: NumbaType, view: NumbaType) -> Definition:
+    """`weighted_sum` in each lane, of values and words that fit in 32 bits. A wider product is slow."""
+
+    def emit(target: Target, builder: Builder, signature: Signature, arguments: Sequence[Value]) -> Value:
+        def narrowed(lanes: Value) -> Value:
+            return builder.sext(builder.trunc(lanes, _NARROW_VECTOR), VECTOR)
+
+        packed_values, weights = arguments
+        total = ir.Constant(VECTOR, None)
+        for index, value in enumerate(cgutils.unpack_tuple(builder, packed_values)):
+            weight = _in_every_lane(builder, builder.load(builder.gep(weights, [I32(index)])))
+            total = builder.add(total, builder.mul(narrowed(value), narrowed(weight)))
+        return total
+
+    return LANES(values, view), emit
