@@ -125,7 +125,7 @@ def print_call_times(work: str, ours: float, theirs: float) -> None:
 
 def self_play_positions(games: int) -> Games:
     """Distinct and unfinished."""
-    played = match(SELF_PLAYER, SELF_PLAYER, games, analyse=False)
+    played = match(SELF_PLAYER, SELF_PLAYER, games, openings=0, analyse=False)
     positions, _ = Games.of(GAME, [record.moves for record in played.records]).steps()
     return positions[first_occurrences(positions.states)]
 
@@ -177,16 +177,20 @@ def measure_self_play() -> None:
 
 
 def measure_deepest() -> None:
-    """A check more than a timing: a seeded sample of the database's deepest ply, which BitBully has to search."""
+    """A check more than a timing: seeded samples of the deepest scores and values, which BitBully has to search."""
     oracle = Oracle()
     assert oracle.database
-    ply = max(oracle.database.plies)
-    rng = np.random.default_rng(ply)
-    states = GAME.uniform_states(ply, 2 * DEEPEST_SAMPLE, rng)[:DEEPEST_SAMPLE]
-    ours = timed(partial(oracle.stored_scores, GAME.canonical(states)))
-    theirs = timed(partial(each, bitbully.BitBully().mtdf, peer_boards(states)))
-    require_agreement(ours.result.tolist(), theirs.result)
-    print_times(f"equal scores for {len(states):,} positions of ply {ply}", ours.seconds, theirs.seconds)
+    look_ups = {max(oracle.database.plies): oracle.stored_scores, oracle.database.weak_depth: oracle.value_states}
+    for ply, look_up in look_ups.items():
+        states = GAME.uniform_states(ply, 2 * DEEPEST_SAMPLE, np.random.default_rng(ply))[:DEEPEST_SAMPLE]
+        ours = timed(partial(look_up, GAME.canonical(states)))
+        theirs = timed(partial(each, bitbully.BitBully().mtdf, peer_boards(states)))
+        is_weak = ply == oracle.database.weak_depth
+        require_agreement(ours.result.tolist(), np.sign(theirs.result).tolist() if is_weak else theirs.result)
+        work = f"equal {'values' if is_weak else 'scores'} for {len(states):,} positions of ply {ply}"
+        print_times(work, ours.seconds, theirs.seconds)
+    if oracle.nodes:
+        raise click.ClickException("some were searched, and not looked up")
 
 
 def read_kaggle_boards(path: Path) -> Cells:
@@ -232,7 +236,7 @@ def measure_games() -> None:
     theirs = timed(lambda: sum(peer_beats_random(peer, rng) for _ in range(count)))
     require_agreement(count, theirs.result)
     for threads in THREAD_COUNTS:
-        ours = timed(partial(match, "perfect", "random", count, first="a", oracle=warm_oracle(threads)))
+        ours = timed(partial(match, "perfect", "random", count, first="a", openings=0, oracle=warm_oracle(threads)))
         require_agreement(ours.result.wins, theirs.result)
         work = f"perfect against random, analysed, threads: {threads}"
         print_rates(work, count / ours.seconds, count / theirs.seconds, "games/s")

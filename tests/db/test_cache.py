@@ -9,7 +9,8 @@ import pytest
 
 from c4oracle import db
 from c4oracle.db.cache import Cache
-from c4oracle.solver import Board, InputError, Position, Solver
+from c4oracle.rl_eval.core.playing import random_games
+from c4oracle.solver import Board, InputError, Position, Solver, game_for
 from c4oracle.solver.common.progress import watching
 from c4oracle.solver.scores import MAX_SCORE
 from tests.db.support import LATE_GAME, late_positions
@@ -33,6 +34,16 @@ def test_a_second_labelling_costs_only_look_ups(cache, weak):
         assert (second.label(positions, weak=weak).move_scores == expected).all()
         assert second.nodes == 0
     assert db.verify(cache).searched > 50
+
+
+def test_positions_that_are_quicker_to_search_are_not_kept(cache):
+    plies = np.repeat([24, 25, 26, 27, 34], 20)
+    games = random_games(game_for("7x6"), plies, np.random.default_rng(0))
+    expected = Solver().score_states(games.states).tolist()
+    with db.Oracle(cache=cache) as oracle:
+        assert list(map(oracle.score, games.moves()[::2])) == expected[::2]
+        assert oracle.score_states(games.states).tolist() == expected
+    assert Cache(cache, games.board).table.plies == [24, 25]
 
 
 def test_a_bare_result_is_never_taken_for_a_score(cache):
