@@ -50,13 +50,13 @@ def move_string(game: Game, actions: Sequence[int]) -> str:
     return game.format_moves(game.pad([actions]))[0]
 
 
-def analyse(oracle: Solver, position: Position, share: float = 1.0) -> Analysis:
-    """The result of a position and of each of its moves. Where searches have a budget, each takes this share of it."""
-    move_scores = move_scores_of(oracle, position, share)
+def analyse(oracle: Solver, position: Position) -> Analysis:
+    """The result of a position and of each of its moves."""
+    move_scores = move_scores_of(oracle, position)
     unproved = [action for action in position.legal_actions() if move_scores[action] is None]
     score: int | None
     if unproved or position.is_over:
-        (score,) = _known(oracle.try_score_states(position.to_states(), share=share))
+        (score,) = _known(oracle.try_score_states(position.to_states()))
     else:
         score = max(move_score for move_score in move_scores if move_score is not None)
     best_columns = [column for column, move_score in enumerate(move_scores, 1) if move_score == score]
@@ -72,14 +72,16 @@ def analyse(oracle: Solver, position: Position, share: float = 1.0) -> Analysis:
     return analysis
 
 
-def move_scores_of(oracle: Solver, position: Position, share: float = 1.0) -> list[int | None]:
+def move_scores_of(oracle: Solver, position: Position) -> list[int | None]:
     """None for a move that is illegal or out of reach. The moves' searches split one budget between them."""
     if oracle.max_nodes is None or position.is_over:
         return oracle.move_scores(position)
     children, legal = oracle.game.children(position.to_states())
     searches = len(distinct(oracle.game.canonical(children[legal])))
     scores = np.full(legal.shape, NO_SCORE, np.int8)
-    scores[legal] = -oracle.try_score_states(children[legal], share=share / searches)  # NO_SCORE is its own negative
+    scores[legal] = -oracle.with_budget(among=searches).try_score_states(
+        children[legal]
+    )  # NO_SCORE is its own negative
     return _known(scores[0])
 
 

@@ -10,7 +10,6 @@ import sys
 import click
 
 from c4oracle.cli.streams import discard_unread_output, prepare_streams
-from c4oracle.cli.ways_out import ways_out
 
 FAILED = 1
 BAD_INPUT = 2
@@ -81,14 +80,8 @@ def _in_words(error: Exception) -> str:
 
 
 class _ToStderr(logging.Handler):
-    def __init__(self, command: str | None) -> None:
-        super().__init__()
-        self._command = command
-
     def emit(self, record: logging.LogRecord) -> None:
         print(record.getMessage(), file=sys.stderr)  # looked up each time: a progress bar redirects it
-        if getattr(record, "is_long_search", False):
-            print(ways_out(self._command), file=sys.stderr)
         picture = getattr(record, "picture", None)
         if picture and sys.stderr.isatty():
             print(picture, file=sys.stderr)
@@ -102,7 +95,7 @@ def cli() -> None:
     Columns are numbered from 1, and a position is its moves in order, such as 4453.
     """
     log = logging.getLogger("c4oracle")
-    log.handlers = [_ToStderr(click.get_current_context().invoked_subcommand)]
+    log.handlers = [_ToStderr()]
     log.propagate = False
     log.setLevel(logging.INFO)
 

@@ -35,6 +35,22 @@ class Duration(click.ParamType):  # type: ignore[type-arg]
         return float(match["amount"]) * _SECONDS_IN_UNIT[match["unit"]]
 
 
+class GroupedCommand(click.Command):
+    """A command whose help lists its options under headings, with those that most people need first."""
+
+    def __init__(self, name: str, groups: dict[str, str], **options: Any) -> None:
+        """`groups` has each heading's flags. Any other option comes last."""
+        super().__init__(name, **options)
+        self._groups = groups
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        records = {each.opts[0]: record for each in self.get_params(ctx) if (record := each.get_help_record(ctx))}
+        sections = {heading: [records.pop(flag) for flag in flags.split()] for heading, flags in self._groups.items()}
+        for heading, rows in (sections | {"Other options": list(records.values())}).items():
+            with formatter.section(heading):
+                formatter.write_dl(rows)
+
+
 def together(*options: Decorator) -> Decorator:
     """Several options as one decorator. The help lists them in this order."""
 
@@ -97,7 +113,7 @@ def oracle_options(command: Command) -> Command:
     @threads_option
     @click.option("--memory", metavar="SIZE", default=DEFAULT_MEMORY, show_default=True, help="The search's table.")
     @click.option("--cache", metavar="PATH", help="Keep search results in this file, for later runs.")
-    @click.option("--max-nodes", type=int, help="The budget of each search, in other games than Connect 4. 0 is none.")
+    @click.option("--max-nodes", type=int, help="The budget of each search. 0 is none. [default: by the board]")
     @functools.wraps(command)
     def with_choice(
         db: str | None,

@@ -8,7 +8,6 @@ from itertools import filterfalse
 import click
 
 from c4oracle.rl_eval.agents.names import may_be_an_agents
-from c4oracle.rl_eval.agents.wiring import AgentSettings
 from c4oracle.rl_eval.core.documents import Document, IllustratedDocument
 from c4oracle.solver import InputError
 from c4oracle.solver.common.outputs import STDOUT, all_or_none, check_output, is_stream
@@ -24,12 +23,6 @@ def check_outputs(outputs: Sequence[str | None], *, inputs: Sequence[str]) -> No
         check_output(output, *inputs)
         if may_be_an_agents(output):
             raise InputError(f"cannot write {output}: it is code or a model, so it may be an input too")
-
-
-def refuse_shared_name(settings: AgentSettings, agent_count: int) -> None:
-    """A result could not tell its agents apart."""
-    if settings.get("name") and agent_count > 1:
-        raise click.UsageError(f"--name cannot stand for {agent_count:,} agents; name each as AGENT+name=NAME")
 
 
 def show(

@@ -1,6 +1,4 @@
-"""A database's positions and scores as CSV, JSON Lines or NPZ."""
-
-from pathlib import Path
+"""A database's positions and scores as a table."""
 
 import numpy as np
 
@@ -8,12 +6,9 @@ from c4oracle.db.format.blocks import Block, is_exact
 from c4oracle.db.format.table import KEPT_FOR_A_SCAN, Table
 from c4oracle.db.locate import database_path
 from c4oracle.solver import Game, InputError
-from c4oracle.solver.common.outputs import STDOUT, PathLike, check_output
+from c4oracle.solver.common.outputs import PathLike, check_output
 from c4oracle.solver.common.progress import Progress, Stage
-from c4oracle.solver.common.tables import Columns, open_writer
-from c4oracle.solver.common.text import quoted
-
-_FORMATS = ("csv", "jsonl", "npz")
+from c4oracle.solver.common.tables import Columns, open_writer, output_format
 
 
 def export(
@@ -34,7 +29,7 @@ def export(
     Args:
         output: The file to write. `-` is stdout.
         path: A database or cache. The default is `C4ORACLE_DB`, or else the packaged database.
-        format: `csv`, `jsonl` or `npz`. The default is the output's extension, or CSV for stdout.
+        format: `csv`, `tsv`, `jsonl`, `npz` or `parquet`. By default the extension tells. Stdout is JSON Lines.
         weak: Write who wins, as `value` or `values`, for every position of which it stores that.
         min_ply: The first ply to write.
         max_ply: The last. The default is the deepest.
@@ -46,31 +41,23 @@ def export(
 
     >>> export("opening.csv", max_ply=1)
     5
+    >>> from pathlib import Path
     >>> Path("opening.csv").read_text().split()[:3]
     ['moves,ply,score', ',0,1', '1,1,2']
     """
-    format = _export_format(output, format)
+    format = output_format(output, format)
     table = Table(database_path(path), kept_blocks=KEPT_FOR_A_SCAN, weak=weak)
     check_output(output, table.path)
     plies = _stored_plies(table, min_ply, max_ply)
     columns_of = _array_columns if format == "npz" else _text_columns
     stage = Stage(progress, "exporting", sum(map(table.count_solved, plies)))
-    with open_writer(output, format, line_end="\n", compress=False) as write:
+    with open_writer(output, format) as write:
         for ply in plies:
             for block in table.scan(ply):
                 exact = block.part(is_exact(block.scores))
                 write(columns_of(table.game, ply, exact, "value" if weak else "score"))
                 stage.advance(len(exact.keys))
     return stage.done
-
-
-def _export_format(output: PathLike, format: str | None) -> str:
-    if not format:
-        extension = Path(output).suffix.lower().removeprefix(".")
-        format = "csv" if str(output) == STDOUT else extension
-    if format not in _FORMATS:
-        raise InputError(f"cannot export to {quoted(output)}: name it .csv, .jsonl or .npz, or give --format")
-    return format
 
 
 def _stored_plies(table: Table, min_ply: int, max_ply: int | None) -> list[int]:

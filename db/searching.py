@@ -74,8 +74,7 @@ class _Answers:
 
 def _search_here(task: SearchTask, searcher: Searcher, answers: _Answers) -> None:
     """One unbroken search, as with no cache. The thread that waits for it records what the others have solved."""
-    engine = searcher.prepare()
-    jobs = engine.jobs_for(task)
+    jobs = searcher.prepare().jobs_for(task)
     is_recorded = np.zeros(len(jobs), np.bool_)
 
     def record_news() -> None:
@@ -89,7 +88,7 @@ def _search_here(task: SearchTask, searcher: Searcher, answers: _Answers) -> Non
         return True
 
     try:
-        engine.run(jobs, searcher.threads, go_on)
+        searcher.run(task, jobs, go_on)
     finally:
         record_news()
 

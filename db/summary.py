@@ -1,15 +1,16 @@
 """What a database holds."""
 
-from dataclasses import asdict, astuple, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any, TypedDict
 
 from c4oracle.db.format.manifest import Region
 from c4oracle.db.format.table import KEPT_FOR_A_SCAN, Table
 from c4oracle.db.locate import database_path
 from c4oracle.db.outcomes import Outcomes, count_outcomes, count_up_to_symmetry
-from c4oracle.solver.common import markup
 from c4oracle.solver.common.outputs import PathLike
 from c4oracle.solver.common.progress import Stage
+from c4oracle.solver.display import fragment
 
 
 class RegionInfo(TypedDict):
@@ -72,14 +73,7 @@ class Info:
         return f"<Info of {self.path!r}: {holding}, {self.positions:,} positions, {state}>"
 
     def _repr_html_(self) -> str:
-        not_facts = ("path", "regions", "outcomes", "weak_regions")
-        facts = {name: value for name, value in vars(self).items() if name not in not_facts}
-        if self.up_to_symmetry is None:
-            del facts["up_to_symmetry"]
-        headings = [member.name for member in fields(Outcomes)]
-        rows = [[f"{count:,}" for count in astuple(counts)] for counts in self.outcomes]
-        by_ply = markup.folded("Outcomes by ply", markup.table([headings, *rows], most=len(rows))) if rows else ""
-        return markup.card(self.path, markup.facts(facts), by_ply)
+        return fragment(self, Path(__file__).with_name("templates"))
 
     def to_dict(self) -> dict[str, Any]:
         """The fields, as `db info --json` prints them."""

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,11 @@ from c4oracle.db.locate import database_path
 from c4oracle.db.negamax import has_next_ply, negamax
 from c4oracle.db.outcomes import OutcomeCounter
 from c4oracle.solver import InputError, Position, Solver
-from c4oracle.solver.common import markup
 from c4oracle.solver.common.arrays import Mask, Scores, slices
 from c4oracle.solver.common.checks import one_of
 from c4oracle.solver.common.outputs import PathLike
 from c4oracle.solver.common.progress import Progress, Stage
+from c4oracle.solver.display import fragment
 from c4oracle.solver.games.bitboards import Keys
 from c4oracle.solver.scores import NO_SCORE
 
@@ -55,8 +56,7 @@ class Verification:
     weak_positions: int = 0
 
     def _repr_html_(self) -> str:
-        facts = {name: value for name, value in vars(self).items() if name != "path"}
-        return markup.card(f"Verified {self.path}", markup.facts(facts))
+        return fragment(self, Path(__file__).with_name("templates"))
 
     def to_dict(self) -> dict[str, Any]:
         """The fields, as `db verify --json` prints them."""

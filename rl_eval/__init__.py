@@ -6,14 +6,15 @@ from c4oracle.rl_eval.agents.loading import load_agent
 from c4oracle.rl_eval.arena.exploiting import Exploits, exploit
 from c4oracle.rl_eval.arena.matches import Match, match
 from c4oracle.rl_eval.arena.ratings import Ladder, ladder
-from c4oracle.rl_eval.core.agent import Agent, AgentError
+from c4oracle.rl_eval.core.agent import Agent, AgentError, Reply
 from c4oracle.rl_eval.core.encodings import encode
+from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.data.labelling import Labelled, label_file
 from c4oracle.rl_eval.data.mining import mine_mistakes
 from c4oracle.rl_eval.data.observations import label
 from c4oracle.rl_eval.data.reviewing import Review, review
-from c4oracle.rl_eval.data.sampling import sample
+from c4oracle.rl_eval.data.sampling import Sampled, sample
 from c4oracle.rl_eval.grading.calls import compare, grade
 from c4oracle.rl_eval.grading.curves import Curves
 from c4oracle.rl_eval.grading.curves_call import curves
@@ -44,12 +45,15 @@ __all__ = [
     "DqnSettings",
     "Estimate",
     "Exploits",
+    "Games",
     "GradeInterrupted",
     "Labelled",
     "Ladder",
     "Match",
+    "Reply",
     "Report",
     "Review",
+    "Sampled",
     "Suite",
     "SupervisedSettings",
     "TabularSettings",

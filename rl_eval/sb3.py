@@ -21,8 +21,8 @@ from c4oracle.rl_eval.agents.loading import truth_for
 from c4oracle.rl_eval.agents.sb3_models import LivePolicy
 from c4oracle.rl_eval.core.encodings import Encoding
 from c4oracle.rl_eval.envs.conventions import Info, read_options, single_infos
-from c4oracle.rl_eval.envs.settings import EnvSettingsV1, View
-from c4oracle.rl_eval.envs.vector import Connect4VectorEnvV1
+from c4oracle.rl_eval.envs.settings import EnvSettings, View
+from c4oracle.rl_eval.envs.vector import Connect4VectorEnv
 from c4oracle.rl_eval.grading.calls import grade
 from c4oracle.rl_eval.grading.metrics import HEADLINE
 from c4oracle.rl_eval.grading.report import Report
@@ -58,9 +58,9 @@ class Connect4VecEnv(VecEnv):
         num_envs: int = 1,
         render_mode: str | None = None,
         max_episode_steps: int | None = None,
-        **settings: Unpack[EnvSettingsV1],
+        **settings: Unpack[EnvSettings],
     ) -> None:
-        self._envs = Connect4VectorEnvV1(num_envs, "SameStep", render_mode, max_episode_steps, **settings)
+        self._envs = Connect4VectorEnv(num_envs, "SameStep", render_mode, max_episode_steps, **settings)
         super().__init__(self._envs.num_envs, self._envs.single_observation_space, self._envs.single_action_space)
 
     def reset(self) -> Array:

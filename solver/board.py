@@ -106,11 +106,20 @@ class Board:
         """Whether a position fits an int64, as those in a database or cache must."""
         return self.bits <= _KEY_BITS if self.gravity else self.cells <= MOST_FREE_CELLS_IN_KEY
 
+    @property
+    def is_connect_four(self) -> bool:
+        """Whether stones fall and four in a row win, at any size."""
+        return self.gravity and self.line == _USUAL_LINE
+
+    @property
+    def is_large(self) -> bool:
+        """Whether one position can take minutes to solve. On the standard board, even the empty one does not."""
+        return self.cells > STANDARD.cells or not self.is_all_in_reach
+
     @cached_property
     def is_tuned(self) -> bool:
         """Whether the tuned engine takes it. The plain one takes all others."""
-        is_connect_four = self.gravity and self.line == _USUAL_LINE
-        return is_connect_four and 4 <= self.width <= 8 and self.height >= 4 and self.has_keys
+        return self.is_connect_four and 4 <= self.width <= 8 and self.height >= 4 and self.has_keys
 
     @property
     def is_all_in_reach(self) -> bool:

@@ -5,15 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from c4oracle.solver.board import Board
-from c4oracle.solver.common import markup
 from c4oracle.solver.common.arrays import Array, Integers, Mask, Scores
 from c4oracle.solver.common.errors import InputError
-from c4oracle.solver.common.text import counted
+from c4oracle.solver.display import fragment
 from c4oracle.solver.games import game_for
 from c4oracle.solver.scores import plies_to_end
-
-_ROWS_DISPLAYED = 10
-_RESULTS = {1: "win", 0: "draw", -1: "loss"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,29 +46,17 @@ class Labels:
         return Labels(self.board, self.plies[rows], self.scores[rows], self.legal[rows], self.weak, move_scores)
 
     def __repr__(self) -> str:
-        lost, drawn, won = np.bincount(self.values + 1, minlength=3)
-        return f"<Labels of {len(self):,} positions on {self.board}: {won:,} won, {drawn:,} drawn, {lost:,} lost>"
+        return f"<Labels of {len(self):,} positions on {self.board}: {self._totals}>"
 
     def _repr_html_(self) -> str:
-        lost, drawn, won = np.bincount(self.values + 1, minlength=3)
-        totals = markup.soft(f"{won:,} won, {drawn:,} drawn, {lost:,} lost, for the player to move")
         game = game_for(self.board)
-        actions = () if self._move_scores is None else game.action_names
-        headings = ["row", "ply", "result", "value" if self.weak else "score", *actions]
-        first = self[:_ROWS_DISPLAYED]
-        return markup.card(
-            markup.together(f"Labels of {counted(len(self), 'position')} on {self.board}", totals),
-            markup.table([headings, *map(first._cells_of, range(len(first)))], total=len(self)),
-            markup.remark(f"Under each {game.move_noun} is its move's score. The best are in bold.") if actions else "",
-        )
+        actions = [] if self._move_scores is None else list(game.action_names)
+        return fragment(self, totals=self._totals, actions=actions, move_noun=game.move_noun)
 
-    def _cells_of(self, row: int) -> list[object]:
-        cells: list[object] = [row, self.plies[row], _RESULTS[int(self.values[row])], self.scores[row]]
-        if self._move_scores is None:
-            return cells
-        for score, is_legal, is_best in zip(self.move_scores[row], self.legal[row], self.best[row], strict=True):
-            cells.append(markup.element("b", "", score) if is_best else markup.soft(score if is_legal else "·"))
-        return cells
+    @property
+    def _totals(self) -> str:
+        lost, drawn, won = np.bincount(self.values + 1, minlength=3)
+        return f"{won:,} won, {drawn:,} drawn, {lost:,} lost"
 
     @property
     def values(self) -> Scores:

@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from c4oracle.solver.board import STANDARD, Board
-from c4oracle.solver.common import markup
 from c4oracle.solver.common.arrays import States
-from c4oracle.solver.common.board_picture import PLAYERS, board_picture
 from c4oracle.solver.common.errors import PositionError
+from c4oracle.solver.display import fragment
 from c4oracle.solver.game import Game
 from c4oracle.solver.games import game_for
 from c4oracle.solver.games.packing import as_numbers
@@ -174,12 +173,4 @@ class Position:
         return f"Position.from_moves('{self.to_moves()}'{size})"
 
     def _repr_html_(self) -> str:
-        if self.winner:
-            state = f"{PLAYERS[self.winner]} has won"
-        else:
-            state = "Drawn" if self.is_over else f"{PLAYERS[self.player]} to move"
-        moves = self.to_moves()
-        description = f"The board after {moves or 'no moves'}"
-        names = self.game.column_names, self.game.row_names
-        picture = board_picture(self.to_marks().tolist(), description, *names, winning_cells=self.winning_cells())
-        return markup.card(markup.together(state, markup.soft(moves)), picture)
+        return fragment(self)

@@ -10,7 +10,7 @@ import numpy as np
 from c4oracle.solver.board import STANDARD, Board
 from c4oracle.solver.common.arrays import Mask, Scores, States
 from c4oracle.solver.common.checks import whole_number
-from c4oracle.solver.common.errors import InputError, SearchTimeoutError
+from c4oracle.solver.common.errors import SearchTimeoutError
 from c4oracle.solver.common.progress import watching
 from c4oracle.solver.common.resources import DEFAULT_MEMORY
 from c4oracle.solver.games import bitboards, game_for, single
@@ -28,10 +28,7 @@ _LARGEST_BUDGET = 10**18
 def _checked_budget(board: Board, max_nodes: int | None) -> int | None:
     if max_nodes is None:
         return None if board.is_all_in_reach else DEFAULT_MAX_NODES
-    budget = whole_number("most nodes", max_nodes, 0, _LARGEST_BUDGET)
-    if budget and board.is_tuned:
-        raise InputError(f"searches on {board} have no budget of nodes: that is for the other games")
-    return budget or None
+    return whole_number("most nodes", max_nodes, 0, _LARGEST_BUDGET) or None
 
 
 class Solver(Truth):
@@ -48,7 +45,7 @@ class Solver(Truth):
         threads: The threads to search with. The default is the usable cores.
         memory: The size of the transposition table, such as `"1GB"`. A bare number counts megabytes.
         max_nodes: The budget of each search, or 0 for none. By default there is one of 30 million where
-            `Board.is_all_in_reach` is false. The tuned engine's boards take none.
+            `Board.is_all_in_reach` is false.
 
     Raises:
         InputError: For an impossible board, number of threads, amount of memory or budget.

@@ -1,10 +1,10 @@
 """The Truth interface: exact answers about batches of states."""
 
-import math
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +16,7 @@ from c4oracle.solver.game import Game
 from c4oracle.solver.labels import Labels
 from c4oracle.solver.position import Position
 from c4oracle.solver.scores import MAX_SCORE, NO_SCORE, immediate_scores
-from c4oracle.solver.search import forecast
+from c4oracle.solver.search.notice import notice_if_slow
 from c4oracle.solver.search.task import SearchTask
 
 Positions: TypeAlias = Sequence[Position | str] | ArrayLike
@@ -84,21 +84,24 @@ class Truth(ABC):
         Raises:
             OutOfReachError: As soon as one of the searches has used up `max_nodes`.
         """
-        return self._scores(states, low, high, self.max_nodes, may_fail=False)
+        return self._scores(states, low, high, may_fail=False)
 
-    def try_score_states(
-        self, states: States, low: ArrayLike = -MAX_SCORE, high: ArrayLike = MAX_SCORE, *, share: float = 1.0
-    ) -> Scores:
-        """As `score_states`, with NO_SCORE for each state that is out of reach.
+    def try_score_states(self, states: States, low: ArrayLike = -MAX_SCORE, high: ArrayLike = MAX_SCORE) -> Scores:
+        """As `score_states` with these `states`, `low` and `high`, but with NO_SCORE for each that is out of reach."""
+        return self._scores(states, low, high, may_fail=True)
+
+    def with_budget(self, *, among: int = 1, least: int = 1, most: int | None = None) -> Self:
+        """The same tables and files, with a smaller budget for each search.
 
         Args:
-            states: Of its game.
-            low: As in `score_states`.
-            high: Likewise.
-            share: Each search has this share of `max_nodes`.
+            among: So many searches share `max_nodes`, if it has that.
+            least: Each still has this many of those nodes.
+            most: None has more, even if there was no budget.
         """
-        max_nodes = None if self.max_nodes is None else math.ceil(share * self.max_nodes)
-        return self._scores(states, low, high, max_nodes, may_fail=True)
+        share = self.max_nodes and min(self.max_nodes, max(self.max_nodes // max(among, 1), least))
+        limited = copy.copy(self)
+        limited.max_nodes = min(filter(None, (share, most)), default=None)
+        return limited
 
     def prove_moves(self, states: States, nodes: int) -> tuple[Scores, Mask]:
         """The move scores of some unfinished states, and for which states all of them were proved.
@@ -108,17 +111,17 @@ class Truth(ABC):
         """
         return self.label_states(states).move_scores, np.ones(len(states), np.bool_)
 
-    def _scores(self, states: States, low: ArrayLike, high: ArrayLike, max_nodes: int | None, may_fail: bool) -> Scores:
+    def _scores(self, states: States, low: ArrayLike, high: ArrayLike, may_fail: bool) -> Scores:
         if not len(states):
             return np.empty(0, np.int8)
         scores = self.known_scores(states)
         unknown = np.flatnonzero(scores == NO_SCORE)
         if len(unknown):
             task, places = self._task_for(states, unknown, low, high)
-            task = task._replace(max_nodes=max_nodes, may_fail=may_fail, values=self.stored_values(task.states))
+            task = task._replace(max_nodes=self.max_nodes, may_fail=may_fail, values=self.stored_values(task.states))
             scores[unknown] = self._searched(task)[places]
         clamped = np.minimum(np.maximum(scores, np.asarray(low, np.int8)), np.asarray(high, np.int8))
-        if max_nodes is None or (scores != NO_SCORE).all():
+        if self.max_nodes is None or (scores != NO_SCORE).all():
             return clamped
         if not may_fail:
             raise self._out_of_reach(states[scores == NO_SCORE])
@@ -131,7 +134,7 @@ class Truth(ABC):
         is_open = least < most
         if is_open.any():
             task = task.part(is_open)
-            with forecast.warning_if_long(self.game, task):
+            with notice_if_slow(self.game, task):
                 scores[is_open] = self.search(task)
         return scores
 
@@ -141,15 +144,6 @@ class Truth(ABC):
             f"{which} on {self.board} is out of reach: its search ran out of its {self.max_nodes:,} nodes, and no"
             " result is guessed. Later positions need fewer, and --max-nodes (max_nodes) allows more"
         )
-
-    def forecast_seconds(self, states: States, low: ArrayLike = -MAX_SCORE, high: ArrayLike = MAX_SCORE) -> float:
-        """A rough estimate of how long `score_states` would take on this machine, with nothing cached.
-
-        The first estimate for a board spends about a second on trial searches. For c4oracle's own use.
-        """
-        unknown = np.flatnonzero(self.known_scores(states) == NO_SCORE)
-        task, _ = self._task_for(states, unknown, low, high)
-        return forecast.core_seconds(self.game, task) / self.threads
 
     def _task_for(self, states: States, rows: Integers, low: ArrayLike, high: ArrayLike) -> tuple[SearchTask, Integers]:
         lows = np.broadcast_to(low, states.shape)[rows]

@@ -6,7 +6,7 @@ from c4oracle import rl_eval
 from c4oracle.cli.agent_options import AGENT_HELP, agent_options, oracle_for
 from c4oracle.cli.options import OracleChoice, json_option, oracle_options, seed_option, together
 from c4oracle.cli.progress import showing_progress
-from c4oracle.cli.results import check_outputs, refuse_shared_name, show
+from c4oracle.cli.results import check_outputs, show
 from c4oracle.rl_eval.agents.names import files_of
 from c4oracle.rl_eval.agents.wiring import AgentSettings
 from c4oracle.rl_eval.arena.exploiting import SEATS
@@ -50,7 +50,6 @@ def match(
     oracle_choice: OracleChoice,
 ) -> None:
     """Play agent A against agent B. An illegal move forfeits the game."""
-    refuse_shared_name(settings, 2)
     check_outputs([json_path, games_path], inputs=files_of([a, b], settings))
     if games_path:
         output_format(games_path)  # an unknown extension is refused before the games, not after them

@@ -117,7 +117,7 @@ def sample(
 ) -> None:
     """Make a labelled data set."""
     with oracle_choice.open(scheduler=scheduler) as oracle, showing_progress() as progress:
-        rows_by_path = rl_eval.sample(
+        sampled = rl_eval.sample(
             output,
             size,
             format=format,
@@ -136,7 +136,7 @@ def sample(
             oracle=oracle,
             progress=progress,
         )
-    for path, rows in rows_by_path.items():
+    for path, rows in sampled.rows.items():
         click.echo(f"Wrote {rows:,} rows to {printable(path)}.", err=True)
 
 

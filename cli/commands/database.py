@@ -9,6 +9,7 @@ from c4oracle.cli.options import (
     Duration,
     board_option,
     db_option,
+    format_option,
     json_flag,
     scheduler_option,
     threads_option,
@@ -131,8 +132,8 @@ def verify(
 @db.command()
 @click.argument("path", required=False)
 @db_option
-@click.option("-o", "--output", default="-", metavar="FILE", help="A .csv, .jsonl or .npz file. [default: stdout]")
-@click.option("--format", type=click.Choice(["csv", "jsonl", "npz"]), help="[default: by extension, or csv]")
+@click.option("-o", "--output", default="-", metavar="FILE", help="[default: JSON Lines on stdout]")
+@format_option
 @click.option("--weak", is_flag=True, help="Write who wins, as `value`, wherever it is stored.")
 @click.option("--min-ply", type=click.IntRange(min=0), default=0, help="The first ply to write.")
 @click.option("--max-ply", type=click.IntRange(min=0), help="The last ply to write.")

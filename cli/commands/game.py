@@ -21,7 +21,7 @@ _UNDO = ("u", "undo")
 _QUIT = ("q", "quit", "exit")
 _LONGEST_LINE = 1000
 _INSTEAD_OF_PERFECT = "mcts:5000+guard=4"
-_SHARE_FOR_HINTS = 0.1
+_PARTS_OF_BUDGET = 10
 
 
 @click.command()
@@ -176,7 +176,7 @@ class TerminalGame:
     def _show_board(self, with_results: bool) -> None:
         position = self._position
         if with_results and not position.is_over:
-            analysis = analyse(self._oracle, position, _SHARE_FOR_HINTS)
+            analysis = analyse(self._oracle.with_budget(among=_PARTS_OF_BUDGET), position)
             best_actions = [column - 1 for column in analysis["best_columns"]]
             board = drawing.draw_with_results(position, analysis["move_scores"], best_actions)
         else:

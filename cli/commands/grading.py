@@ -5,10 +5,18 @@ import click
 from c4oracle import rl_eval
 from c4oracle.cli.agent_options import AGENT_HELP, ENCODINGS_HELP, agent_options, oracle_for
 from c4oracle.cli.main import FAILED
-from c4oracle.cli.options import OracleChoice, format_option, html_option, json_option, oracle_options, seed_option
+from c4oracle.cli.options import (
+    GroupedCommand,
+    OracleChoice,
+    format_option,
+    html_option,
+    json_option,
+    oracle_options,
+    seed_option,
+)
 from c4oracle.cli.progress import showing_progress
 from c4oracle.cli.reading_options import reading_options
-from c4oracle.cli.results import check_outputs, refuse_shared_name, show
+from c4oracle.cli.results import check_outputs, show
 from c4oracle.rl_eval.agents.names import expand_folders, files_of
 from c4oracle.rl_eval.agents.wiring import AgentSettings
 from c4oracle.rl_eval.files.options import ReadingOptions
@@ -19,8 +27,18 @@ from c4oracle.rl_eval.suites.loading import DEFAULT as DEFAULT_SUITE
 from c4oracle.solver.common.tables import output_format
 from c4oracle.solver.common.text import printable
 
+_GRADE_OPTIONS = {
+    "Most used": "--encoding --model --suite --html --json --board",
+    "Calling the agent": "--output --value-range --value-side --clip --single --mask --batch-size --move-time --name",
+    "Changing how it plays": "--temperature --simulations --guard --mirror --calibrate",
+    "What is graded": "--predictions --limit --exclude --discount --mirror-pass --check-wiring --try-simulations",
+    "Results": "--require --save-positions --save-mistakes --save-table --name-pattern",
+    "Reading a suite file": "--column --zero-based --layout --real-zeros --cells --suite-encoding --symbols --turn",
+    "The oracle": "--db --no-db --threads --memory --cache --max-nodes",
+}
 
-@click.command(epilog=AGENT_HELP)
+
+@click.command(cls=GroupedCommand, groups=_GRADE_OPTIONS, epilog=AGENT_HELP)
 @click.argument("agents", nargs=-1, metavar="AGENT...")
 @click.option(
     "--suite", default=DEFAULT_SUITE, show_default=True, help="standard, quick, tactics, hard, own, all, or a file."
@@ -86,7 +104,6 @@ def grade(
     outputs = [json_path, html_path, save_positions, save_mistakes, save_table]
     check_outputs(outputs, inputs=[suite, *predictions, *exclude, *files_of(agents, settings)])
     agent_count = len(expand_folders(agents)) + len(predictions)
-    refuse_shared_name(settings, agent_count)
 
     def shown(comparison: Comparison) -> Report | Comparison:
         result = comparison.reports[0] if agent_count == 1 else comparison

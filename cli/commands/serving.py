@@ -7,8 +7,8 @@ import click
 
 from c4oracle.cli.agent_options import AGENT_HELP, agent_options, oracle_for
 from c4oracle.cli.options import Duration, OracleChoice, oracle_options
-from c4oracle.cli.results import refuse_shared_name
 from c4oracle.cli.web.addresses import Hosts, is_private, listen, url_of
+from c4oracle.rl_eval.agents.loading import refuse_shared_name
 from c4oracle.rl_eval.agents.names import expand_folders
 from c4oracle.rl_eval.agents.wiring import AgentSettings
 from c4oracle.rl_eval.render.links import DEFAULT_PORT

@@ -18,7 +18,7 @@ from c4oracle.solver.common.checks import whole_number
 from c4oracle.solver.common.text import quoted
 from c4oracle.solver.scores import describe
 
-_SHARE_OF_BUDGET = 0.1
+_PARTS_OF_BUDGET = 10
 """Where searches have one. A page asks about every position of a game."""
 MAX_SEED = 2**53
 """Up to here, JavaScript holds every whole number."""
@@ -76,8 +76,8 @@ class MoveAnswer(TypedDict):
     agent: str
     column: int | None
     """The move that it plays, from 1. None for an illegal one."""
-    probabilities: list[float]
-    """Its policy; or without one, the chance that it plays each column."""
+    policy: list[float] | None
+    """Its probabilities for the legal moves, if it gives any."""
     chances: list[float]
     """The chance that it plays each column."""
     illegal_column: int | None
@@ -129,7 +129,7 @@ class Answers:
     async def analysis(self, moves: str = "") -> AnalysisAnswer:
         """The truth about a position."""
         position = parse_position(moves, self._oracle.board)
-        analysis = await in_thread(lambda: analyse(self._oracle, position, _SHARE_OF_BUDGET))
+        analysis = await in_thread(lambda: analyse(self._oracle.with_budget(among=_PARTS_OF_BUDGET), position))
         return {
             "moves": moves.strip(),
             "player": position.player,
@@ -158,13 +158,12 @@ class Answers:
         chances = reply.action_probabilities(games.legal)
         assert chances is not None
         policy = reply.policy(games.legal)
-        probabilities = chances if policy is None else policy
         has_legal_move = chances.any()
         return MoveAnswer(
             moves=moves.strip(),
             agent=agent,
             column=int(draw_actions(chances, rng)[0]) + 1 if has_legal_move else None,
-            probabilities=probabilities[0].tolist(),
+            policy=None if policy is None else policy[0].tolist(),
             chances=chances[0].tolist(),
             illegal_column=_first_choice(reply) + 1 if reply.prefers_illegal(games.legal)[0] else None,
             value=None if reply.value is None else float(reply.value[0]),

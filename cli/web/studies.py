@@ -2,10 +2,9 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any, TypedDict
+from typing import Any, TypedDict
 
 import msgspec
 
@@ -38,22 +37,6 @@ class Study(TypedDict):
     """Whose mistake it shows."""
 
 
-@dataclass
-class _SavedLoss:
-    moves: str
-    seat: str
-    losing_move: Annotated[int, msgspec.Meta(ge=1)] | None
-
-
-@dataclass
-class _SavedExploits:
-    """What is needed of the JSON of `exploit`."""
-
-    agent: str
-    size: str
-    lines: list[_SavedLoss]
-
-
 def load_studies(paths: Sequence[str], game: Game) -> list[Study]:
     """From the JSON of `exploit` or `grade`, or any file of games. Raises InputError for anything else."""
     studies = []
@@ -79,10 +62,10 @@ def _studies_in(path: str, game: Game) -> Iterator[Study]:
 
 def _lost_games(path: str, data: Any, game: Game) -> Iterator[Study]:
     try:
-        exploits = msgspec.convert(data, _SavedExploits)
+        exploits = msgspec.convert({"board": data.get("size")} | data, Exploits)  # older files say `size`
     except msgspec.ValidationError as error:
         raise InputError(f"{path} is a damaged result of exploit: {error}") from None
-    _check_board(path, exploits.size, game)
+    _check_board(path, exploits.board, game)
     for loss in exploits.lines:
         plies = len(_actions(path, loss.moves, game))
         at = min(loss.losing_move - 1, plies) if loss.losing_move else plies

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import lmdb
+import lmdb.verify
 
 from c4oracle.db.errors import DamageError, DatabaseError, DatabaseWriteError, NewerFormatError
 from c4oracle.db.format.blocks import checksum
 from c4oracle.db.format.locking import ONE_AT_A_TIME, locked, taking_turns
 from c4oracle.db.format.manifest import FORMAT, MANIFEST_KEY, Manifest
-from c4oracle.db.format.pages import check_pages, looks_like_lmdb
 from c4oracle.solver.common.arrays import slices
 from c4oracle.solver.common.errors import InputError
 from c4oracle.solver.common.resources import MB
@@ -26,6 +26,8 @@ _MOST_BYTES_PER_POSITION = 16
 _NEARLY_NO_SPACE = MB
 _VALUES_AT_ONCE = 1024  # LMDB holds a transaction's pages in memory
 _SETTLING_SECONDS = 3.0
+_LMDB_MAGIC = (0xBEEFC0DE).to_bytes(4, "little")
+_META_PAGES_BYTES = 1 << 17
 
 _passed: dict[Path, tuple[int, ...]] = {}
 """For each file whose pages were found sound, its identity, size and times at that check."""
@@ -130,8 +132,9 @@ def _environment(path: Path, write: bool, map_size: int) -> Iterator[Any]:
 
 
 def _check_structure(path: Path) -> None:
-    """A file that has passed is not walked again until it changes.
+    """LMDB trusts every offset in its file, so a damaged one would kill the process.
 
+    A file that has passed is not walked again until it changes.
     Timestamps are coarse, so a pass counts only if the file had been still for a while before it.
     """
     status = path.stat()
@@ -140,9 +143,14 @@ def _check_structure(path: Path) -> None:
         return
     seconds_still = time.time() - max(status.st_mtime, status.st_ctime)
     with path.open("rb") as file:
-        if not looks_like_lmdb(file):
+        if _LMDB_MAGIC not in file.read(_META_PAGES_BYTES):
             raise InputError(f"{path} is not a c4oracle database")
-        check_pages(file)
+    try:
+        faults = lmdb.verify.verify(str(path), subdir=False)  # type: ignore[no-untyped-call]
+    except lmdb.verify.VerifyError as error:
+        faults = [str(error)]
+    if faults:
+        raise DamageError(f"it is cut short or overwritten: {faults[0]}")
     if seconds_still > _SETTLING_SECONDS:
         _passed[path] = stamp
 

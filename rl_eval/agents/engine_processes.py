@@ -4,14 +4,12 @@ import os
 import selectors
 import shlex
 import subprocess
-import time
-import weakref
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from typing import IO, NamedTuple, cast
 
-from c4oracle.rl_eval.agents.process_group import ProcessGroup
+from c4oracle.rl_eval.agents.process_group import POLL_SECONDS, Child, Growth, stop_all, stop_with
 from c4oracle.solver.common.progress import poll
 from c4oracle.solver.common.text import printable, quoted
 
@@ -20,10 +18,7 @@ START_SECONDS = 30.0
 MAX_LINE_BYTES = 1 << 16
 _STDERR_BYTES_KEPT = 2000
 _STDERR_LINES_SHOWN = 10
-_POLL_SECONDS = 0.05
-_EXIT_SECONDS = 0.2  # to end by itself, before it is killed
-_SLOW_REPLY_SECONDS = 0.002
-_BUSY_SECONDS_BEFORE_COPIES = 0.25
+_GRACE_SECONDS = 0.2
 
 
 class EngineError(Exception):
@@ -49,66 +44,44 @@ def with_stderr(fault: str, stderr: bytes) -> str:
     return "\n  ".join([f"{fault}. Its stderr ends:", *map(printable, lines)])
 
 
-def _stop(process: subprocess.Popen[bytes], group: ProcessGroup) -> None:
-    """End its input, and then kill it and all that it started."""
-    with ExitStack() as stack:
-        stack.enter_context(process)  # closes its pipes, and waits for it
-        stack.callback(process.kill)  # it may have left the group
-        stack.callback(group.kill)
-        cast(IO[bytes], process.stdin).close()
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(_EXIT_SECONDS)
-
-
-class _Engine:
-    """One process, with at most one request open. Nothing here waits for it."""
+class _Engine(Child):
+    """Nothing here waits for its reply."""
 
     def __init__(self, arguments: Sequence[str], folder: str, move_time: float) -> None:
         pipe = subprocess.PIPE
-        group = ProcessGroup()
-        try:
-            self._process = subprocess.Popen(
-                arguments, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder, process_group=group.id
-            )
-        except OSError:
-            group.kill()
-            raise
-        self.stop = weakref.finalize(self, _stop, self._process, group)
-        self._stdin = cast(IO[bytes], self._process.stdin)
-        self.stdout = cast(IO[bytes], self._process.stdout)
-        self.stderr = cast(IO[bytes], self._process.stderr)
+        super().__init__(arguments, _GRACE_SECONDS, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder)
+        self._stdin = cast(IO[bytes], self.process.stdin)
+        self.stdout = cast(IO[bytes], self.process.stdout)
+        self.stderr = cast(IO[bytes], self.process.stderr)
         for stream in (self._stdin, self.stdout, self.stderr):
             os.set_blocking(stream.fileno(), False)
         self._move_time = move_time
         self._received = b""
         self._stderr_end = b""
         self._row = 0
-        self._asked_at = 0.0
         self.has_replied = False
-        self.is_busy = False
         self.is_stderr_open = True
 
-    @property
-    def seconds_waited(self) -> float:
-        return time.monotonic() - self._asked_at
+    def ask_to_end(self) -> bool:
+        self._stdin.close()
+        return True
 
     def ask(self, row: int, request: str) -> None:
         if self.has_replied:
             self._refuse_surplus(self.stdout.read(MAX_LINE_BYTES) or b"")
         self._row = row
-        self._asked_at = time.monotonic()
-        self.is_busy = True
+        self.begin_request()
         with suppress(BrokenPipeError):  # `answer` finds that it has ended
             if not self._stdin.write(f"{request}\n".encode()):
                 raise self._error("it does not read its stdin")
 
     def answer(self) -> Answer | None:
         """Its reply, if the whole line has come."""
-        has_exited = self._process.poll() is not None
+        has_exited = self.has_ended
         chunk = self.stdout.read(MAX_LINE_BYTES)  # None: nothing yet
         self._read_stderr()
         if chunk == b"" or (chunk is None and has_exited):
-            raise self._error(f"it {self._ending()} before it replied")
+            raise self._error(f"it {self.ending() or 'closed its stdout'} before it replied")
         self._received = (self._received + (chunk or b"")).lstrip()
         line, newline, surplus = self._received.partition(b"\n")
         if len(line) > MAX_LINE_BYTES:
@@ -141,13 +114,6 @@ class _Engine:
         self.is_stderr_open = chunk != b""
         self._stderr_end = (self._stderr_end + (chunk or b""))[-_STDERR_BYTES_KEPT:]
 
-    def _ending(self) -> str:
-        try:
-            status = self._process.wait(_EXIT_SECONDS)
-        except subprocess.TimeoutExpired:
-            return "closed its stdout"
-        return f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
-
     def _error(self, fault: str) -> EngineError:
         self._read_stderr()
         return EngineError(self._row, with_stderr(fault, self._stderr_end))
@@ -160,10 +126,10 @@ class EnginePool:
         self._arguments = arguments
         self._folder = os.getcwd()
         self._move_time = move_time
-        self._most = most
+        self._growth = Growth(most)
+        self._copies = 1
         self._engines: list[_Engine] = []
-        self._timed_replies = 0
-        self._busy_seconds = 0.0
+        stop_with(self, self._engines)
 
     def answers(self, requests: Sequence[str]) -> Iterator[Answer]:
         """A reply to each request, as they come. After an exception, `close` it: some replies may be on their way."""
@@ -175,28 +141,22 @@ class EnginePool:
             for engine in self._busy_engines():
                 was_started = engine.has_replied
                 answer = engine.answer()
-                if answer and was_started:
-                    self._timed_replies += 1
-                    self._busy_seconds += engine.seconds_waited
+                if answer and was_started and waiting:
+                    self._copies += self._growth.more_after(engine.seconds_waited, self._copies)
                 if answer:
                     yield answer
 
     def close(self) -> None:
-        while self._engines:
-            self._engines.pop().stop()
+        stop_all(self._engines)
 
     def _busy_engines(self) -> list[_Engine]:
         return [engine for engine in self._engines if engine.is_busy]
-
-    def _copies_wanted(self) -> int:
-        is_slow = self._busy_seconds >= max(_BUSY_SECONDS_BEFORE_COPIES, _SLOW_REPLY_SECONDS * self._timed_replies)
-        return self._most if is_slow else 1
 
     def _hand_out(self, waiting: deque[tuple[int, str]]) -> None:
         for engine in self._engines:
             if waiting and not engine.is_busy:
                 engine.ask(*waiting.popleft())
-        while waiting and len(self._engines) < self._copies_wanted():
+        while waiting and len(self._engines) < self._copies:
             row, request = waiting.popleft()
             self._start(row).ask(row, request)
 
@@ -215,4 +175,4 @@ class EnginePool:
                 selector.register(engine.stdout, selectors.EVENT_READ)
                 if engine.is_stderr_open:
                     selector.register(engine.stderr, selectors.EVENT_READ)
-            selector.select(_POLL_SECONDS)
+            selector.select(POLL_SECONDS)

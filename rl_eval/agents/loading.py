@@ -108,10 +108,17 @@ def load_agent(agent: AgentLike, oracle: Truth | None = None, **settings: Unpack
 
 def load_agents(agents: Sequence[AgentLike], truth: Truth, settings: AgentSettings) -> list[Agent]:
     """Each with those of the settings that it can take. Raises AgentError for a setting that none can."""
+    refuse_shared_name(settings, len(agents))
     loader = Loader(truth, settings)
     loaded = [loader.load(agent) for agent in agents]
     loader.refuse_unused([agent.name for agent in loaded])
     return loaded
+
+
+def refuse_shared_name(settings: AgentSettings, agent_count: int) -> None:
+    """A result could not tell its agents apart."""
+    if settings.get("name") and agent_count > 1:
+        raise AgentError(f"--name cannot stand for {agent_count:,} agents; name each as AGENT+name=NAME")
 
 
 class Loader:
@@ -122,11 +129,11 @@ class Loader:
         self._settings = settings
         self.unused = set(Wiring.of(settings).stated)
 
-    def load(self, agent: AgentLike, name: str | None = None) -> Agent:
-        """The settings in its own text must all apply to it. `name` stands for the shared one."""
+    def load(self, agent: AgentLike) -> Agent:
+        """The settings in its own text must all apply to it."""
         source, own_settings = split_settings(str(agent)) if isinstance(agent, str | os.PathLike) else (agent, {})
         wiring = Wiring.of({**self._settings, **own_settings})
-        name = own_settings.get("name") or name or self._settings.get("name")
+        name = own_settings.get("name") or self._settings.get("name")
         with keeping_generators():
             plain = _plain_agent(source, name or name_of(agent), self._truth, wiring)
             taken = {setting for setting in wiring.stated if _takes(plain, wiring, setting)}

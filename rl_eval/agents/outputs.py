@@ -15,7 +15,6 @@ from c4oracle.rl_eval.agents.returned import (
     key_of,
     keys_by_output,
     lists_outputs,
-    plain,
 )
 from c4oracle.rl_eval.agents.wiring import HEADS, IGNORED, OUTPUTS, Wiring
 from c4oracle.rl_eval.core.agent import AgentError, Reply
@@ -23,8 +22,6 @@ from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.probabilities import legal_first, softmax
 from c4oracle.solver.common.arrays import Array, Floats, Integers, Mask
 from c4oracle.solver.common.text import quoted
-
-__all__ = ["OutputReader", "plain", "side_signs"]
 
 _RANGE_SLACK = 1e-3  # float32 and float16 round a little past the ends of a range
 _SUM_SLACK = 1e-2

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -22,22 +23,40 @@ OTHER_KEYS = {
 """The keys that stand for an output, besides its own name."""
 _KNOWN_KEYS = {*OUTPUTS, *EITHER_POLICY_KEYS}.union(*OTHER_KEYS.values())
 CONVERSION_ERRORS = (ValueError, TypeError, RuntimeError)
+_PLAIN_TYPES = (type(None), bool, int, float, str)
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """Stands for an output that is not numbers, and prints as it did. The reader reports it, unless it is ignored."""
+
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
 
 
 def plain(returned: Any) -> Any:
-    """A copy of `returned` that reads the same, with NumPy arrays, lists, tuples and dicts for other types."""
+    """A copy of `returned` as arrays, lists, tuples and dicts, so that reading it needs none of the user's code.
+
+    >>> plain({"value": range(2), "extra": Ellipsis})
+    {'value': array([0, 1]), 'extra': Ellipsis}
+    """
+    if type(returned) in _PLAIN_TYPES:
+        return returned
     if has_known_fields(returned):
         returned = returned._asdict()
     if isinstance(returned, Mapping):
-        return {key: plain(part) for key, part in returned.items()}
+        return {str(key): plain(part) for key, part in returned.items()}
     if isinstance(returned, tuple):
         return tuple(plain(part) for part in returned)
     if isinstance(returned, list):
         return [plain(part) for part in returned]
-    if hasattr(returned, "__array__"):
-        with contextlib.suppress(*CONVERSION_ERRORS):  # the reader reports it, unless it is ignored
-            return as_array(returned)
-    return returned
+    with contextlib.suppress(*CONVERSION_ERRORS):
+        array = as_array(returned)
+        if array.dtype.kind in "biuf":
+            return array
+    return Unreadable(repr(returned))
 
 
 def has_known_fields(returned: Any) -> bool:

@@ -24,7 +24,8 @@ from c4oracle.rl_eval.agents.importing import WorkerError, describe_exception
 from c4oracle.rl_eval.agents.kaggle_host import HostedFunction
 from c4oracle.rl_eval.agents.players import load_player
 from c4oracle.rl_eval.agents.puct import Searching, with_search
-from c4oracle.rl_eval.agents.worker_messages import Call, Identity, Loaded, Outcome, Source, plain
+from c4oracle.rl_eval.agents.returned import plain
+from c4oracle.rl_eval.agents.worker_messages import Call, Identity, Loaded, Outcome, Source
 from c4oracle.rl_eval.core.agent import Agent, AgentError, wrapper_in
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.generators import Watch, seed_generators, watching_generators

@@ -10,15 +10,13 @@ from multiprocessing.connection import wait
 from typing import Any
 
 from c4oracle.rl_eval.agents.importing import WorkerError
+from c4oracle.rl_eval.agents.process_group import POLL_SECONDS, Growth, stop_all, stop_with
 from c4oracle.rl_eval.agents.worker_messages import Arguments, Call, Loaded, Outcome, Source
-from c4oracle.rl_eval.agents.worker_process import Surroundings, Worker, keep_a_spare, stop_all, stop_with, worker_for
+from c4oracle.rl_eval.agents.worker_process import Surroundings, Worker, keep_a_spare, worker_for
 from c4oracle.rl_eval.core.agent import AgentError
 from c4oracle.rl_eval.core.generators import current_watch, next_seed
 from c4oracle.solver.common.progress import poll
 
-_POLL_SECONDS = 0.05
-_SLOW_CALL_SECONDS = 0.002
-"""With quicker calls, the parent could not keep more workers busy."""
 _DEATHS_IN_A_ROW = 12
 """Enough to find the position that crashes a batch of the default size, by halving it."""
 _PAUSE_SECONDS = 10
@@ -71,18 +69,15 @@ class WorkerFunction:
     ) -> None:
         self._source = source
         self._surroundings = surroundings
-        self._max_workers = max_workers
+        self._growth = Growth(max_workers)
         self._loaded = loaded
         self._workers: list[Worker] = []
         self._lock = threading.RLock()
         self._restarts = _Restarts()
-        self._load_seconds = 0.0
-        self._queued_seconds = 0.0
-        """How long slow calls have kept others waiting, since the last worker was added."""
         stop_with(self, self._workers)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._source, self._surroundings, self._max_workers, self._loaded)
+        return type(self), (self._source, self._surroundings, self._growth.most, self._loaded)
 
     def load(self) -> Loaded:
         """Start the first worker, and say what it found."""
@@ -145,7 +140,7 @@ class WorkerFunction:
                 batch.running[worker], call = batch.waiting.popleft()
                 worker.send(call)
         busy = {worker.fileno(): worker for worker in self._workers if worker.is_busy}
-        readable = wait(list(busy), _POLL_SECONDS)
+        readable = wait(list(busy), POLL_SECONDS)
         for descriptor, worker in busy.items():
             if descriptor in readable or worker.has_ended:
                 if worker.is_loaded:
@@ -165,7 +160,7 @@ class WorkerFunction:
         if error is None:
             worker.is_loaded = True
             self._loaded = outcome.value
-            self._load_seconds = time.monotonic() - worker.busy_since
+            self._growth.start_seconds = worker.seconds_waited
             return
         self._drop(worker)
         if worker.is_reused:
@@ -173,7 +168,7 @@ class WorkerFunction:
         if not self._workers:
             self._restarts.pause(error)
             raise error
-        self._max_workers = len(self._workers)  # there may be room for only so many, as on a GPU
+        self._growth.most = len(self._workers)  # there may be room for only so many, as on a GPU
 
     def _fault_in_loading(self, outcome: Outcome) -> Exception | None:
         if isinstance(outcome.error, WorkerError):
@@ -185,19 +180,9 @@ class WorkerFunction:
     def _finish_call(self, worker: Worker, batch: _Batch) -> None:
         outcome = worker.receive()
         batch.finished[batch.running.pop(worker)] = outcome
-        seconds = time.monotonic() - worker.busy_since
         self._restarts.count(outcome, worker.has_ended)
         if worker.has_ended:
             self._drop(worker)
-        elif batch.waiting and seconds >= _SLOW_CALL_SECONDS and outcome.error is None:
-            self._queued_seconds += seconds
-            self._grow_if_repaid()
-
-    def _grow_if_repaid(self) -> None:
-        """Double the workers once the queue has cost as much time as starting them would."""
-        count = len(self._workers)
-        if self._queued_seconds < count * self._load_seconds:
-            return
-        self._queued_seconds = 0.0
-        for _ in range(min(count, self._max_workers - count)):
-            self._start(self._surroundings.on_one_core())
+        elif batch.waiting and outcome.error is None:
+            for _ in range(self._growth.more_after(worker.seconds_waited, len(self._workers))):
+                self._start(self._surroundings.on_one_core())

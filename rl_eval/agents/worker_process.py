@@ -3,12 +3,9 @@
 import contextlib
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
-import time
-import weakref
 from collections.abc import Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
@@ -17,7 +14,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from c4oracle.rl_eval.agents.importing import WorkerDiedError
-from c4oracle.rl_eval.agents.process_group import ProcessGroup
+from c4oracle.rl_eval.agents.process_group import STDERR, Child, stop_all
 from c4oracle.rl_eval.agents.worker_messages import Outcome, Source
 from c4oracle.rl_eval.core.agent import AgentError
 
@@ -25,7 +22,6 @@ MAX_NESTING = 3
 """How deep agents may load agents by name. A script that names itself would do so without end."""
 _NESTING_VARIABLE = "C4ORACLE_WORKER_NESTING"
 _GRACE_SECONDS = 2
-_STDERR = 2
 _spares: ContextVar[list["Worker"] | None] = ContextVar("spares", default=None)
 _START = "import sys; sys.path[:] = sys.argv[2:]; from c4oracle.rl_eval.agents.worker_main import main; main()"
 
@@ -54,26 +50,22 @@ class Surroundings:
         return replace(self, variables={"OMP_NUM_THREADS": "1", **self.variables})
 
 
-class Worker:
+class Worker(Child):
     """A fresh interpreter. It sends one Outcome when it has loaded its source, and one for each call."""
 
     def __init__(self, source: Source, surroundings: Surroundings) -> None:
         self.surroundings = surroundings
         self.is_reused = False
-        self.is_busy = True
-        self.busy_since = time.monotonic()
-        self._parent = os.getpid()
         self._channel, far_end = Pipe()
-        self._group = ProcessGroup()
         with far_end:
-            self._process = subprocess.Popen(
+            super().__init__(
                 [sys.executable, "-u", "-c", _START, str(far_end.fileno()), *surroundings.import_path],
+                _GRACE_SECONDS,
                 stdin=subprocess.DEVNULL,
-                stdout=_STDERR,
+                stdout=STDERR,
                 pass_fds=[far_end.fileno()],
                 cwd=surroundings.folder,
                 env=surroundings.variables,
-                process_group=self._group.id,
             )
         self._scratch = Path(tempfile.mkdtemp(prefix="c4oracle-agent-"))
         self.load(source)
@@ -84,23 +76,13 @@ class Worker:
         self.is_loaded = False
         self.send((source, self._scratch))
 
-    @property
-    def is_ours(self) -> bool:
-        """False in a fork of the parent, which must neither use it nor stop it."""
-        return os.getpid() == self._parent
-
-    @property
-    def has_ended(self) -> bool:
-        return self._process.poll() is not None
-
     def fileno(self) -> int:
         """What is readable once it has an Outcome."""
         return self._channel.fileno()
 
     def send(self, message: Any) -> None:
         """Give it work. If it has died, `receive` says so."""
-        self.is_busy = True
-        self.busy_since = time.monotonic()
+        self.begin_request()
         with contextlib.suppress(ConnectionError):
             self._channel.send(message)
 
@@ -111,31 +93,24 @@ class Worker:
                 outcome: Outcome = self._channel.recv()
                 self.is_busy = False
                 return outcome
-        self._wait_briefly()
-        self._kill()
-        return Outcome(error=WorkerDiedError(f"its process {_ending(self._process.returncode)}"))
+        ending = self.ending() or "closed its channel"
+        self.stop()
+        return Outcome(error=WorkerDiedError(f"its process {ending}"))
+
+    def ask_to_end(self) -> bool:
+        """An idle worker may run its exit handlers and flush its files."""
+        if self.is_busy:
+            return False
+        self.send(None)
+        return True
 
     def stop(self) -> None:
-        """An idle worker has a moment to run its exit handlers and flush its files. A busy one is killed."""
-        if not self.is_ours:
-            return
         try:
-            if not self.is_busy:
-                self.send(None)
-                self._wait_briefly()
+            super().stop()
         finally:
-            self._kill()
-            self._channel.close()
-            shutil.rmtree(self._scratch, ignore_errors=True)
-
-    def _wait_briefly(self) -> None:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(_GRACE_SECONDS)
-
-    def _kill(self) -> None:
-        self._group.kill()
-        self._process.kill()  # it may have left the group
-        self._process.wait()
+            if self.is_ours:
+                self._channel.close()
+                shutil.rmtree(self._scratch, ignore_errors=True)
 
 
 @contextlib.contextmanager
@@ -170,20 +145,3 @@ def worker_for(source: Source, surroundings: Surroundings) -> Worker:
             return spare
     stop_all(spares)  # it may hold memory that the new one needs, as on a GPU
     return Worker(source, surroundings)
-
-
-def stop_with(owner: object, workers: list[Worker]) -> None:
-    """Stop whichever workers the list then holds, when `owner` is collected or Python exits."""
-    weakref.finalize(owner, stop_all, workers)
-
-
-def stop_all(workers: list[Worker]) -> None:
-    """Stop them, and empty the list."""
-    while workers:
-        workers.pop().stop()
-
-
-def _ending(status: int) -> str:
-    if status >= 0:
-        return f"ended with exit status {status}"
-    return f"was killed by signal {-status} ({signal.strsignal(-status)})"

@@ -1,40 +1,23 @@
 """Where played games first left perfect play."""
 
-from contextlib import AbstractContextManager, nullcontext
-
 import numpy as np
 
 from c4oracle.rl_eval.core.games import Games
-from c4oracle.solver import OutOfReachError, Truth
+from c4oracle.solver import Truth
 from c4oracle.solver.common.arrays import Integers, slices
 from c4oracle.solver.common.progress import Stage
-from c4oracle.solver.patience import in_words, is_large, once_slow
 
 NO_BLUNDER = -1
 _GAMES_AT_ONCE = 256
-_GAMES_IN_FORECAST = 4096
-
-# The time that an analysis may take unasked grows with the games, between these bounds.
-_SECONDS_A_GAME = 1
-_LEAST_SECONDS = 120
-_MOST_SECONDS = 3600
+_PARTS_OF_BUDGET = 30
+_ENOUGH_NODES = 1_000_000  # under a second
+_NODES_ON_A_LARGE_BOARD = 30_000_000
 
 
-def within_reach(games: Games, opening_plies: int, truth: Truth) -> AbstractContextManager[None]:
-    """A block for `first_blunders`. It raises OutOfReachError within seconds if that is forecast to take too long."""
-    if not is_large(games.board):
-        return nullcontext()
-    allowed_seconds = min(max(_SECONDS_A_GAME * len(games), _LEAST_SECONDS), _MOST_SECONDS)
-
-    def check(_: float) -> None:
-        sample = games[:_GAMES_IN_FORECAST]
-        positions, _origins = sample.steps()
-        states = positions.states[positions.plies >= opening_plies]
-        seconds = truth.forecast_seconds(states, -1, 1) * len(games) / len(sample)
-        if seconds > allowed_seconds:
-            raise OutOfReachError(f"by a rough estimate, that would take {in_words(seconds)} on {games.board}")
-
-    return once_slow(check)
+def impatient(truth: Truth) -> Truth:
+    """With searches that give up within seconds, for what a contest can do without."""
+    most = _NODES_ON_A_LARGE_BOARD if truth.board.is_large else None
+    return truth.with_budget(among=_PARTS_OF_BUDGET, least=_ENOUGH_NODES, most=most)
 
 
 def first_blunders(games: Games, opening_plies: int, truth: Truth, stage: Stage) -> Integers:

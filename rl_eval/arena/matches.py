@@ -2,17 +2,16 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import nullcontext
-from dataclasses import dataclass, replace
-from functools import cache
 from typing import ClassVar, Unpack
 
 import numpy as np
+from msgspec import UNSET, UnsetType, to_builtins
+from msgspec.structs import replace
 
 from c4oracle.rl_eval.agents.loading import load_agents, truth_for
 from c4oracle.rl_eval.agents.names import AgentLike
 from c4oracle.rl_eval.agents.wiring import AgentSettings
-from c4oracle.rl_eval.arena.blunders import NO_BLUNDER, first_blunders, within_reach
+from c4oracle.rl_eval.arena.blunders import NO_BLUNDER, first_blunders, impatient
 from c4oracle.rl_eval.arena.duels import (
     MAX_GAMES,
     Duel,
@@ -20,8 +19,7 @@ from c4oracle.rl_eval.arena.duels import (
     alternating_seats,
     play_duel,
 )
-from c4oracle.rl_eval.arena.hurrying import hurried
-from c4oracle.rl_eval.core.documents import Document, json_members, merged
+from c4oracle.rl_eval.core.documents import Document, Part
 from c4oracle.rl_eval.core.generators import seeding_agents
 from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.core.playing import usual_opening_plies
@@ -38,55 +36,42 @@ _RECORDS_AT_ONCE = 16_384
 _log = logging.getLogger("c4oracle")
 
 
-@dataclass(frozen=True)
-class SideAnalysis:
-    won_starts_kept: Estimate | None
-    """Of the games that it could win by force after the opening, the share that it won."""
-    drawn_starts_kept: Estimate | None
-    first_blunder_ply: Estimate | None
-    """The mean over the games in which it blundered."""
-    games_with_a_blunder: int
+class Side(Part, frozen=True):
+    """The fields after `forfeits` are UNSET, and not in the JSON, unless the match was analysed."""
 
-
-@dataclass(frozen=True)
-class Side:
     first: dict[str, int]
     """Its `wins`, `draws` and `losses` when it moved first."""
     forfeits: int
-    analysis: SideAnalysis | None = merged()
+    won_starts_kept: Estimate | UnsetType | None = UNSET
+    """Of the games that it could win by force after the opening, the share that it won."""
+    drawn_starts_kept: Estimate | UnsetType | None = UNSET
+    first_blunder_ply: Estimate | UnsetType | None = UNSET
+    """The mean over the games in which it blundered."""
+    games_with_a_blunder: int | UnsetType = UNSET
 
 
-@dataclass(frozen=True)
-class FirstBlunders:
-    """The ply at which each side first gave away value, if it did."""
-
-    first_blunder_a: int | None
-    first_blunder_b: int | None
-
-
-@dataclass(frozen=True)
-class GameRecord:
+class GameRecord(Part, frozen=True, kw_only=True):
     moves: str
     first: str
     second: str
     winner: int | None
     """1 or 2 for the first or the second player; None for a draw."""
     forfeit: bool
-    blunders: FirstBlunders | None = merged()
-    opening_plies: int = 0
+    first_blunder_a: int | UnsetType | None = UNSET
+    """In an analysed match: the ply at which A first gave away value, if it did."""
+    first_blunder_b: int | UnsetType | None = UNSET
+    opening_plies: int
     """How many of its first moves were random."""
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Match(Document):
+class Match(Document, kw_only=True):
     """The result of `match`. Counts, rates and the score are for A."""
 
     KIND: ClassVar[str] = "match"
 
     a: str
     b: str
-    size: str
-    """The board."""
+    board: str
     games: int
     openings: int
     seed: int
@@ -126,11 +111,9 @@ class Match(Document):
                 write(columns)
 
     def _record_batches(self) -> Iterator[Columns]:
-        records = json_members(self)["records"]
-        names = list(json_members(records[0]))
-        for rows in slices(len(records), _RECORDS_AT_ONCE):
-            batch = [json_members(record) for record in records[rows]]
-            yield {name: [record[name] for record in batch] for name in names}
+        for rows in slices(len(self.records), _RECORDS_AT_ONCE):
+            batch = to_builtins(self.records[rows])
+            yield {name: [record[name] for record in batch] for name in batch[0]}
 
 
 @named_keywords
@@ -159,9 +142,8 @@ def match(
         openings: Start after this many random plies: by default 4, or a quarter of a smaller board's cells.
             Alternating games share an opening. 0 is the empty board.
         seed: Seeds all chance.
-        analyse: Find the blunders, which takes the true value of every position played. On a board larger than
-            7x6 it is left out, with a warning and `analysed` false, if it is forecast to take too long.
-            So it is where searches have a budget, as soon as one has used up a small part of it.
+        analyse: Find the blunders, which takes the true value of every position played. On a large board
+            it is left out, with a warning and `analysed` false, as soon as one search has run out of nodes.
         patient: Analyse however long it takes, with the whole budget for each search.
         oracle: Sets the board, and finds the true values. The default is as in `load_agent`.
         progress: Called with the stage, the games done, and their total. It may raise to cancel.
@@ -188,22 +170,15 @@ def match(
     result = _summary(duel, (agents[0].name, agents[1].name), seed)
     if not analyse:
         return result
-    judge = truth if patient else hurried(truth)
+    judge = truth if patient else impatient(truth)
     try:
-        with nullcontext() if patient else within_reach(duel.played.games, openings, truth):
-            return _with_analysis(result, duel, judge, progress)
-    except OutOfReachError as error:
-        _log.warning(f"The games are not analysed: {_why_not_analysed(error, judge, patient)}")
+        return _with_analysis(result, duel, judge, progress)
+    except OutOfReachError:
+        _log.warning(f"The games are not analysed: {_why_not_analysed(judge, patient)}")
         return result
 
 
-def _why_not_analysed(error: OutOfReachError, judge: Truth, patient: bool) -> str:
-    if judge.max_nodes is None:
-        return (
-            f"{error}.\n"
-            "To wait for it, give --analyse (in Python, patient=True). To skip it at once, give --no-analyse. "
-            "To make it quicker, start later with --openings, play fewer --games, or give a --db from db build."
-        )
+def _why_not_analysed(judge: Truth, patient: bool) -> str:
     more_nodes = "--max-nodes (in Python, max_nodes)" if patient else "--analyse (in Python, patient=True)"
     return (
         f"a position on {judge.board} is out of reach of {judge.max_nodes:,} nodes, and no result is guessed.\n"
@@ -231,7 +206,7 @@ def _summary(duel: Duel, names: tuple[str, str], seed: int) -> Match:
     return Match(
         a=names[0],
         b=names[1],
-        size=str(played.games.board),
+        board=str(played.games.board),
         games=len(results),
         openings=openings,
         seed=seed,
@@ -245,7 +220,14 @@ def _summary(duel: Duel, names: tuple[str, str], seed: int) -> Match:
         length=length,
         sides={"a": _side(duel, duel.seats_of_a), "b": _side(duel, 1 - duel.seats_of_a)},
         records=[
-            GameRecord(moves, names[seat_of_a], names[1 - seat_of_a], winner or None, forfeit, opening_plies=openings)
+            GameRecord(
+                moves=moves,
+                first=names[seat_of_a],
+                second=names[1 - seat_of_a],
+                winner=winner or None,
+                forfeit=forfeit,
+                opening_plies=openings,
+            )
             for moves, seat_of_a, winner, forfeit in by_game
         ],
     )
@@ -271,17 +253,16 @@ def _with_analysis(result: Match, duel: Duel, truth: Truth, progress: Progress |
         start_values = np.where(starts.seats == seats, movers_values, -movers_values)
         results = played.results(seats)
         plies = by_seat[np.arange(result.games), seats]
-        analysis = SideAnalysis(
+        sides[name] = replace(
+            result.sides[name],
             won_starts_kept=duel.rate(results == 1, start_values == 1),
             drawn_starts_kept=duel.rate(results >= 0, start_values == 0),
             first_blunder_ply=duel.mean_ply(plies, plies != NO_BLUNDER),
             games_with_a_blunder=int(np.count_nonzero(plies != NO_BLUNDER)),
         )
-        sides[name] = replace(result.sides[name], analysis=analysis)
         blunder_plies.append([None if ply == NO_BLUNDER else ply for ply in plies.tolist()])
-    shared_blunders = cache(FirstBlunders)
     records = [
-        replace(record, blunders=shared_blunders(ply_of_a, ply_of_b))
+        replace(record, first_blunder_a=ply_of_a, first_blunder_b=ply_of_b)
         for record, ply_of_a, ply_of_b in zip(result.records, *blunder_plies, strict=True)
     ]
     return replace(result, analysed=True, sides=sides, records=records)

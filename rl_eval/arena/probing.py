@@ -14,7 +14,6 @@ import numpy as np
 from c4oracle.rl_eval.agents.mcts import Mcts
 from c4oracle.rl_eval.agents.opponents import Centre, Lookahead, Perfect
 from c4oracle.rl_eval.agents.puct import Searching
-from c4oracle.rl_eval.arena.hurrying import with_budget
 from c4oracle.rl_eval.core.agent import Agent, AgentError, wrapper_in
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.generators import watching_generators
@@ -48,7 +47,7 @@ def _guiding_scores(truth: Truth, games: Games) -> Scores:
     """The true scores. Where searches have a budget: those of the quick wins and losses that it proves, or else 0."""
     if truth.max_nodes is None:
         return truth.score_states(games.states)
-    glancing = with_budget(truth, _NODES_FOR_A_GLANCE)
+    glancing = truth.with_budget(most=_NODES_FOR_A_GLANCE)
     empty = games.game.max_plies - games.plies
     too_slow_win = np.maximum((empty + 1) // 2 - _TURNS_IN_SIGHT, 0)
     too_slow_loss = np.minimum(_TURNS_IN_SIGHT - empty // 2, 0)

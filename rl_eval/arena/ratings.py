@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import ClassVar, Unpack
 
 import numpy as np
@@ -14,7 +13,7 @@ from c4oracle.rl_eval.agents.wiring import AgentSettings
 from c4oracle.rl_eval.arena.duels import MAX_GAMES, Tally, alternating_seats, play_duel
 from c4oracle.rl_eval.core import intervals
 from c4oracle.rl_eval.core.agent import Agent
-from c4oracle.rl_eval.core.documents import Document, absent_if_none
+from c4oracle.rl_eval.core.documents import Document, Part
 from c4oracle.rl_eval.core.generators import seeding_agents
 from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.solver import Board, Game, Truth
@@ -43,8 +42,7 @@ _CALIBRATION_GAMES = 200
 _FITTING_STEPS = 5000
 
 
-@dataclass(frozen=True)
-class Rung:
+class Rung(Part, frozen=True):
     """The games against one opponent. Counts and the score are for the rated agent."""
 
     opponent: str
@@ -56,8 +54,7 @@ class Rung:
     score: Estimate
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Ladder(Document):
+class Ladder(Document, kw_only=True):
     """The result of `ladder`: an agent's `elo`, where random play is 0, and its games on each of the `rungs`."""
 
     KIND: ClassVar[str] = "ladder"
@@ -69,7 +66,7 @@ class Ladder(Document):
     seed: int
     elo: Estimate
     rungs: list[Rung]
-    left_out: list[str] | None = absent_if_none()
+    left_out: list[str] | None = None
     """The opponents that are out of reach on this board, if any are."""
 
     def __repr__(self) -> str:

@@ -97,3 +97,7 @@ class Statistic:
         if count < 2:
             return math.inf
         return student(z, count - 1) * math.sqrt(float(shares @ shares) * count / (count - 1))
+
+    def is_surely_above(self, limit: float, z: float, games: GameNumbers) -> bool:
+        """The one-sided test of whether something is beyond chance."""
+        return self.value - self.margin(z, games) > limit

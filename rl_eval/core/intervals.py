@@ -10,8 +10,8 @@ from statistics import NormalDist
 
 import numpy as np
 
+from c4oracle.rl_eval.core.documents import Displayed
 from c4oracle.rl_eval.core.influence import GameNumbers, Statistic, count_games, student, totals_by_game
-from c4oracle.solver.common import markup
 from c4oracle.solver.common.arrays import Array, Floats, Mask
 
 SIGNIFICANCE = 0.05
@@ -25,7 +25,7 @@ _SIMULATED_FLIPS = 1 << 12
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Estimate(Displayed):
     """A figure from `n` cases, with its 95% interval from `low` to `high`. `float()` gives the figure."""
 
     estimate: float
@@ -35,10 +35,6 @@ class Estimate:
 
     def __float__(self) -> float:
         return self.estimate
-
-    def _repr_html_(self) -> str:
-        details = f"95% interval {self.low:.4g} to {self.high:.4g}, n = {self.n:,}"
-        return markup.card(markup.together(f"{self.estimate:.4g}", markup.soft(f"({details})")))
 
     def to_dict(self) -> dict[str, float]:
         """Its four fields, as they are in a result's JSON."""

@@ -83,8 +83,8 @@ def run_games(
 
 
 def _check_restarts(game: Game, restarts: int, last_plies: Integers) -> None:
-    """Where short lines win, long games may be rare or impossible. The tuned boards all have them."""
-    if restarts > _MOST_RESTARTS + _MOST_RESTARTS_A_GAME * len(last_plies) and not game.board.is_tuned:
+    """Where short lines win, long games may be rare or impossible. Connect 4 has them at every size."""
+    if restarts > _MOST_RESTARTS + _MOST_RESTARTS_A_GAME * len(last_plies) and not game.board.is_connect_four:
         raise InputError(
             f"{restarts:,} random games on {game.board} all ended within {last_plies.max()} plies; ask for fewer plies"
         )

@@ -1,7 +1,6 @@
 """Labelling a file of positions: one pass to check it, and one to search and write."""
 
 import logging
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Unpack
@@ -11,7 +10,7 @@ import numpy as np
 from c4oracle.db.resuming import resumable
 from c4oracle.rl_eval.agents.loading import truth_for
 from c4oracle.rl_eval.core.documents import Displayed
-from c4oracle.rl_eval.data.proving import share_for, try_labels
+from c4oracle.rl_eval.data.proving import shared_by, try_labels
 from c4oracle.rl_eval.files.labels import label_columns
 from c4oracle.rl_eval.files.options import Reading, ReadingOptions
 from c4oracle.rl_eval.files.parquet import arrow_types
@@ -110,7 +109,9 @@ def label_file(
         stage = Stage(progress, "labelling", survey.rows)
         written = 0
         with resumable(truth, output) as cached, open_writer(output, format, kinds, types) as write:
-            labeller = _Labeller(cached, weak, moves, share_for(survey.rows) if skip_unproved else None, stage)
+            labeller = _Labeller(
+                shared_by(cached, survey.rows) if skip_unproved else cached, weak, moves, skip_unproved, stage
+            )
             for batch in file.batches(skip=lambda _: None):
                 for part, labels in labeller.parts(batch):
                     write(_own_columns(part, output_names, format) | label_columns(labels, moves, format))
@@ -125,8 +126,7 @@ class _Labeller:
     truth: Truth
     weak: bool
     moves: bool
-    share: float | None
-    """Of the budget, for each search of a row that may be left out. None if no row may."""
+    skips_unproved: bool
     stage: Stage
 
     def parts(self, batch: Batch) -> Iterator[tuple[Batch, Labels]]:
@@ -139,10 +139,10 @@ class _Labeller:
         for rows in slices(len(batch.games), _TRIED_AT_ONCE):
             part = batch.part(list(range(len(batch.games))[rows]))
             with self.stage.batch(len(part.games)):
-                if self.share is None:
-                    labels = self._joined([self._label_row(part, row) for row in range(len(part.games))])
+                if self.skips_unproved:
+                    part, labels = self._proved_part(part)
                 else:
-                    part, labels = self._proved_part(part, self.share)
+                    labels = self._joined([self._label_row(part, row) for row in range(len(part.games))])
             if len(labels):
                 yield part, labels
 
@@ -152,7 +152,7 @@ class _Labeller:
             return self.truth.label_states(batch.games.states[[row]], weak=self.weak, moves=self.moves)
         except OutOfReachError:
             raise OutOfReachError(
-                f"{self._unproved(batch, row, 1)}, and no label is guessed. --skip-unproved (skip_unproved)"
+                f"{self._unproved(batch, row)}, and no label is guessed. --skip-unproved (skip_unproved)"
                 " leaves such rows out, --weak and --score-only need fewer nodes, and --max-nodes allows more"
             ) from None
 
@@ -163,14 +163,14 @@ class _Labeller:
         move_scores = np.concatenate([part.move_scores for part in parts]) if self.moves else None
         return Labels(self.truth.board, plies, scores, legal, self.weak, move_scores)
 
-    def _proved_part(self, batch: Batch, share: float) -> tuple[Batch, Labels]:
-        labels, is_proved = try_labels(self.truth, batch.games.states, self.weak, self.moves, share)
+    def _proved_part(self, batch: Batch) -> tuple[Batch, Labels]:
+        labels, is_proved = try_labels(self.truth, batch.games.states, self.weak, self.moves)
         for row in np.flatnonzero(~is_proved).tolist():
-            _log.warning("Skipped %s", printable(self._unproved(batch, row, share)))
+            _log.warning("Skipped %s", printable(self._unproved(batch, row)))
         return batch.part(np.flatnonzero(is_proved).tolist()), labels
 
-    def _unproved(self, batch: Batch, row: int, share: float) -> str:
-        nodes = math.ceil(share * (self.truth.max_nodes or 0))
+    def _unproved(self, batch: Batch, row: int) -> str:
+        nodes = self.truth.max_nodes
         return f"{batch.place(row)}: out of reach on {self.truth.board}, since a search ran out of its {nodes:,} nodes"
 
 

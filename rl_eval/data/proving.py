@@ -1,7 +1,6 @@
 """Telling the positions that can be labelled from those out of reach, with a small budget for each."""
 
 import logging
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -20,21 +19,21 @@ _PLIES_IN_A_BAND = 10
 _log = logging.getLogger("c4oracle")
 
 
-def share_for(count: int) -> float:
-    """Each position's share of `max_nodes`. A few hundred positions or fewer divide one budget among them."""
-    return 1 / min(max(count, 1), _MOST_SHARES)
+def shared_by(truth: Truth, positions: int) -> Truth:
+    """With each position's share of the budget. A few hundred positions or fewer divide one budget among them."""
+    return truth.with_budget(among=min(positions, _MOST_SHARES))
 
 
-def try_labels(truth: Truth, states: States, weak: bool, moves: bool, share: float) -> tuple[Labels, Mask]:
+def try_labels(truth: Truth, states: States, weak: bool, moves: bool) -> tuple[Labels, Mask]:
     """The labels of the states that were proved, and which those are. Each is dropped at its first failed search."""
     limit = 1 if weak else MAX_SCORE
-    scores = truth.try_score_states(states, -limit, limit, share=share)
+    scores = truth.try_score_states(states, -limit, limit)
     is_proved = scores != NO_SCORE
     children, legal = truth.game.children(states)
     move_scores = np.full(legal.shape, NO_SCORE, np.int8)
     for action in range(truth.game.num_actions if moves else 0):
         rows = np.flatnonzero(is_proved & legal[:, action])
-        scores_after = truth.try_score_states(children[rows, action], -limit, limit, share=share)
+        scores_after = truth.try_score_states(children[rows, action], -limit, limit)
         is_proved[rows] = scores_after != NO_SCORE
         move_scores[rows, action] = -scores_after
     labels = Labels(truth.board, truth.game.plies(states), scores, legal, weak, move_scores if moves else None)
@@ -46,7 +45,7 @@ class Sieve:
 
     def __init__(self, truth: Truth) -> None:
         self._truth = truth
-        self._nodes = math.ceil((truth.max_nodes or 0) / _MOST_SHARES)
+        self._nodes = shared_by(truth, _MOST_SHARES).max_nodes or 0
         self._tried = np.zeros(truth.game.max_plies, np.int64)
         self._proved = np.zeros_like(self._tried)
 

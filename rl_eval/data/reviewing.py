@@ -3,7 +3,6 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache, partial
 from itertools import islice, starmap
 from typing import ClassVar, TypeAlias, Unpack
@@ -12,10 +11,10 @@ import numpy as np
 
 from c4oracle.rl_eval.agents.loading import truth_for
 from c4oracle.rl_eval.core import intervals
-from c4oracle.rl_eval.core.documents import IllustratedDocument, merged
+from c4oracle.rl_eval.core.documents import IllustratedDocument, Part
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.intervals import Estimate
-from c4oracle.rl_eval.data.proving import share_for
+from c4oracle.rl_eval.data.proving import shared_by
 from c4oracle.rl_eval.files.episodes import read_episodes
 from c4oracle.rl_eval.files.notation import looks_like_moves
 from c4oracle.rl_eval.files.options import Reading, ReadingOptions
@@ -34,15 +33,7 @@ MAX_GAMES = 100_000
 _GAMES_AT_ONCE = 200
 
 
-@dataclass(frozen=True)
-class BetterMoves:
-    best_score: int
-    best_result: str
-    best_columns: list[int]
-
-
-@dataclass(frozen=True)
-class ReviewedMove:
+class ReviewedMove(Part, frozen=True):
     number: int
     column: int
     score: int | None
@@ -50,15 +41,17 @@ class ReviewedMove:
     result: str
     verdict: str
     """`best`; `slower`, if it kept the result; `blunder`; `opening`, if nobody chose it; or `unproved`."""
-    better: BetterMoves | None = merged()
+    best_score: int | None = None
+    """With the next two, for a move that is `slower` or a `blunder`."""
+    best_result: str | None = None
+    best_columns: list[int] | None = None
 
 
 _MoveMaker: TypeAlias = Callable[..., ReviewedMove]
 """`_reviewed_move`, with its board filled in."""
 
 
-@dataclass(frozen=True)
-class ReviewedGame:
+class ReviewedGame(Part, frozen=True):
     moves: str
     first: str
     second: str
@@ -69,12 +62,11 @@ class ReviewedGame:
     """The number of the loser's last blunder, unless a later move of the loser's is unproved."""
     summary: str
     plies: list[ReviewedMove]
-    opening_plies: int = 0
+    opening_plies: int
     """How many of its first moves neither player chose."""
 
 
-@dataclass(frozen=True)
-class PlayerTotals:
+class PlayerTotals(Part, frozen=True):
     name: str
     games: int
     moves: int
@@ -84,12 +76,11 @@ class PlayerTotals:
     blunders: int
     accuracy: Estimate | None
     """The share of its proved moves that kept the result."""
-    unproved: int = 0
+    unproved: int
     """Those of its moves that are out of reach."""
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Review(IllustratedDocument):
+class Review(IllustratedDocument, kw_only=True):
     """The result of `review`: the totals of each of the `players`, and each move's verdict in `games`."""
 
     KIND: ClassVar[str] = "review"
@@ -148,11 +139,11 @@ def review(
         raise InputError("there is no game to review")
     stage = Stage(progress, "reviewing", len(episodes))
     make_move = cache(partial(_reviewed_move, truth.board))  # equal moves share one object, and most recur
-    share = share_for(sum(len(episode.actions) for episode in episodes))
+    truth = shared_by(truth, sum(len(episode.actions) for episode in episodes))
     reviewed = []
     for rows in slices(len(episodes), _GAMES_AT_ONCE):
         with stage.batch(len(episodes[rows])):
-            reviewed += _reviewed_games(episodes[rows], truth, share, make_move)
+            reviewed += _reviewed_games(episodes[rows], truth, make_move)
     return Review(board=str(truth.board), players=_totals(reviewed), games=reviewed)
 
 
@@ -179,10 +170,10 @@ def _episode_from_text(text: str, game: Game, zero_based: bool) -> Episode:
     return Episode(actions, SEAT_NAMES, forfeit=False)
 
 
-def _reviewed_games(episodes: list[Episode], truth: Truth, share: float, make_move: _MoveMaker) -> list[ReviewedGame]:
+def _reviewed_games(episodes: list[Episode], truth: Truth, make_move: _MoveMaker) -> list[ReviewedGame]:
     games = Games.from_histories(truth.game, truth.game.pad([episode.actions for episode in episodes]))
     opening_plies = np.array([episode.opening_plies for episode in episodes])
-    moves = _reviewed_moves(games, opening_plies, truth, share, make_move)
+    moves = _reviewed_moves(games, opening_plies, truth, make_move)
     by_game = zip(episodes, games.moves(), games.winners.tolist(), games.finished.tolist(), strict=True)
     return [
         _reviewed_game(truth.game, episode, text, list(islice(moves, len(episode.actions))), winner, finished)
@@ -191,18 +182,18 @@ def _reviewed_games(episodes: list[Episode], truth: Truth, share: float, make_mo
 
 
 def _reviewed_moves(
-    games: Games, opening_plies: Integers, truth: Truth, share: float, make_move: _MoveMaker
+    games: Games, opening_plies: Integers, truth: Truth, make_move: _MoveMaker
 ) -> Iterator[ReviewedMove]:
     """Every move of every game, in order."""
     positions, origins = games.steps()
     actions = games.histories[origins, positions.plies]
     before_and_after = np.concatenate([positions.states, games.game.play(positions.states, actions)])
-    best_scores, scores_after = truth.try_score_states(before_and_after, share=share).reshape(2, -1)
+    best_scores, scores_after = truth.try_score_states(before_and_after).reshape(2, -1)
     scores = -scores_after  # NO_SCORE is its own negative
     was_chosen = positions.plies >= opening_plies[origins]
     falls_short = was_chosen & (scores != NO_SCORE) & (scores < best_scores)
     best_moves = np.zeros_like(positions.legal)
-    best_moves[falls_short] = _proved_best(positions.states[falls_short], best_scores[falls_short], truth, share)
+    best_moves[falls_short] = _proved_best(positions.states[falls_short], best_scores[falls_short], truth)
     by_move = zip(
         positions.plies.tolist(),
         actions.tolist(),
@@ -215,12 +206,12 @@ def _reviewed_moves(
     return starmap(make_move, by_move)
 
 
-def _proved_best(states: States, best_scores: Scores, truth: Truth, share: float) -> Mask:
+def _proved_best(states: States, best_scores: Scores, truth: Truth) -> Mask:
     """(N, num_actions): the actions that are proved to reach each state's score."""
     children, legal = truth.game.children(states)
     wanted = -np.broadcast_to(best_scores[:, None], legal.shape)[legal]
     is_best = np.zeros_like(legal)
-    is_best[legal] = truth.try_score_states(children[legal], wanted, wanted + 1, share=share) == wanted
+    is_best[legal] = truth.try_score_states(children[legal], wanted, wanted + 1) == wanted
     return is_best
 
 
@@ -228,7 +219,6 @@ def _reviewed_move(
     board: Board, ply: int, action: int, score: int, best_score: int, is_best: tuple[bool, ...], was_chosen: bool
 ) -> ReviewedMove:
     verdict = "best" if was_chosen else "opening"
-    better = None
     if score == NO_SCORE:
         return ReviewedMove(ply + 1, action + 1, None, "unproved", "unproved" if was_chosen else verdict)
     if was_chosen and score != best_score and not any(is_best):
@@ -236,8 +226,9 @@ def _reviewed_move(
     elif was_chosen and score < best_score:
         verdict = "slower" if np.sign(score) == np.sign(best_score) else "blunder"
         best_columns = (np.flatnonzero(is_best) + 1).tolist()
-        better = BetterMoves(best_score, describe(board, ply, best_score), best_columns)
-    return ReviewedMove(ply + 1, action + 1, score, describe(board, ply, score), verdict, better)
+        best = best_score, describe(board, ply, best_score), best_columns
+        return ReviewedMove(ply + 1, action + 1, score, describe(board, ply, score), verdict, *best)
+    return ReviewedMove(ply + 1, action + 1, score, describe(board, ply, score), verdict)
 
 
 def _reviewed_game(
@@ -273,13 +264,13 @@ def _reviewed_game(
 def _how_it_was_lost(game: Game, move: ReviewedMove | None, opening_plies: int) -> str:
     if move and move.verdict == "unproved":
         return f"Which move lost it is not proved: it was lost by force after move {move.number}, if not before."
-    if move is None or move.better is None:
+    if move is None or move.best_columns is None:
         if opening_plies:
             return "The opening decided it: the game was won by force before either player chose a move."
         return "No move lost it: the game was won by force from the start."
     played = game.action_names[move.column - 1]
-    better = " or ".join(game.action_names[column - 1] for column in move.better.best_columns)
-    return f"Move {move.number} lost it: {played} is a {move.result}, and {better} a {move.better.best_result}."
+    better = " or ".join(game.action_names[column - 1] for column in move.best_columns)
+    return f"Move {move.number} lost it: {played} is a {move.result}, and {better} a {move.best_result}."
 
 
 def _totals(games: list[ReviewedGame]) -> list[PlayerTotals]:

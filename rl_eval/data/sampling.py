@@ -1,6 +1,7 @@
 """Labelled data sets for supervised training."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -36,9 +37,12 @@ MAX_SIZE = 20_000_000
 _LABELLED_AT_ONCE = 8192
 
 
-class Sampled(dict[str, int], Displayed):
-    """The number of rows in each file that `sample` wrote."""
+@dataclass(frozen=True)
+class Sampled(Displayed):
+    """What `sample` wrote."""
 
+    rows: dict[str, int]
+    """By file."""
     seed: int
     """The one that repeats it."""
 
@@ -63,7 +67,7 @@ def sample(
     oracle: Truth | None = None,
     progress: Progress | None = None,
 ) -> Sampled:
-    """Write distinct labelled positions, and return the number of rows in each file. See docs/data.md.
+    """Write distinct labelled positions. See docs/data.md.
 
     Where not every position is in reach, it keeps only those that are proved, and logs their share and their plies.
 
@@ -92,7 +96,7 @@ def sample(
             an older split that this one would not replace.
         OutOfReachError: If next to none of the positions in these plies can be proved.
 
-    >>> sample("set.npz", 100, max_ply=10, split=(80, 20), encoding="planes")
+    >>> sample("set.npz", 100, max_ply=10, split=(80, 20), encoding="planes").rows
     {'set.train.npz': 80, 'set.validation.npz': 20}
     """
     format = output_format(output, format)
@@ -131,8 +135,7 @@ def sample(
         part_of_row = _parts_by_game(drawn.origins, list(shares.values()), rng)
 
         stage = Stage(progress, "labelling", size)
-        written = Sampled(dict.fromkeys(shares, 0))
-        written.seed = seed
+        written = dict.fromkeys(shares, 0)
         for part, path in enumerate(shares):
             members = np.flatnonzero(part_of_row == part)
             with open_writer(path, format) as write:
@@ -143,7 +146,7 @@ def sample(
                         labels = truth.label_states(batch.games.states, weak=weak, moves=moves)
                     write(_position_columns(batch, layout, format) | label_columns(labels, moves, format))
                     written[path] += len(labels)
-    return written
+    return Sampled(written, seed)
 
 
 def _refuse_older_parts(output: PathLike, new_parts: Collection[str]) -> None:

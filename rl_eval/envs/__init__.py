@@ -1,16 +1,11 @@
-"""Gymnasium environments against any opponent. Importing this registers `c4oracle/Connect4-v0` and `-v1`."""
+"""Gymnasium environments against any opponent. Importing this registers `c4oracle/Connect4-v1`."""
 
 from c4oracle.solver.common.checks import require_extra
 
 _gymnasium = require_extra("gymnasium", "envs", "the Gymnasium environment")
 _gymnasium.register(
-    "c4oracle/Connect4-v0",
-    entry_point="c4oracle.rl_eval.envs.environments:Connect4Env",
-    vector_entry_point="c4oracle.rl_eval.envs.environments:Connect4VectorEnv",
-)
-_gymnasium.register(
     "c4oracle/Connect4-v1",
-    entry_point="c4oracle.rl_eval.envs.single:Connect4EnvV1",
-    vector_entry_point="c4oracle.rl_eval.envs.vector:Connect4VectorEnvV1",
+    entry_point="c4oracle.rl_eval.envs.single:Connect4Env",
+    vector_entry_point="c4oracle.rl_eval.envs.vector:Connect4VectorEnv",
     disable_env_checker=True,  # once a first `reset` is refused, Gymnasium's checker fails on every `step`
 )

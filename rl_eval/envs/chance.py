@@ -1,6 +1,5 @@
 """Where the games of an environment get their random numbers. `rows` are always rows of the environment."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import cast
 
@@ -12,7 +11,7 @@ from c4oracle.rl_eval.agents.opponents import Centre, Lookahead
 from c4oracle.rl_eval.agents.value_table import ValueTable
 from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.rl_eval.core.games import Games
-from c4oracle.rl_eval.core.playing import random_games, run_games
+from c4oracle.rl_eval.core.playing import run_games
 from c4oracle.rl_eval.core.probabilities import draw_actions
 from c4oracle.solver import Game
 from c4oracle.solver.common.arrays import NO_ACTION, Actions, Floats, Integers
@@ -26,49 +25,19 @@ def plays_at_random(agent: Agent) -> bool:
     return isinstance(agent, Lookahead) and not agent.depth
 
 
-class Chance(ABC):
-    """All that is random in an environment."""
-
-    @abstractmethod
-    def generator(self, rows: Integers) -> np.random.Generator:
-        """For `random` and `integers`, with a row for each of these games."""
-
-    @abstractmethod
-    def act(self, agent: Agent, games: Games, rows: Integers) -> Integers:
-        """The agent's move in each of these games."""
-
-    @abstractmethod
-    def random_games(self, game: Game, plies: Integers, rows: Integers) -> Games:
-        """Unfinished games of these lengths, by random moves that do not end the game."""
-
-
-class SharedChance(Chance):
-    """One stream for all the games, so that each game depends on the others."""
-
-    def __init__(self, rng: np.random.Generator) -> None:
-        self._rng = rng
-
-    def generator(self, rows: Integers) -> np.random.Generator:
-        return self._rng
-
-    def act(self, agent: Agent, games: Games, rows: Integers) -> Integers:
-        return agent.act(games, self._rng)
-
-    def random_games(self, game: Game, plies: Integers, rows: Integers) -> Games:
-        return random_games(game, plies, self._rng)
-
-
-class OwnChance(Chance):
-    """A stream for each game, so that it goes the same way alone and in any batch."""
+class Chance:
+    """All that is random in an environment. Each game has a stream, so it goes the same way alone and in any batch."""
 
     def __init__(self, streams: Sequence[np.random.Generator]) -> None:
         self._streams = streams
 
     def generator(self, rows: Integers) -> np.random.Generator:
+        """For `random` and `integers`, with a row for each of these games."""
         streams = [self._streams[row] for row in rows.tolist()]
         return streams[0] if len(streams) == 1 else cast(np.random.Generator, _RowGenerators(streams))
 
     def act(self, agent: Agent, games: Games, rows: Integers) -> Integers:
+        """The agent's move in each of these games."""
         if plays_at_random(agent):
             return draw_actions(games.legal.astype(np.float64), self.generator(rows))
         if isinstance(agent.core, _DRAW_A_ROW_FOR_EACH_GAME):
@@ -76,6 +45,8 @@ class OwnChance(Chance):
         return np.concatenate([agent.act(games[[place]], self._streams[row]) for place, row in enumerate(rows)])
 
     def random_games(self, game: Game, plies: Integers, rows: Integers) -> Games:
+        """Unfinished games of these lengths, by random moves that do not end the game."""
+
         def choose(places: Integers, games: Games) -> Actions:
             children, legal = game.children(games.states)
             goes_on = legal.copy()

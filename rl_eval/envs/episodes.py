@@ -59,19 +59,6 @@ class Episodes:
         """The legal moves, in an array that the caller may keep and change."""
         return self.setup.numbering.to_own(self.games.legal).copy()
 
-    def info(self) -> dict[str, Array]:
-        """What the `info` of version 0 says of every game."""
-        info: dict[str, Array] = {
-            "action_mask": self.action_masks(),
-            "opponent": self.opponent_indices.copy(),
-            "seat": self.learner_seats + 1,
-        }
-        if self.setup.reveals_truth:
-            labels = self.setup.truth.label_states(self.games.states)
-            move_scores = self.setup.numbering.to_own(labels.move_scores)
-            info |= {"value": labels.values, "score": labels.scores, "move_scores": move_scores}
-        return info
-
     def reset(self, rows: Integers, chance: Chance, start: Games | None = None) -> None:
         """Start these games afresh, each against an opponent that is drawn for it.
 

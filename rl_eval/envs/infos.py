@@ -1,4 +1,4 @@
-"""What version 1 tells the learner beside its observation."""
+"""What an environment tells the learner beside its observation."""
 
 import numpy as np
 

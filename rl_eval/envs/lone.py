@@ -10,7 +10,7 @@ import numpy as np
 
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.playing import Played
-from c4oracle.rl_eval.envs.chance import OwnChance, plays_at_random
+from c4oracle.rl_eval.envs.chance import Chance, plays_at_random
 from c4oracle.rl_eval.envs.episodes import ONLY_ROW, Episodes
 from c4oracle.rl_eval.envs.settings import MOVER, SEATS, Setup
 from c4oracle.solver.common.arrays import Array, Mask
@@ -81,11 +81,11 @@ class LoneEpisode:
         self._move_to(self._empty_board)
         if self.learner_seat and not self._let_opponent_move(rng):
             self._batch.opponent_indices[0] = self.opponent_index
-            self._batch.find_starts(ONLY_ROW, OwnChance([rng]))
+            self._batch.find_starts(ONLY_ROW, Chance([rng]))
             self._take_from_batch()
 
     def _start_in_batch(self, rng: np.random.Generator, start: Games | None) -> None:
-        self._batch.reset(ONLY_ROW, OwnChance([rng]), start)
+        self._batch.reset(ONLY_ROW, Chance([rng]), start)
         self._take_from_batch()
 
     def _step_in_batch(self, action: int | float, rng: np.random.Generator) -> tuple[float, bool, bool]:
@@ -93,7 +93,7 @@ class LoneEpisode:
         batch.games = self.games
         batch.opponent_indices[0] = self.opponent_index
         batch.learner_seats[0] = self.learner_seat
-        results = batch.step(ONLY_ROW, np.array([action]), OwnChance([rng]))
+        results = batch.step(ONLY_ROW, np.array([action]), Chance([rng]))
         self._take_from_batch()
         self._has_ended = results.ended.item()
         return results.rewards.item(), self._has_ended, results.was_illegal.item()

@@ -1,9 +1,9 @@
 """The settings of an environment, and their checks. See docs/environments.md."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias, TypedDict, cast
+from typing import Any, NamedTuple, TypeAlias, TypedDict
 
 import numpy as np
 
@@ -21,15 +21,15 @@ from c4oracle.solver.common.checks import number, one_of, whole_number
 from c4oracle.solver.common.text import quoted
 
 MAX_WEIGHT = 1e12
-SEATS = ("first", "second", "random")
 MOVER = "mover"
 """The seat of whoever is to move in the start position."""
+SEATS = ("first", "second", "random", MOVER)
 
 OpponentsLike: TypeAlias = AgentLike | Sequence[AgentLike] | Mapping[AgentLike, float]
 
 
 class EnvSettings(TypedDict, total=False):
-    """The keywords of every environment. `Connect4Env` describes them."""
+    """The keywords of the environments. `Connect4Env` describes them."""
 
     opponent: OpponentsLike | None
     encoding: str | None
@@ -41,11 +41,6 @@ class EnvSettings(TypedDict, total=False):
     illegal: str | None
     board: Board | str | None
     oracle: Truth | None
-
-
-class EnvSettingsV1(EnvSettings, total=False):
-    """The keywords of version 1. `Connect4EnvV1` describes those that it adds."""
-
     starts: StartsLike | None
     reading: ReadingOptions | None
 
@@ -87,11 +82,11 @@ class Setup:
     reveals_truth: bool
     pays_regret: bool
     raises_if_illegal: bool
-    starts: Games | None = None
+    starts: Games | None
     """The positions of which one is drawn for each game."""
-    seat_in_given_start: str = MOVER
+    seat_in_given_start: str
     """The learner's, in a game that starts from a position that the user gave."""
-    is_truth_weak: bool = False
+    is_truth_weak: bool
 
     @cached_property
     def numbering(self) -> Numbering:
@@ -102,6 +97,8 @@ class Setup:
     def of(cls, settings: EnvSettings, default_threads: int | None = None) -> "Setup":
         """None stands for a setting's default. `default_threads` is for the oracle, if none is given."""
         given: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
+        if "starts" in given and given.get("start_plies"):
+            raise InputError("give starts or start_plies, not both")
         truth = truth_for(settings.get("oracle"), board=settings.get("board"), threads=default_threads)
         return cls(
             truth=truth,
@@ -113,21 +110,8 @@ class Setup:
             reveals_truth=bool(given.get("truth")),
             pays_regret=_read_reward(given.get("reward", "result")) == "regret",
             raises_if_illegal=_read_illegal(given.get("illegal", "forfeit")) == "raise",
-        )
-
-    @classmethod
-    def of_v1(cls, settings: EnvSettingsV1, default_threads: int | None = None) -> "Setup":
-        """As `of`, with what version 1 adds."""
-        given: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
-        if "starts" in given and given.get("start_plies"):
-            raise InputError("give starts or start_plies, not both")
-        setup = cls.of(cast(EnvSettings, given | {"seat": None}), default_threads)
-        seats = (*SEATS, MOVER)
-        return replace(
-            setup,
-            seat=one_of("seat", given.get("seat", "random"), seats),
-            seat_in_given_start=one_of("seat", given.get("seat", MOVER), seats),
-            starts=read_starts(given.get("starts"), setup.truth, **given.get("reading", {})),
+            seat_in_given_start=one_of("seat", given.get("seat", MOVER), SEATS),
+            starts=read_starts(given.get("starts"), truth, **given.get("reading", {})),
             is_truth_weak=_asks_for_weak_truth(given.get("truth", False)),
         )
 

@@ -10,14 +10,14 @@ from c4oracle.rl_eval.envs.conventions import Info, observation_space_of, read_a
 from c4oracle.rl_eval.envs.frames import FRAMES_PER_SECOND, RENDER_MODES, frame_of, read_render_mode
 from c4oracle.rl_eval.envs.infos import truth_info
 from c4oracle.rl_eval.envs.lone import LoneEpisode
-from c4oracle.rl_eval.envs.settings import EnvSettingsV1, Setup, View
+from c4oracle.rl_eval.envs.settings import EnvSettings, Setup, View
 from c4oracle.rl_eval.envs.starts import read_start
 from c4oracle.solver import InputError
 from c4oracle.solver.common.arrays import Array
 from c4oracle.solver.common.checks import named_keywords
 
 
-class Connect4EnvV1(gymnasium.Env[Array, Any]):
+class Connect4Env(gymnasium.Env[Array, Any]):
     """One game at a time. A step is the learner's move and the opponent's reply. See docs/environments.md.
 
     `info` has the int8 `action_mask`, the index of this game's `opponent`, the learner's `seat` (1 or 2),
@@ -33,12 +33,21 @@ class Connect4EnvV1(gymnasium.Env[Array, Any]):
             If the start is the opponent's turn, `reset` lets it move.
         truth: `"weak"` adds the true `value` and `move_values` to `info`.
             True adds the `score` and `move_scores` too, which take longer to find.
-        **settings: The others of `Connect4Env`.
+        opponent: Any agent, a list of them, or a dict of their weights. One is drawn for each game.
+            The default is `"random"`.
+        encoding: Of the observations, which are for the player to move. The default is `"planes"`.
+        start_plies: A number of random opening moves, or a range `(fewest, most)`. The default is 0.
+        start_value: Start only where the learner's true value is this: 1, 0 or -1.
+        reward: `"result"` (default) pays +1, 0 or -1 at the end. `"regret"` also pays -0.5 for each
+            step down from win to draw to loss, at the move that takes it.
+        illegal: What an illegal action does: `"forfeit"` (default) loses the game, and `"raise"` raises.
+        board: Such as `"5x4"` or `"tictactoe"`, if no oracle is given. The default is 7x6.
+        oracle: Gives the truth, and is what built-in opponents search with.
 
     Raises:
         InputError: For an unknown or bad setting, a bad start, or an opponent that cannot be loaded.
 
-    >>> env = Connect4EnvV1(truth="weak")
+    >>> env = Connect4Env(truth="weak")
     >>> observation, info = env.reset(options={"moves": "4"})
     >>> info["seat"], info["value"]
     (2, -1)
@@ -47,9 +56,9 @@ class Connect4EnvV1(gymnasium.Env[Array, Any]):
     metadata: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": FRAMES_PER_SECOND}  # noqa: RUF012
 
     @named_keywords
-    def __init__(self, render_mode: str | None = None, **settings: Unpack[EnvSettingsV1]) -> None:
+    def __init__(self, render_mode: str | None = None, **settings: Unpack[EnvSettings]) -> None:
         self.render_mode = read_render_mode(render_mode)
-        setup = Setup.of_v1(settings, default_threads=1)
+        setup = Setup.of(settings, default_threads=1)
         self.view = View.of(setup)
         self.observation_space = observation_space_of(setup)
         self.action_space = spaces.Discrete(setup.truth.game.num_actions)

@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
 from c4oracle.rl_eval.core.games import Games
-from c4oracle.rl_eval.envs.chance import OwnChance
+from c4oracle.rl_eval.envs.chance import Chance
 from c4oracle.rl_eval.envs.conventions import (
     BatchedActions,
     Info,
@@ -25,7 +25,7 @@ from c4oracle.rl_eval.envs.conventions import (
 from c4oracle.rl_eval.envs.episodes import Episodes
 from c4oracle.rl_eval.envs.frames import FRAMES_PER_SECOND, RENDER_MODES, frame_of, read_render_mode
 from c4oracle.rl_eval.envs.infos import action_masks, truth_info
-from c4oracle.rl_eval.envs.settings import EnvSettingsV1, Opponents, Setup, View
+from c4oracle.rl_eval.envs.settings import EnvSettings, Opponents, Setup, View
 from c4oracle.rl_eval.envs.starts import read_start
 from c4oracle.solver import InputError
 from c4oracle.solver.common.arrays import Array, Floats, Mask
@@ -39,22 +39,22 @@ _NO_LIMIT = (None, -1)
 Seeds: TypeAlias = int | Sequence[int | None] | None
 
 
-class Connect4VectorEnvV1(VectorEnv):
+class Connect4VectorEnv(VectorEnv):
     """Many games in one process, so that an opponent sees batches.
 
-    It gives what a `SyncVectorEnv` of `Connect4EnvV1` gives, step for step, since each game has its own random stream.
+    It gives what a `SyncVectorEnv` of `Connect4Env` gives, step for step, since each game has its own random stream.
 
     Args:
         num_envs: The number of games, at most 100,000.
         autoreset_mode: When an ended game restarts: `"NextStep"`, `"SameStep"` or `"Disabled"`, as in Gymnasium.
-        render_mode: As in `Connect4EnvV1`.
+        render_mode: As in `Connect4Env`.
         max_episode_steps: Truncate a game after this many steps.
-        **settings: Those of `Connect4EnvV1`.
+        **settings: Those of `Connect4Env`.
 
     Raises:
         InputError: For an unknown or bad setting, a bad start, or an opponent that cannot be loaded.
 
-    >>> envs = Connect4VectorEnvV1(2)
+    >>> envs = Connect4VectorEnv(2)
     >>> observations, info = envs.reset(options={"moves": ["4453", "1"]})
     >>> info["seat"].tolist()
     [1, 2]
@@ -69,7 +69,7 @@ class Connect4VectorEnvV1(VectorEnv):
         autoreset_mode: AutoresetMode | str = "NextStep",
         render_mode: str | None = None,
         max_episode_steps: int | None = None,
-        **settings: Unpack[EnvSettingsV1],
+        **settings: Unpack[EnvSettings],
     ) -> None:
         self.num_envs = whole_number("number of environments", num_envs, 1, MAX_ENVS)
         self.autoreset_mode = read_autoreset_mode(autoreset_mode, list(AutoresetMode))
@@ -81,7 +81,7 @@ class Connect4VectorEnvV1(VectorEnv):
         }
         self._most_steps = _read_step_limit(max_episode_steps)
 
-        setup = Setup.of_v1(settings, default_threads=1 if self.num_envs == 1 else None)
+        setup = Setup.of(settings, default_threads=1 if self.num_envs == 1 else None)
         self._opponents = setup.opponents
         self.view = View.of(setup)
         self.single_observation_space = observation_space_of(setup)
@@ -91,7 +91,7 @@ class Connect4VectorEnvV1(VectorEnv):
 
         self._episodes = Episodes(self.num_envs, setup)
         self._streams = [np.random.default_rng() for _ in range(self.num_envs)]
-        self._chance = OwnChance(self._streams)
+        self._chance = Chance(self._streams)
         self._steps_taken = np.zeros(self.num_envs, np.int64)
         self._has_begun = np.zeros(self.num_envs, np.bool_)
         self._terminated = np.zeros(self.num_envs, np.bool_)
@@ -103,7 +103,7 @@ class Connect4VectorEnvV1(VectorEnv):
         Args:
             seed: The first game's, with one more for each later game; or a list with a seed or None for each.
             options: `reset_mask` is an array of bools that says which games to start; the default is all.
-                `moves` is a start for them all, as in `Connect4EnvV1`, or a list with a start or None for each game.
+                `moves` is a start for them all, as in `Connect4Env`, or a list with a start or None for each game.
 
         Raises:
             InputError: For an unknown or bad option, or if no start can be found that fits the settings.

@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Unpack
 
+import msgspec
 import numpy as np
 
-from c4oracle.rl_eval.agents.loading import truth_for
+from c4oracle.rl_eval.agents.loading import refuse_shared_name, truth_for
 from c4oracle.rl_eval.agents.names import AgentLike, expand_folders, name_of
 from c4oracle.rl_eval.agents.wiring import AgentSettings, Wiring, read_simulations
 from c4oracle.rl_eval.core.agent import Reply
 from c4oracle.rl_eval.core.generators import seeding_agents
 from c4oracle.rl_eval.core.storage import Store, StoredReply
 from c4oracle.rl_eval.files.options import ReadingOptions
-from c4oracle.rl_eval.grading.entrants import Entrants, numbered_names
+from c4oracle.rl_eval.grading.entrants import Entrants
 from c4oracle.rl_eval.grading.grader import Grader
 from c4oracle.rl_eval.grading.predictions import PREDICTIONS_SETTINGS, read_predictions
 from c4oracle.rl_eval.grading.ranking import Graded
@@ -165,15 +166,16 @@ def compare(
     count = len(given) + len(predictions)
     if not 1 <= count <= MAX_AGENTS:
         raise InputError(f"give 1 to {MAX_AGENTS:,} agents, not {count:,}")
-    names = numbered_names(settings.get("name"), count)
-    known_as = [name or name_of(each) for name, each in zip(names, [*given, *predictions], strict=True)]
+    refuse_shared_name(settings, count)
+    name = settings.get("name")
+    known_as = [name or name_of(each) for each in [*given, *predictions]]
     pattern = fitting_pattern(name_pattern, known_as)
     if limit is not None:
         limit = whole_number("limit", limit, 1, _MAX_LIMIT)
     truth = truth_for(oracle, given, board=suite.games.board if isinstance(suite, Suite) else None)
     excluded = excluded_states(exclude, truth, {} if named_files([suite]) else reading or {})
 
-    with Entrants(given, names, truth, settings, PREDICTIONS_SETTINGS if predictions else ()) as entrants:
+    with Entrants(given, truth, settings, PREDICTIONS_SETTINGS if predictions else ()) as entrants:
         players = entrants.load_all() if isinstance(suite, str) and suite == "own" else []
         whole = load_suite(suite, truth, agents=players, seed=seed, progress=progress, **(reading or {}))
         rows, part = _graded_part(whole, excluded, limit, seed)
@@ -187,7 +189,7 @@ def compare(
             for index in range(len(given)):
                 _add_grade(graded, grader, entrants, index)
                 _make_room(graded, grader)
-            for name, path, reply in zip(names[len(given) :], predictions, predicted, strict=True):
+            for path, reply in zip(predictions, predicted, strict=True):
                 graded.append(grader.grade_predictions(name or str(path), reply, wiring))
                 _make_room(graded, grader)
         except KeyboardInterrupt:
@@ -242,4 +244,4 @@ def _add_grade(graded: list[Graded], grader: Grader, entrants: Entrants, index: 
 
 def _as_partial(comparison: Comparison, count: int) -> Comparison:
     notice = f"PARTIAL: interrupted, so this has {len(comparison.reports):,} of the {count:,} agents."
-    return replace(comparison, partial=True, findings=[notice, *comparison.findings])
+    return msgspec.structs.replace(comparison, partial=True, findings=[notice, *comparison.findings])

@@ -14,13 +14,6 @@ from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.solver import Truth
 
 
-def numbered_names(name: str | None, count: int) -> list[str | None]:
-    """The `name` setting for each of `count` agents, so that results tell them apart."""
-    if not name or count == 1:
-        return [name] * count
-    return [f"{name} {number}" for number in range(1, count + 1)]
-
-
 def _is_in_a_file(agent: AgentLike) -> bool:
     """Whether it is `FILE` or `FILE:NAME`, and that file is there."""
     if not isinstance(agent, str | os.PathLike):
@@ -41,13 +34,11 @@ class Entrants:
     def __init__(
         self,
         given: Sequence[AgentLike],
-        names: Sequence[str | None],
         truth: Truth,
         settings: AgentSettings,
         taken_elsewhere: Collection[str] = (),
     ) -> None:
         self._given = given
-        self._names = names
         self._loader = Loader(truth, settings)
         self._loader.unused -= set(taken_elsewhere)
         self._settings = settings
@@ -96,7 +87,7 @@ class Entrants:
 
     def _load(self, index: int) -> Agent:
         if index not in self._loaded:
-            self._loaded[index] = self._loader.load(self._given[index], self._names[index])
+            self._loaded[index] = self._loader.load(self._given[index])
         return self._loaded[index]
 
     def _free(self, index: int) -> None:

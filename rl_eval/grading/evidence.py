@@ -87,7 +87,7 @@ class Evidence:
 
     def is_surely_above(self, statistic: Statistic, limit: float) -> bool:
         """A one-sided test at FALSE_ALARM_RATE, of a statistic with an influence for each position."""
-        return statistic.value - statistic.margin(_SURE, self.suite.game_numbers) > limit
+        return statistic.is_surely_above(limit, _SURE, self.suite.game_numbers)
 
     def is_surely_below(self, statistic: Statistic, limit: float) -> bool:
         return self.is_surely_above(-statistic, -limit)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import starmap
 
+import msgspec
 import numpy as np
 
 from c4oracle.rl_eval.agents.adjusted import Adjusted
@@ -13,7 +14,6 @@ from c4oracle.rl_eval.agents.puct import Searching, with_search
 from c4oracle.rl_eval.agents.tempered import Tempered
 from c4oracle.rl_eval.agents.wiring import Adjustments, Wiring
 from c4oracle.rl_eval.core.agent import Agent, Reply, wrapper_in
-from c4oracle.rl_eval.core.documents import changed
 from c4oracle.rl_eval.core.generators import seeded
 from c4oracle.rl_eval.core.influence import count_games
 from c4oracle.rl_eval.core.storage import Store, StoredReply
@@ -123,7 +123,9 @@ class Grader:
             f"PARTIAL: interrupted with {len(part):,} of {counted(len(self.suite), 'position')} answered. It has no"
             " mirror pass, no check of the encoding, and no remedies."
         )
-        return Graded(changed(report, partial=True, findings=[notice, *report.findings]), measures)
+        report.partial = True
+        report.findings.insert(0, notice)
+        return Graded(report, measures)
 
     def grade_predictions(self, name: str, predicted: Reply, wiring: Wiring) -> Graded:
         def adjusted(rows: slice, part: Suite) -> Reply:
@@ -135,7 +137,8 @@ class Grader:
             reply = StoredReply.of(starmap(adjusted, parts_of(self.suite)), self._store)
             predicted = predicted[self._sample_rows]
         evidence = self._sampled(None, self._evidence(None, reply, {}))
-        report = changed(self._figures(name, evidence, None), settings=self._settings(wiring))
+        report = self._figures(name, evidence, None)
+        report.settings = self._settings(wiring)
         warnings = []
         if self.check_wiring:
             warnings = value_warnings(evidence.suite, predicted.value, wiring) + move_warnings(evidence)
@@ -146,7 +149,7 @@ class Grader:
         if is_large(self.suite):
             return graded
         answers = put_away_answers(graded.report.positions, self._shelf)
-        return Graded(changed(graded.report, answers=answers), put_away(graded.measures, self._shelf))
+        return Graded(graded.report.with_answers(answers), put_away(graded.measures, self._shelf))
 
     def comparison(self, graded: list[Graded], pattern: NamePattern | None = None) -> Comparison:
         """Each agent is paired with the first, with the one before it, and with the step before it in its run."""
@@ -251,21 +254,22 @@ class Grader:
 
     def _agents_figures(self, agent: Agent, evidence: Evidence) -> Report:
         report = self._figures(agent.name, evidence, encoding_of(agent))
-        report = changed(report, training=agent.training)
+        report.training = agent.training
         if not self.mirror_pass:
-            report = changed(report, notes=[*report.notes, _NO_MIRROR_PASS])
+            report.notes.append(_NO_MIRROR_PASS)
         core = agent.core
         if not isinstance(core, CallableAgent):
             return report
         tempered = wrapper_in(agent, Tempered)
         searching = wrapper_in(agent, Searching)
-        settings = replace(
+        report.settings = msgspec.structs.replace(
             self._settings(core.wiring),
             encoding=str(core.encoding),
             temperature=tempered.temperature if tempered else 0.0,
             simulations=searching.simulations if searching else 0,
         )
-        return changed(report, settings=settings, notes=self._notes_on(core, evidence.reply) + report.notes)
+        report.notes = self._notes_on(core, evidence.reply) + report.notes
+        return report
 
     def _searches(self, agent: Agent, reply: Reply) -> dict[str, Reply]:
         """Its reply with the search that was asked for on top, if it can guide one."""
@@ -283,7 +287,7 @@ class Grader:
         with Stage(self.progress, "checking the wiring", len(self._wiring_suite)).batch(len(self._wiring_suite)):
             warnings = wiring_warnings(core, self._wiring_suite)
         where = " These figures are for the positions of the wiring check."
-        return [replace(each, message=each.message + where) for each in warnings]
+        return [WiringWarning(each.option, each.message + where) for each in warnings]
 
     def _move_warnings(self, agent: Agent, evidence: Evidence) -> list[WiringWarning]:
         """One misreading is of neighbours in a batch, so the replies are read in the order of their asking."""
@@ -306,12 +310,13 @@ class Grader:
         is_miswired = any(diagnosis.code == "miswired" for diagnosis in diagnoses)
         if self.try_simulations and not searches:
             untried = "No search was tried as a remedy: that takes a network or function that gives values."
-            report = changed(report, notes=[*report.notes, untried])
-        report = changed(
-            report, diagnoses=diagnoses, remedies=remedies, wiring_warnings=warnings if is_miswired else []
-        )
+            report.notes.append(untried)
+        report.diagnoses = diagnoses
+        report.remedies = remedies
+        report.wiring_warnings = warnings if is_miswired else []
         whole = evidence.whole or evidence
-        return Graded(changed(report, findings=findings(report, whole)), whole.measures)
+        report.findings = findings(report, whole)
+        return Graded(report, whole.measures)
 
     def _settings(self, wiring: Wiring) -> GradeSettings:
         return GradeSettings(self.discount, self.seed, wiring.value_range, wiring.value_side, 0.0, 0)
@@ -378,8 +383,7 @@ class Grader:
             value=self._value_tables(reply),
             q=self._sample._q_tables(evidence.reply),
             worst=breakdowns.worst_positions(suite, reply, measures),
-            answers=self._answers(name, reply, encoding),
-        )
+        ).with_answers(self._answers(name, reply, encoding))
 
     def _answers(self, name: str, reply: Reply, encoding: str | None) -> Answers:
         answers = answers_on(self.suite, name, reply, encoding, self.seed)

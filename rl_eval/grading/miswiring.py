@@ -18,6 +18,8 @@ from c4oracle.rl_eval.agents.outputs import side_signs
 from c4oracle.rl_eval.agents.wiring import SIDES, Wiring
 from c4oracle.rl_eval.core.agent import AgentError
 from c4oracle.rl_eval.core.encodings import Encoding
+from c4oracle.rl_eval.core.influence import Statistic
+from c4oracle.rl_eval.grading.evidence import FEWEST_CASES
 from c4oracle.rl_eval.grading.luck import moves_are_beyond_luck, value_is_beyond_luck
 from c4oracle.rl_eval.grading.report import WiringWarning
 from c4oracle.rl_eval.suites.suite import Suite
@@ -46,7 +48,8 @@ def wiring_suite(graded: Suite) -> Suite:
 def wiring_warnings(agent: CallableAgent, suite: Suite) -> list[WiringWarning]:
     """The other encoding that fits best, if it fits far better; or else another reading of its value."""
     is_the_packaged_check = suite.games.board == STANDARD and len(suite) == POSITIONS
-    probes = packaged_probes() if is_the_packaged_check else Probes(suite.games, suite.labels.move_scores)
+    own_probes = Probes(suite.games, suite.labels.move_scores, suite.game_numbers)
+    probes = packaged_probes() if is_the_packaged_check else own_probes
     output = agent.reader.names if agent.reader.inferred else agent.wiring.output
     wiring = replace(agent.wiring, encoding=agent.encoding, output=output, given=frozenset())
     search = Search(agent, wiring, probes)
@@ -127,19 +130,22 @@ def _slip(given: Encoding, better: Encoding) -> str:
     return "the wrong input"
 
 
-def _surely_above(gains: Floats, least: float) -> bool:
-    return len(gains) > 30 and gains.mean() >= max(least, SURENESS * gains.std() / np.sqrt(len(gains)))
+def _is_a_sure_gain(suite: Suite, gains: Floats, least: float) -> bool:
+    gain = Statistic.mean(gains)
+    return len(gains) > FEWEST_CASES and gain.value >= least and gain.is_surely_above(0, SURENESS, suite.game_numbers)
 
 
-def _is_better_value(other: Floats, given: Floats, truth: Floats) -> bool:
+def _is_better_value(suite: Suite, other: Floats, given: Floats, truth: Floats) -> bool:
     gains = (given - truth) ** 2 - (other - truth) ** 2
-    return correlation_of(other, truth) >= SKILL_CORRELATION and _surely_above(gains, MSE_GAIN)
+    return correlation_of(other, truth) >= SKILL_CORRELATION and _is_a_sure_gain(suite, gains, MSE_GAIN)
 
 
-def _is_backwards(value: Floats, truth: Floats) -> bool:
+def _is_backwards(suite: Suite, value: Floats, truth: Floats) -> bool:
     """A value with little skill still shows a wrong sign, if it is confident enough to lose much by it."""
     gains_by_turning = -4 * value * truth
-    return correlation_of(-value, truth) >= FAINT_CORRELATION and _surely_above(gains_by_turning, LARGE_MSE_GAIN)
+    return correlation_of(-value, truth) >= FAINT_CORRELATION and _is_a_sure_gain(
+        suite, gains_by_turning, LARGE_MSE_GAIN
+    )
 
 
 def _value_readings(suite: Suite, value: Floats, wiring: Wiring) -> dict[str, Floats]:
@@ -165,8 +171,8 @@ def value_warnings(suite: Suite, value: Floats | None, wiring: Wiring) -> list[W
     readings = _value_readings(suite, value, wiring)
     errors = {option: float(((reading - truth) ** 2).mean()) for option, reading in readings.items()}
     option = min(errors, key=errors.__getitem__)
-    is_backwards = np.array_equal(readings[option], -value) and _is_backwards(value, truth)
-    if not (is_backwards or _is_better_value(readings[option], value, truth)):
+    is_backwards = np.array_equal(readings[option], -value) and _is_backwards(suite, value, truth)
+    if not (is_backwards or _is_better_value(suite, readings[option], value, truth)):
         return []
     if not value_is_beyond_luck(suite, readings[option]):
         return []

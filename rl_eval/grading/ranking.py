@@ -9,7 +9,8 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from c4oracle.rl_eval.core.documents import changed
+from msgspec.structs import replace
+
 from c4oracle.rl_eval.grading.metrics import HEADLINE, Measures
 from c4oracle.rl_eval.grading.report import Report
 from c4oracle.rl_eval.grading.wording import share, short_names
@@ -39,7 +40,7 @@ def ranking(graded: Sequence[Graded]) -> list[int]:
 
 def comparison_findings(graded: Sequence[Graded]) -> list[str]:
     names = short_names([each.report.agent for each in graded])
-    graded = [Graded(changed(each.report, agent=name), each.measures) for each, name in zip(graded, names, strict=True)]
+    graded = [Graded(replace(each.report, agent=name), each.measures) for each, name in zip(graded, names, strict=True)]
     movers = [graded[index] for index in ranking(graded) if STRENGTH in graded[index].report.metrics]
     valuers = [each for each in graded if "value_mse" in each.report.metrics]
     valuers.sort(key=lambda each: each.figure("value_mse"))

@@ -1,17 +1,15 @@
 """What a grade returns. docs/grading.md describes each field under its key in the JSON."""
 
 import reprlib
-from dataclasses import dataclass, field, replace
-from typing import ClassVar
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import msgspec
 
 from c4oracle.rl_eval.core.agent import Training
 from c4oracle.rl_eval.core.documents import (
     IllustratedDocument,
-    absent_if_none,
-    backed_by_data,
-    check_fields,
-    json_key,
-    unsaved,
+    Part,
 )
 from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.files.jsons import first_json_value
@@ -28,8 +26,7 @@ _SHORT.maxlist = 12
 _SHORT.maxstring = 200
 
 
-@dataclass(frozen=True)
-class Coverage:
+class Coverage(Part, frozen=True):
     """What a suite of proved positions holds. It says nothing of the rest of the game."""
 
     kinds: dict[str, int]
@@ -42,47 +39,42 @@ class Coverage:
     """The budget for all the moves of one candidate."""
 
 
-@dataclass(frozen=True)
-class SuiteSummary:
+class SuiteSummary(Part, frozen=True):
     name: str
     board: str
     positions: int
     digest: str
     """Grades compare when this is equal."""
-    coverage: Coverage | None = absent_if_none()
+    coverage: Coverage | None = None
     """Where not every position is in reach."""
 
 
-@dataclass(frozen=True)
-class GradeSettings:
+class GradeSettings(Part, frozen=True):
     """The fields after `seed` are a user's agent's, and None for a built-in."""
 
     discount: float
     seed: int
-    value_range: tuple[float, float] | None = absent_if_none()
-    value_side: str | None = absent_if_none()
-    temperature: float | None = absent_if_none()
-    simulations: int | None = absent_if_none()
-    encoding: str | None = absent_if_none()
+    value_range: tuple[float, float] | None = None
+    value_side: str | None = None
+    temperature: float | None = None
+    simulations: int | None = None
+    encoding: str | None = None
 
 
-@dataclass(frozen=True)
-class WiringWarning:
+class WiringWarning(Part, frozen=True):
     option: str
     """What to give instead. Empty if the agent itself must change."""
     message: str
 
 
-@dataclass(frozen=True)
-class Diagnosis:
+class Diagnosis(Part, frozen=True):
     """A way in which the agent is broken. docs/diagnoses.md has each `code`'s test."""
 
     code: str
     text: str
 
 
-@dataclass(frozen=True)
-class Remedy:
+class Remedy(Part, frozen=True):
     option: str
     """`AGENT+OPTION` applies it."""
     metric: str
@@ -90,21 +82,19 @@ class Remedy:
     """The change that it makes in that metric, paired by position."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class GroupGrade:
+class GroupGrade(Part, frozen=True, kw_only=True):
     """The main metrics on the positions of one ply, one distance or one kind."""
 
-    ply: int | None = absent_if_none()
-    distance: int | None = absent_if_none()
-    kind: str | None = absent_if_none()
+    ply: int | None = None
+    distance: int | None = None
+    kind: str | None = None
     n: int
     metrics: Metrics
     random: Metrics
     """Random play's headline rate on the same positions."""
 
 
-@dataclass(frozen=True)
-class SymmetryGrade:
+class SymmetryGrade(Part, frozen=True):
     """How its replies change under one way to turn or flip the board."""
 
     symmetry: str
@@ -113,14 +103,12 @@ class SymmetryGrade:
     """Whether they surely change more than when it is asked twice."""
 
 
-@dataclass(frozen=True)
-class CalibrationBin:
+class CalibrationBin(Part, frozen=True):
     predicted: float
     true: Estimate
 
 
-@dataclass(frozen=True)
-class PredictionTables:
+class PredictionTables(Part, frozen=True):
     confusion: dict[str, dict[str, int]]
     """By the true result, then by the predicted one."""
     calibration: list[CalibrationBin]
@@ -128,8 +116,7 @@ class PredictionTables:
     """The `edges` of the bins, and for each true result the count of predictions in each."""
 
 
-@dataclass(frozen=True)
-class WorstPosition:
+class WorstPosition(Part, frozen=True, omit_defaults=False):
     moves: str
     score: int
     result: str
@@ -144,10 +131,8 @@ class WorstPosition:
     """That it plays this move."""
 
 
-@backed_by_data
-@dataclass(eq=False, repr=False, kw_only=True)
-class Report(IllustratedDocument):
-    """One agent's grade, from `grade` or `load_report`. `Report(data)` opens one from its JSON `data`.
+class Report(IllustratedDocument, kw_only=True, dict=True):
+    """One agent's grade, from `grade` or `load_report`.
 
     >>> from c4oracle.rl_eval import grade
     >>> report = grade("lookahead:2", "tactics")
@@ -160,13 +145,13 @@ class Report(IllustratedDocument):
     agent: str
     suite: SuiteSummary
     settings: GradeSettings
-    diagnoses: list[Diagnosis] = field(default_factory=list)
+    diagnoses: list[Diagnosis] = msgspec.field(default_factory=list)
     """The gravest first."""
     findings: list[str]
     """The diagnoses' texts, and then what the numbers mean."""
-    remedies: list[Remedy] = field(default_factory=list)
+    remedies: list[Remedy] = msgspec.field(default_factory=list)
     """Those that helped beyond chance, the best first."""
-    wiring_warnings: list[WiringWarning] = json_key("warnings")
+    wiring_warnings: list[WiringWarning] = msgspec.field(name="warnings")
     notes: list[str]
     metrics: Metrics
     """By name. One that does not apply to this agent or suite is absent."""
@@ -176,16 +161,23 @@ class Report(IllustratedDocument):
     by_ply: list[GroupGrade]
     by_distance: list[GroupGrade]
     by_kind: list[GroupGrade]
-    by_symmetry: list[SymmetryGrade] | None = absent_if_none()
+    by_symmetry: list[SymmetryGrade] | None = None
     """Where the game has more symmetries than the mirror."""
-    value: PredictionTables | None = absent_if_none()
-    q: PredictionTables | None = absent_if_none()
+    value: PredictionTables | None = None
+    q: PredictionTables | None = None
     worst: list[WorstPosition]
-    training: Training | None = absent_if_none()
-    partial: bool | None = absent_if_none()
+    training: Training | None = None
+    partial: bool | None = None
     """True if the grade was interrupted. It then meets no requirement."""
-    answers: Answers | None = unsaved()
-    """What `positions` gives."""
+
+    def with_answers(self, answers: Answers | None) -> "Report":
+        """A copy whose `positions` are these `answers`, which its JSON leaves out. For c4oracle's own use."""
+        report = msgspec.structs.replace(self)
+        vars(report)["answers"] = answers
+        return report
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return *super().__reduce__(), vars(self)
 
     def __repr__(self) -> str:
         shown = [name for name in (HEADLINE, "score_regret", "value_mse") if name in self.metrics]
@@ -193,16 +185,12 @@ class Report(IllustratedDocument):
         return f"<Report of {self.agent!r} on {self.suite.name!r}: {figures}>"
 
     @property
-    def warnings(self) -> list[str]:
-        """The messages of the wiring check."""
-        return [warning.message for warning in self.wiring_warnings]
-
-    @property
     def positions(self) -> Answers:
         """Each graded position, with the truth and the agent's reply. Raises InputError if it was opened from JSON."""
-        if self.answers is None:
+        answers: Answers | None = vars(self).get("answers")
+        if answers is None:
             raise InputError("a report's JSON does not hold its positions; grade again, and save them then")
-        return replace(self.answers, agent=self.agent)
+        return replace(answers, agent=self.agent)
 
     @property
     def mistakes(self) -> Answers:
@@ -239,8 +227,7 @@ class Report(IllustratedDocument):
         return [f"{self.agent} fails {text}: {failure}" for text, failure in failures if failure]
 
 
-@dataclass(frozen=True)
-class Difference:
+class Difference(Part, frozen=True):
     """The metrics of the agent at index `a` minus those of the agent at index `b`, paired by position."""
 
     a: int
@@ -248,25 +235,23 @@ class Difference:
     metrics: Metrics
 
 
-@backed_by_data
-@dataclass(eq=False, repr=False, kw_only=True)
-class Comparison(IllustratedDocument):
-    """Several agents' grades on the same positions. `Comparison(data)` opens one from its JSON `data`."""
+class Comparison(IllustratedDocument, kw_only=True):
+    """Several agents' grades on the same positions."""
 
     KIND: ClassVar[str] = "comparison"
 
     suite: SuiteSummary
     findings: list[str]
-    ranking: list[int] = field(default_factory=list)
+    ranking: list[int] = msgspec.field(default_factory=list)
     """Indices into `reports`, the strongest first."""
-    reports: list[Report] = json_key("agents")
+    reports: list[Report] = msgspec.field(name="agents")
     differences: list[Difference]
     """Each agent against the first, and against the one before it."""
-    runs: Runs | None = absent_if_none()
+    runs: Runs | None = None
     """Each agent's run, seed and step."""
-    step_differences: list[Difference] = field(default_factory=list)
+    step_differences: list[Difference] = msgspec.field(default_factory=list)
     """Each checkpoint against the one before it in its own run."""
-    partial: bool | None = absent_if_none()
+    partial: bool | None = None
     """True if it was interrupted, so that agents may be missing. It then meets no requirement."""
 
     def __repr__(self) -> str:
@@ -326,9 +311,8 @@ def load_report(path: PathLike) -> Report | Comparison:
         raise InputError(
             f"{path} has format {data['format']}, and this c4oracle reads up to {Report.FORMAT}; upgrade it"
         )
-    report: Report | Comparison = kinds[data["kind"]](data)
     try:
-        check_fields(report)
-    except InputError as error:
+        report: Report | Comparison = msgspec.convert(data, kinds[data["kind"]])
+    except msgspec.ValidationError as error:
         raise InputError(f"{path} is a damaged grade report: {error}") from None
     return report

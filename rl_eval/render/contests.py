@@ -1,5 +1,7 @@
 """Matches, ladders and exploits as plain text."""
 
+from msgspec import UNSET
+
 from c4oracle.rl_eval.arena.exploiting import Exploits, LostGame
 from c4oracle.rl_eval.arena.matches import Match, Side
 from c4oracle.rl_eval.arena.ratings import OPENING_PLIES, Ladder
@@ -45,13 +47,13 @@ def _side_cells(name: str, side: Side, wins: Estimate, draws: Estimate) -> dict[
         "won-drawn-lost moving first": "-".join(map(str, side.first.values())),
         "forfeits": f"{side.forfeits:,}",
     }
-    if side.analysis is None:
+    if side.won_starts_kept is UNSET or side.drawn_starts_kept is UNSET:
         return cells
-    first_blunder = side.analysis.first_blunder_ply
+    first_blunder = side.first_blunder_ply
     return cells | {
-        "won starts kept": percent(side.analysis.won_starts_kept),
-        "drawn starts kept": percent(side.analysis.drawn_starts_kept),
-        "games with a blunder": f"{side.analysis.games_with_a_blunder:,}",
+        "won starts kept": percent(side.won_starts_kept),
+        "drawn starts kept": percent(side.drawn_starts_kept),
+        "games with a blunder": f"{side.games_with_a_blunder:,}",
         "mean ply of the first": f"{first_blunder.estimate:.1f}" if first_blunder else "-",
     }
 
@@ -86,36 +88,36 @@ def exploits_text(exploits: Exploits) -> str:
     for seat, search in exploits.seats.items():
         lines.append(f"{printable(exploits.agent)} moving {seat}: {search.summary}")
         for game in exploits.lines:
-            if game["seat"] == seat:
+            if game.seat == seat:
                 lines += _lost_game_lines(exploits, game)
         if search.forfeit is not None:
             lines.append(f"  It makes an illegal move after '{search.forfeit}'.")
-    if any(is_readable(exploits.size, game["moves"]) for game in exploits.lines):
-        lines.append(serve_hint(exploits.size, exploits.agent))
+    if any(is_readable(exploits.board, game.moves) for game in exploits.lines):
+        lines.append(serve_hint(exploits.board, exploits.agent))
     return "\n".join(lines)
 
 
 def _lost_game_lines(exploits: Exploits, game: LostGame) -> list[str]:
-    if not is_readable(exploits.size, game["moves"]):
-        number = game["losing_move"]
-        return [f"  {game['moves']}  move {number} loses" if number else f"  {game['moves']}"]
-    return [f"  {_lost_game_text(exploits.size, game)}", f"    {lost_game_link(exploits, game)}"]
+    if not is_readable(exploits.board, game.moves):
+        number = game.losing_move
+        return [f"  {game.moves}  move {number} loses" if number else f"  {game.moves}"]
+    return [f"  {_lost_game_text(exploits.board, game)}", f"    {lost_game_link(exploits, game)}"]
 
 
-def _lost_game_text(size: str, game: LostGame) -> str:
-    moves = game["moves"]
-    number = game["losing_move"]
+def _lost_game_text(board: str, game: LostGame) -> str:
+    moves = game.moves
+    number = game.losing_move
     if number is None:
         return f"{moves}  {why_no_losing_move(game)}"
-    before, rest = split_moves(size, moves, number - 1)
-    played, after = split_moves(size, rest, 1)
+    before, rest = split_moves(board, moves, number - 1)
+    played, after = split_moves(board, rest, 1)
     verdict = f"{before}[{played}]{after}  move {number} loses"
-    if "best_columns" not in game:
+    if game.best_columns is None:
         return f"{verdict}; the best move is out of reach"
-    return f"{verdict}; {either_move(size, game['best_columns'])} is a {game['best_result']}"
+    return f"{verdict}; {either_move(board, game.best_columns)} is a {game.best_result}"
 
 
 def why_no_losing_move(game: LostGame) -> str:
-    if "lost_by_move" in game:
-        return f"lost at move {game['lost_by_move']} or before; the losing move is out of reach"
+    if game.lost_by_move is not None:
+        return f"lost at move {game.lost_by_move} or before; the losing move is out of reach"
     return "lost by force from the start"

@@ -35,7 +35,7 @@ def percent(rate: Estimate | None) -> str:
 def alarms(report: Report) -> list[str]:
     """Its diagnoses' texts. A report that was saved without diagnoses may still have wiring warnings."""
     texts = [diagnosis.text for diagnosis in report.diagnoses]
-    return texts or [f"Check the wiring. {warning}" for warning in report.warnings]
+    return texts or [f"Check the wiring. {warning.message}" for warning in report.wiring_warnings]
 
 
 def describe_gain(remedy: Remedy) -> tuple[str, str]:

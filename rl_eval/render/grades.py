@@ -5,13 +5,14 @@ import textwrap
 from c4oracle.rl_eval.core.documents import as_text
 from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.grading.coverage import coverage_notes
-from c4oracle.rl_eval.grading.metrics import HEADLINE, Metrics
+from c4oracle.rl_eval.grading.metrics import HEADLINE, METRICS, Metrics
 from c4oracle.rl_eval.grading.ranking import STRENGTH
 from c4oracle.rl_eval.grading.report import Comparison, Report, SuiteSummary
 from c4oracle.rl_eval.grading.wording import share, short_names
 from c4oracle.rl_eval.render.figures import alarms, describe_gain, describe_remedy, either, figure, interval
-from c4oracle.rl_eval.render.moves import either_move, is_readable, is_tuned, move_name
+from c4oracle.rl_eval.render.moves import either_move, is_readable, move_name
 from c4oracle.rl_eval.render.runs import has_several_runs, runs_table
+from c4oracle.solver.board import STANDARD
 from c4oracle.solver.common.text import counted, printable, text_table
 
 WIDTH = 100
@@ -29,9 +30,9 @@ _MOST_DIAGNOSES = 3
 _MOST_AGENTS = 16
 
 
-def shown_metrics(report: Report) -> tuple[str, ...]:
-    """Those of a short table. Connect 4's is kept shorter."""
-    return _SHOWN_METRICS if is_tuned(report.suite.board) else _SHOWN_METRICS + _SHOWN_FOR_OTHER_GAMES
+def _shown_metrics(report: Report) -> tuple[str, ...]:
+    """Those of a short table. The standard board's is kept shorter."""
+    return _SHOWN_METRICS if report.suite.board == str(STANDARD) else _SHOWN_METRICS + _SHOWN_FOR_OTHER_GAMES
 
 
 def _bullets(mark: str, texts: list[str]) -> list[str]:
@@ -53,32 +54,31 @@ def report_text(report: Report) -> str:
         "",
         *_bullets("!", alarms(report)),
         *_bullets("-", [finding for finding in report.findings if finding not in alarms(report)]),
-        *_remedies_table(report),
+        *(["", *text_table(remedy_rows(report))] if report.remedies else []),
         "",
-        *_metrics_table(report),
+        *text_table(metric_rows(report)),
         *_worst_move(report),
         *_bullets("Note:", report.notes),
     ]
     return "\n".join(lines)
 
 
-def _remedies_table(report: Report) -> list[str]:
-    if not report.remedies:
-        return []
+def remedy_rows(report: Report) -> list[list[str]]:
     rows = [["Remedies, tried on these positions", "add to its name", "change", "95% interval"]]
     for remedy in report.remedies:
         rows.append([describe_remedy(remedy, report), f"+{remedy.option}", *describe_gain(remedy)])
-    return ["", *text_table(rows)]
+    return rows
 
 
-def _metrics_table(report: Report) -> list[str]:
+def metric_rows(report: Report, titled: bool = False) -> list[list[str]]:
+    """The main metrics beside the baselines', each under its name or its title."""
     rows = [["", "agent", "95% interval", *report.baselines]]
-    for name in shown_metrics(report):
+    for name in _shown_metrics(report):
         if name in report.metrics:
             own = report.metrics[name]
             baselines = [figure(name, baseline.get(name)) for baseline in report.baselines.values()]
-            rows.append([name, figure(name, own), interval(name, own), *baselines])
-    return text_table(rows)
+            rows.append([METRICS[name].title if titled else name, figure(name, own), interval(name, own), *baselines])
+    return rows
 
 
 def _worst_move(report: Report) -> list[str]:
@@ -97,8 +97,7 @@ def _worst_move(report: Report) -> list[str]:
 @as_text.register
 def comparison_text(comparison: Comparison) -> str:
     reports = comparison.reports
-    names = short_names([report.agent for report in reports])
-    diagnoses = [f"{name}: {text}" for name, report in zip(names, reports, strict=True) for text in alarms(report)[:1]]
+    diagnoses = first_alarms(comparison)
     if len(diagnoses) > _MOST_DIAGNOSES:
         diagnoses[_MOST_DIAGNOSES:] = [f"{len(diagnoses) - _MOST_DIAGNOSES} more have a diagnosis, which --json lists."]
     curves = comparison.curves()
@@ -114,6 +113,13 @@ def comparison_text(comparison: Comparison) -> str:
         *_bullets("Note:", curves.notes),
     ]
     return "\n".join(lines)
+
+
+def first_alarms(comparison: Comparison) -> list[str]:
+    """The gravest of each agent that has any."""
+    reports = comparison.reports
+    names = short_names([report.agent for report in reports])
+    return [f"{name}: {text}" for name, report in zip(names, reports, strict=True) for text in alarms(report)[:1]]
 
 
 def agent_rows(comparison: Comparison) -> list[list[str]]:

@@ -66,8 +66,8 @@ def worst_position_link(report: Report, worst: WorstPosition) -> str:
 
 def lost_game_link(exploits: Exploits, game: LostGame) -> str:
     """Before its losing move, or at the start if it has none."""
-    before, after = split_moves(exploits.size, game["moves"], (game["losing_move"] or 1) - 1)
-    return board_link(exploits.size, before, after, beliefs=exploits.agent)
+    before, after = split_moves(exploits.board, game.moves, (game.losing_move or 1) - 1)
+    return board_link(exploits.board, before, after, beliefs=exploits.agent)
 
 
 def reviewed_game_link(board: str, game: ReviewedGame, number: int | None) -> str:

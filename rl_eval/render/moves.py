@@ -18,10 +18,6 @@ def is_readable(board: str, moves: str) -> bool:
     return True
 
 
-def is_tuned(board: str) -> bool:
-    return is_readable(board, "") and _game_on(board).board.is_tuned
-
-
 def move_name(board: str, column: int) -> str:
     """Of a move as results number it, from 1."""
     return _game_on(board).action_names[column - 1]
@@ -45,6 +41,11 @@ def signs_on(position: Position, best: Sequence[int], played: int | None) -> dic
     signs |= dict.fromkeys(best, "✓")
     cells = position.game.move_cells(position.to_states())[0].tolist()
     return {divmod(cells[move - 1], position.board.width): sign for move, sign in signs.items() if cells[move - 1] >= 0}
+
+
+def columns_of(board: str, moves: str) -> list[int]:
+    """As results number them, from 1."""
+    return [action + 1 for action in _game_on(board).parse_moves(moves)]
 
 
 def count_plies(board: str, moves: str) -> int:

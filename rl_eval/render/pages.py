@@ -1,59 +1,74 @@
-"""Fills the templates beside this file. Everything is escaped, so a user's names stay text.
+"""Results as HTML: whole pages, and displays for a notebook. Matplotlib waits until a plot is asked for."""
 
-Jinja and Matplotlib are slow to import, so they wait until a page is asked for.
-"""
-
+from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from c4oracle.rl_eval.core.documents import as_page
+from c4oracle.rl_eval.core.documents import Displayed, as_notebook, as_page
 from c4oracle.rl_eval.data.reviewing import Review
 from c4oracle.rl_eval.grading.coverage import coverage_notes
 from c4oracle.rl_eval.grading.curves import Curves
-from c4oracle.rl_eval.grading.metrics import METRICS
+from c4oracle.rl_eval.grading.metrics import HEADLINE, METRICS
+from c4oracle.rl_eval.grading.ranking import STRENGTH
 from c4oracle.rl_eval.grading.report import Comparison, Difference, Report
 from c4oracle.rl_eval.grading.wording import short_names
-from c4oracle.rl_eval.render.figures import alarms, describe_gain, describe_remedy, figure, interval
-from c4oracle.rl_eval.render.links import reviewed_game_link, serve_command, worst_position_link
-from c4oracle.rl_eval.render.moves import count_plies, either_move, move_name, signs_on, split_moves
-from c4oracle.rl_eval.render.reviews import marked_move, marks_explained
+from c4oracle.rl_eval.render import contests, figures, grades, links, moves, reviews, runs
 from c4oracle.rl_eval.render.runs import SPREAD, has_seeds, has_several_runs, has_steps, run_rows
 from c4oracle.solver import Position
+from c4oracle.solver.display import environment, fragment
 
+_TEMPLATES = Path(__file__).with_name("templates")
 _MOST_GAMES = 500
-_TEMPLATE_FUNCTIONS = (
-    alarms,
-    count_plies,
-    coverage_notes,
-    describe_gain,
-    describe_remedy,
-    either_move,
-    figure,
-    interval,
-    marked_move,
-    marks_explained,
-    move_name,
-    reviewed_game_link,
-    serve_command,
-    signs_on,
-    split_moves,
-    worst_position_link,
-)
+_MOST_PLOTS_IN_A_NOTEBOOK = 4
+_INTERVAL = "95% interval"
+_GAP = 2  # widths are in characters
+_WIDEST_CELL = 30
+_WIDEST_HEADING = 18
+
+
+def _main_curve_plots(curves: Curves) -> list[Any]:
+    from c4oracle.rl_eval.render.curve_plots import curve_plots
+
+    metrics = (HEADLINE, STRENGTH) if STRENGTH in curves.metrics else ("value_mse",)
+    return list(islice(curve_plots(curves, metrics), _MOST_PLOTS_IN_A_NOTEBOOK))
+
+
+def _laid_out(rows: Sequence[Sequence[str]]) -> tuple[Sequence[str], list[Sequence[str]], list[int]]:
+    """A table's headings, rows and widths. An interval shares the cell of its estimate, so no layout parts them."""
+    columns: list[Sequence[str]] = []
+    for column in zip(*rows, strict=True):
+        if column[0] == _INTERVAL:
+            pairs = zip(columns.pop(), column, strict=True)
+            columns.append([f"{estimate} ({interval})" if interval else estimate for estimate, interval in pairs])
+        else:
+            columns.append(column)
+    longest = [max([min(len(heading), _WIDEST_HEADING), *map(len, cells)]) for heading, *cells in columns]
+    headings, *body = zip(*columns, strict=True)
+    return headings, list(body), [min(length, _WIDEST_CELL) + _GAP for length in longest]
+
+
+_NAMES: dict[str, Any] = {
+    name: value
+    for module in (contests, figures, grades, links, moves, reviews, runs)
+    for name, value in vars(module).items()
+} | {
+    "METRICS": METRICS,
+    "coverage_notes": coverage_notes,
+    "laid_out": _laid_out,
+    "main_curve_plots": _main_curve_plots,
+    "position_after": Position.from_moves,
+}
+"""A template may use these, which are mostly what the text of a result is made with."""
+
+
+@as_notebook.register
+def notebook_display(result: Displayed) -> str:
+    return fragment(result, _TEMPLATES, **_NAMES)
 
 
 def _render(template: str, **values: Any) -> str:
-    import jinja2
-
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals |= {"position_after": Position.from_moves, "METRICS": METRICS}
-    environment.globals |= {function.__name__: function for function in _TEMPLATE_FUNCTIONS}
-    environment.filters["count"] = "{:,}".format
-    return environment.get_template(template).render(**values)
+    return environment(_TEMPLATES).get_template(template).render(_NAMES | values)
 
 
 def _grade_page(report: Report, **comparison_values: Any) -> str:

@@ -169,7 +169,7 @@ def _labelled(
     candidates = int(is_kept.sum())
     if not candidates:
         raise InputError(f"{name} holds no unfinished position to grade on")
-    nodes = max((truth.max_nodes or 0) // candidates, _LEAST_NODES)
+    nodes = max(truth.with_budget(among=candidates).max_nodes or 0, _LEAST_NODES)
     states = games.states if is_kept.all() else games.states[is_kept]
     move_scores, is_proved = _proved_moves(states, truth, nodes, progress)
     if not is_proved.any():

@@ -47,7 +47,7 @@ def make_suite(recipe: str, oracle: Truth | None = None, *, seed: int = 0, progr
         return replace(whole, is_every_position=True)
 
     rng = np.random.default_rng([seed, list(RECIPES).index(name)])
-    if truth.board.is_tuned or (is_general and truth.board.is_all_in_reach):
+    if truth.board.is_all_in_reach and (is_general or truth.board.is_connect_four):
         suite = _picked_suite(name, truth, rng, progress)
     else:
         suite = proved_suite(name, PROVED_RECIPES[name], truth, rng, progress)
@@ -65,7 +65,7 @@ def _picked_suite(name: str, truth: Truth, rng: np.random.Generator, progress: P
     picker = _Picker(groups, math.ceil(RECIPES[name].size / len(groups)), RECIPES[name].one_from_each_game, rng)
     stage = Stage(progress, "choosing positions", picker.quota * len(groups))
     # In many other games a value is rare in some phase, and a search for more of it would take most of the time.
-    rounds = _MOST_ROUNDS if truth.board.is_tuned else 1 + math.ceil(RECIPES[name].size / _GAMES_PER_ROUND)
+    rounds = _MOST_ROUNDS if truth.board.is_connect_four else 1 + math.ceil(RECIPES[name].size / _GAMES_PER_ROUND)
     for _ in range(rounds):
         seating = rng.integers(len(players), size=(_GAMES_PER_ROUND, 2))
         added = picker.pick_from(play_out(Games.start(truth.game, _GAMES_PER_ROUND), players, seating, rng).games)

@@ -140,9 +140,6 @@ def open_writer(
     format: str,
     kinds: Kinds | None = None,
     arrow_types: Mapping[str, Any] | None = None,
-    *,
-    line_end: str = "\r\n",
-    compress: bool = True,
 ) -> Iterator[Callable[[Columns], None]]:
     """A function that appends a batch. The file appears, whole, when the block ends without an error.
 
@@ -151,8 +148,6 @@ def open_writer(
         format: One of FORMATS.
         kinds: From `note_kinds` over all the batches. NPZ and Parquet need one type for a column.
         arrow_types: For Parquet, the types of the columns whose type is known.
-        line_end: For CSV and TSV.
-        compress: Whether a name that ends in `.gz` or `.zst` asks for compression.
 
     Raises:
         InputError: If the path cannot be written.
@@ -163,9 +158,8 @@ def open_writer(
     {"moves": "", "score": 1}
     {"moves": "1", "score": 2}
     """
-    compression = Path(path).suffix.lower() if compress else ""
-    with atomic_output(path) as output, _compressed(output, compression) as file:
-        writer = _writer_for(format, file, kinds or {}, arrow_types or {}, line_end)
+    with atomic_output(path) as output, _compressed(output, Path(path).suffix.lower()) as file:
+        writer = _writer_for(format, file, kinds or {}, arrow_types or {})
         with closing(writer):
             yield writer.write
             writer.finish()
@@ -180,7 +174,7 @@ def _compressed(file: IO[bytes], extension: str) -> AbstractContextManager[Any]:
     return nullcontext(file)
 
 
-def _writer_for(format: str, file: IO[bytes], kinds: Kinds, arrow_types: Mapping[str, Any], line_end: str) -> "Writer":
+def _writer_for(format: str, file: IO[bytes], kinds: Kinds, arrow_types: Mapping[str, Any]) -> "Writer":
     if format == "npz":
         return NpzWriter(file, kinds)
     if format == "parquet":
@@ -188,7 +182,7 @@ def _writer_for(format: str, file: IO[bytes], kinds: Kinds, arrow_types: Mapping
     if format == "jsonl":
         return JsonLinesWriter(file)
     delimiter = "\t" if format == "tsv" else ","
-    return DelimitedWriter(file, delimiter, line_end)
+    return DelimitedWriter(file, delimiter)
 
 
 # The writers.
@@ -211,15 +205,14 @@ class Writer(ABC):
 class DelimitedWriter(Writer):
     """CSV or TSV, with a header. A list or a dict is written as JSON."""
 
-    def __init__(self, file: IO[bytes], delimiter: str, line_end: str) -> None:
+    def __init__(self, file: IO[bytes], delimiter: str) -> None:
         self._file = file
         self._delimiter = delimiter
-        self._line_end = line_end
         self._has_header = False
 
     def write(self, columns: Columns) -> None:
         text = io.StringIO()
-        writer = csv.writer(text, delimiter=self._delimiter, lineterminator=self._line_end)
+        writer = csv.writer(text, delimiter=self._delimiter)
         if not self._has_header:
             writer.writerow(map(_spreadsheet_text, columns))
             self._has_header = True

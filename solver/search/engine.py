@@ -26,6 +26,7 @@ Jobs: TypeAlias = NDArray[np.void]
 _HUGE_PAGE = 2 * MB
 _INLINE_NODES = 5_000  # a search this short ends before a thread would have started
 _NODES_FOR_ONE = 20_000  # about 3 ms, in which Ctrl-C goes unheard and other cores stay idle
+_JOBS_BETWEEN_POLLS = 256
 _KEYS_PER_BUCKET = 64  # few numbers are keys, so a small board has no use for more buckets than this gives
 
 # Nodes near their deadline are many, cheap and soon of no use. Each thread keeps them in a small table of its
@@ -181,7 +182,7 @@ class Engine:
         self.nodes = 0
 
     def jobs_for(self, task: SearchTask) -> Jobs:
-        """The tuned search has no limit on its nodes."""
+        """They do not hold its budget, which `run_within` takes."""
         return make_jobs(task.states, *task.window)
 
     def attempt(self, jobs: Jobs, node_limit: int) -> bool:
@@ -208,8 +209,21 @@ class Engine:
         """
         if len(jobs) <= _INLINE_NODES and self.attempt(jobs, _INLINE_NODES):
             return
+        self._run_in_threads(jobs, threads, _NO_NODE_LIMIT, go_on)
+
+    def run_within(self, jobs: Jobs, max_nodes: int, may_fail: bool, go_on: Callable[[], bool]) -> None:
+        """As `run`, with so many nodes for each job. It takes one thread, so that the machine decides nothing."""
+        for row in reversed(range(len(jobs))):
+            job = jobs[row : row + 1]
+            if not self.attempt(job, min(max_nodes, _INLINE_NODES)) and max_nodes > _INLINE_NODES:
+                self._run_in_threads(job, 1, max_nodes, go_on)
+            has_failed = job["result"][0] == layout.UNSOLVED and not may_fail
+            if has_failed or (row % _JOBS_BETWEEN_POLLS == 0 and not go_on()):
+                return
+
+    def _run_in_threads(self, jobs: Jobs, threads: int, node_limit: int, go_on: Callable[[], bool]) -> None:
         marks_address = self._marks.ctypes.data if threads > 1 else layout.NO_MARKS
-        contexts = [self._take_context(_NO_NODE_LIMIT, marks_address) for _ in range(threads)]
+        contexts = [self._take_context(node_limit, marks_address) for _ in range(threads)]
         cursor = np.zeros(1, np.int64)
 
         def stop_all() -> None:

@@ -5,9 +5,11 @@ import os
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from c4oracle.solver.board import Board
 from c4oracle.solver.common.arrays import Scores
@@ -85,8 +87,15 @@ class Searcher:
             poll(solved / len(results))
             return time.monotonic() < deadline or not solved
 
-        engine.run(jobs, self.threads, go_on)
+        self.run(task, jobs, go_on)
         return results.astype(np.int8)
+
+    def run(self, task: SearchTask, jobs: NDArray[np.void], go_on: Callable[[], bool]) -> None:
+        """Fill in the results of the engine's jobs for a task, for as long as `go_on` says so."""
+        if task.max_nodes is not None and self.board.is_tuned:
+            cast("Engine", self.prepare()).run_within(jobs, task.max_nodes, task.may_fail, go_on)
+        else:
+            self.prepare().run(jobs, self.threads, go_on)
 
     def search_apart(self, task: SearchTask, groups: list[slice], nodes: int) -> Scores:
         """On a plain board: the clamped scores, where each group has so many nodes and a table of its own."""

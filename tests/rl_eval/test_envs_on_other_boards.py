@@ -9,8 +9,8 @@ gymnasium = pytest.importorskip("gymnasium")
 from c4oracle.db import Oracle
 from c4oracle.rl_eval import encode, load_agent
 from c4oracle.rl_eval.envs.environments import Connect4Env, Connect4VectorEnv
-from c4oracle.rl_eval.envs.single import Connect4EnvV1
-from c4oracle.rl_eval.envs.vector import Connect4VectorEnvV1
+from c4oracle.rl_eval.envs.single import Connect4Env
+from c4oracle.rl_eval.envs.vector import Connect4VectorEnv
 from c4oracle.solver import InputError, Position, game_for
 from c4oracle.solver.common.errors import OutOfReachError
 
@@ -21,8 +21,8 @@ BOARDS = ["tictactoe", "7x7:5:free", "9x7", "5x4:3"]
 @pytest.mark.parametrize("encoding", ["openspiel", "planes:bottom:transposed"])
 def test_a_vector_environment_plays_as_single_ones_do(board, encoding):
     settings = {"board": board, "encoding": encoding, "start_plies": (0, 3), "illegal": "raise"}
-    ours = Connect4VectorEnvV1(2, **settings)
-    singles = gymnasium.vector.SyncVectorEnv([lambda: Connect4EnvV1(**settings)] * 2)
+    ours = Connect4VectorEnv(2, **settings)
+    singles = gymnasium.vector.SyncVectorEnv([lambda: Connect4Env(**settings)] * 2)
     _, info = ours.reset(seed=0)
     singles.reset(seed=0)
     ours.action_space.seed(0)
@@ -49,7 +49,7 @@ def test_version_0_plays_whole_games(board):
     assert endings >= 3
 
 
-@pytest.mark.parametrize("kind", [Connect4Env, Connect4EnvV1])
+@pytest.mark.parametrize("kind", [Connect4Env, Connect4Env])
 @pytest.mark.parametrize("encoding", ["canonical", "canonical:bottom", "canonical:transposed"])
 def test_the_best_moves_of_the_info_draw_with_perfect_play_and_no_regret(kind, encoding):
     env = kind(board="tictactoe", encoding=encoding, opponent="perfect", truth=True, reward="regret")
@@ -63,7 +63,7 @@ def test_the_best_moves_of_the_info_draw_with_perfect_play_and_no_regret(kind, e
 
 
 def test_a_game_starts_from_cells_and_is_drawn():
-    env = Connect4EnvV1("ansi", board="tictactoe", encoding="canonical:bottom")
+    env = Connect4Env("ansi", board="tictactoe", encoding="canonical:bottom")
     observation, _ = env.reset(options={"moves": "b2a1"})
     assert observation.tolist() == [[-1, 0, 0], [0, 1, 0], [0, 0, 0]]
     assert env.render() == str(Position.from_moves("b2a1", "tictactoe"))
@@ -71,11 +71,11 @@ def test_a_game_starts_from_cells_and_is_drawn():
 
 
 def test_an_image_has_the_boards_shape():
-    assert Connect4EnvV1("rgb_array", board="4x3:3:free").render().shape == (3 * 48, 4 * 48, 3)
+    assert Connect4Env("rgb_array", board="4x3:3:free").render().shape == (3 * 48, 4 * 48, 3)
 
 
 def test_a_regret_that_is_out_of_reach_moves_no_game():
-    envs = Connect4VectorEnvV1(oracle=Oracle(board="7x7:5:free", max_nodes=1_000), reward="regret", seat="first")
+    envs = Connect4VectorEnv(oracle=Oracle(board="7x7:5:free", max_nodes=1_000), reward="regret", seat="first")
     envs.reset(seed=0)
     with pytest.raises(OutOfReachError):
         envs.step([24])
@@ -83,7 +83,7 @@ def test_a_regret_that_is_out_of_reach_moves_no_game():
 
 
 def test_a_vector_environment_whose_constructor_failed_can_be_closed():
-    envs = Connect4VectorEnvV1.__new__(Connect4VectorEnvV1)
+    envs = Connect4VectorEnv.__new__(Connect4VectorEnv)
     with pytest.raises(InputError):
         envs.__init__(board="1x1")
     envs.close()
@@ -98,7 +98,7 @@ def test_a_saved_sb3_model_plays_as_it_did_in_its_environment(tmp_path):
     settings = {"board": "4x3:3:free", "encoding": "planes:bottom", "illegal": "raise"}
     model = maskable.MaskablePPO("MlpPolicy", Connect4VecEnv(2, **settings), n_steps=8, batch_size=16, seed=0)
     model.learn(16).save(tmp_path / "model.zip")
-    env = Connect4EnvV1(**settings)
+    env = Connect4Env(**settings)
     observation, _ = env.reset(options={"moves": "b2a1"})
     action, _ = model.predict(observation, action_masks=env.action_masks(), deterministic=True)
     played = env.step(action)[-1]["moves"][4:6]

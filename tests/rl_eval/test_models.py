@@ -14,7 +14,7 @@ from c4oracle.rl_eval import encode, load_agent
 from c4oracle.rl_eval.agents import keras_models
 from c4oracle.rl_eval.agents.models import as_function, is_model_file, model_function
 from c4oracle.rl_eval.agents.names import model_files
-from c4oracle.rl_eval.agents.outputs import plain
+from c4oracle.rl_eval.agents.returned import plain
 from c4oracle.rl_eval.core.agent import AgentError
 
 torch = pytest.importorskip("torch")

@@ -121,8 +121,8 @@ function chanceOf(position, action, agent, index) {
   if (belief?.illegal_column === action + 1) {
     chance.append("illegal");
     chance.classList.add("illegal");
-  } else if (position.legal[action] && belief?.probabilities) {
-    const percent = 100 * belief.probabilities[action];
+  } else if (position.legal[action] && belief?.chances) {
+    const percent = 100 * (belief.policy ?? belief.chances)[action];
     chance.append(`${Math.round(percent)}%`);
     chance.style.setProperty("--share", `${percent}%`);
     chance.title = `The probability that ${agent} gives ${nameOf(action)}`;

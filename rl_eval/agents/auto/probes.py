@@ -9,6 +9,7 @@ import numpy as np
 
 from c4oracle.rl_eval.agents.opponents import Lookahead
 from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.core.influence import GameNumbers
 from c4oracle.rl_eval.core.playing import play_out
 from c4oracle.rl_eval.core.probabilities import legal_first
 from c4oracle.solver import Board, Truth, game_for
@@ -38,24 +39,24 @@ class _Effort(NamedTuple):
 
     @classmethod
     def on(cls, board: Board) -> "_Effort":
-        if board.is_tuned:
-            return cls(6, (1, 2, 4), 30)
-        if board.is_all_in_reach:
-            return cls(6, (0, 1, 2), 14)
-        return cls(3, (0, 1, 2), board.cells)  # each proof has a budget
+        if not board.is_all_in_reach:
+            return cls(3, (0, 1, 2), board.cells)  # each proof has a budget
+        return cls(6, (1, 2, 4), 30) if board.is_connect_four else cls(6, (0, 1, 2), 14)
 
 
 @dataclass(frozen=True)
 class Probes:
     games: Games
     move_scores: Scores
+    game_numbers: GameNumbers = None
     _parts: dict[tuple[int, int], "Probes"] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.games)
 
     def __getitem__(self, rows: slice | Array) -> "Probes":
-        return Probes(self.games[rows], self.move_scores[rows])
+        game_numbers = None if self.game_numbers is None else self.game_numbers[rows]
+        return Probes(self.games[rows], self.move_scores[rows], game_numbers)
 
     def part(self, start: int, stop: int) -> "Probes":
         """Some rows. They are kept, so that what is worked out of them serves every wiring."""

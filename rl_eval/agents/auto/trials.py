@@ -1,6 +1,5 @@
 """How well one wiring of an agent fits the truth, position by position."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,6 +11,7 @@ from c4oracle.rl_eval.agents.callables import CallableAgent
 from c4oracle.rl_eval.agents.outputs import OutputReader
 from c4oracle.rl_eval.agents.wiring import Wiring
 from c4oracle.rl_eval.core.agent import AgentError, Reply
+from c4oracle.rl_eval.core.influence import Statistic
 from c4oracle.rl_eval.core.probabilities import legal_first
 from c4oracle.solver.common.arrays import Array, Floats
 
@@ -65,9 +65,8 @@ class Trial:
 
     def lead_over(self, other: "Trial") -> float:
         """Its gain in merit on the same positions, in standard errors."""
-        gains = self.merits - other.merits
-        error = float(gains.std()) / math.sqrt(len(gains))
-        return round(float(gains.mean()), 9) / max(error, _LEAST_ERROR)
+        gain = Statistic.mean(self.merits - other.merits)
+        return round(gain.value, 9) / max(gain.margin(1, self.probes.game_numbers), _LEAST_ERROR)
 
     @cached_property
     def has_skill(self) -> bool:
