@@ -16,7 +16,7 @@ import gymnasium
 import numpy as np
 from pettingzoo.classic import connect_four_v3
 
-ID = "c4oracle.rl_eval.envs:c4oracle/Connect4-v{}"
+ID = "c4oracle.rl_eval.envs:c4oracle/Connect4-v1"
 BATCH = 256
 OURS = "Connect4-v1"
 THEIRS = "connect_four_v3"
@@ -34,8 +34,8 @@ class Rates(NamedTuple):
     moves: float
 
 
-def single_steps(version: int) -> Iterator[Work]:
-    env = gymnasium.make(ID.format(version), opponent="random")
+def single_steps() -> Iterator[Work]:
+    env = gymnasium.make(ID, opponent="random")
     env.action_space.seed(0)
     _, info = env.reset(seed=0)
     while True:
@@ -64,7 +64,7 @@ def pettingzoo_steps() -> Iterator[Work]:
 
 def vector_steps() -> Iterator[Work]:
     """This learner draws for the whole batch at once, as a network would."""
-    envs = gymnasium.make_vec(ID.format(1), BATCH, opponent="random", autoreset_mode="SameStep")
+    envs = gymnasium.make_vec(ID, BATCH, opponent="random", autoreset_mode="SameStep")
     rng = np.random.default_rng(0)
     _, info = envs.reset(seed=0)
     while True:
@@ -86,8 +86,7 @@ def timed(steps: Iterator[Work], calls: int) -> Rates:
 def main(rounds: int) -> None:
     entrants = {
         THEIRS: (pettingzoo_steps(), 1000),
-        OURS: (single_steps(1), 1000),
-        "Connect4-v0": (single_steps(0), 200),
+        OURS: (single_steps(), 1000),
         f"{OURS}, {BATCH} at once": (vector_steps(), 20),
     }
     results: dict[str, list[Rates]] = {name: [] for name in entrants}

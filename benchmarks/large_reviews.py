@@ -7,7 +7,7 @@ import click
 
 from benchmarks.costs import run_command
 from c4oracle.rl_eval.arena import duels
-from c4oracle.rl_eval.data import reviewing
+from c4oracle.rl_eval.data import review
 from c4oracle.solver.common.resources import MB
 
 
@@ -18,7 +18,7 @@ def _report(work: str, games: int, output: Path, *arguments: object) -> None:
 
 
 def reviews(folder: Path, board: str, divisor: int) -> None:
-    games = reviewing.MAX_GAMES // divisor
+    games = review.MAX_GAMES // divisor
     saved = folder / "games.csv"
     run_command("match", "random", "random", "--board", board, "--games", games, "--no-analyse", "--save", saved)
     arguments = ("review", saved, "--board", board, "--html", folder / "review.html")

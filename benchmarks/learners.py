@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks import variants
 from c4oracle.rl_eval import Agent, Report, grade, ladder, load_agent, match
-from c4oracle.rl_eval.agents.loading import truth_for
+from c4oracle.rl_eval.agents.load import truth_for
 from c4oracle.rl_eval.grading.metrics import HEADLINE
 from c4oracle.rl_eval.render import plots
 from c4oracle.solver import Truth

@@ -13,7 +13,7 @@ import numpy as np
 
 from c4oracle.db import Oracle
 from c4oracle.rl_eval import compare, load_agent, load_suite
-from c4oracle.rl_eval.arena.ratings import bradley_terry, round_robin
+from c4oracle.rl_eval.arena.ladder import bradley_terry, round_robin
 from c4oracle.rl_eval.grading.metrics import HEADLINE, METRICS
 from c4oracle.rl_eval.grading.ranking import STRENGTH
 from c4oracle.rl_eval.grading.wording import short_names

@@ -11,7 +11,7 @@ from c4oracle.db import Oracle
 from c4oracle.rl_eval import grade, match
 from c4oracle.rl_eval.grading.metrics import HEADLINE
 from c4oracle.rl_eval.learning.settings import SETTINGS
-from c4oracle.rl_eval.learning.training import make_learner
+from c4oracle.rl_eval.learning.train import make_learner
 from c4oracle.solver.common.checks import require_extra
 
 SEEDS = (0, 1, 2)

@@ -8,7 +8,7 @@ import click
 from c4oracle.cli.options import Command, OracleChoice
 from c4oracle.db import Oracle
 from c4oracle.rl_eval.agents.names import board_of
-from c4oracle.rl_eval.agents.wiring import MASK_TYPES, SIDES, AgentSettings
+from c4oracle.rl_eval.agents.settings import MASK_TYPES, SIDES, AgentSettings
 from c4oracle.rl_eval.core.encodings import NAMED
 
 AGENT_HELP = """\b

@@ -8,7 +8,7 @@ import click
 from c4oracle.cli.options import Command, Decorator, together, zero_based_option
 
 if TYPE_CHECKING:  # `solve` takes these options, and must not wait for rl_eval
-    from c4oracle.rl_eval.files.options import ReadingOptions
+    from c4oracle.rl_eval.readers.options import ReadingOptions
 
 LAYOUTS = ("moves", "table", "json", "grid", "log")
 

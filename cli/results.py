@@ -8,7 +8,7 @@ from itertools import filterfalse
 import click
 
 from c4oracle.rl_eval.agents.names import may_be_an_agents
-from c4oracle.rl_eval.core.documents import Document, IllustratedDocument
+from c4oracle.rl_eval.core.results import Document, IllustratedDocument
 from c4oracle.solver import InputError
 from c4oracle.solver.common.outputs import STDOUT, all_or_none, check_output, is_stream
 

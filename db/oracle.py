@@ -19,7 +19,7 @@ from c4oracle.solver.games import bitboards
 from c4oracle.solver.scores import MAX_SCORE, NO_SCORE
 
 if TYPE_CHECKING:
-    from c4oracle.db.pools import Cluster
+    from c4oracle.db.cluster import Cluster
 
 
 class Oracle(Solver):
@@ -82,7 +82,7 @@ class Oracle(Solver):
         """Where its batches are searched, if not here. For c4oracle's own use."""
         if self.scheduler is None:
             return None
-        from c4oracle.db.pools import Cluster
+        from c4oracle.db.cluster import Cluster
 
         return Cluster(self.scheduler, self._workers_megabytes)
 

@@ -13,7 +13,7 @@ from c4oracle.solver.scores import NO_SCORE
 from c4oracle.solver.search.searcher import Searcher
 
 if TYPE_CHECKING:
-    from c4oracle.db.pools import Cluster
+    from c4oracle.db.cluster import Cluster
 
 _FEW = 64  # up to this many searches are not worth sending to a cluster
 _QUICK_EMPTY_CELLS = 16
@@ -94,7 +94,7 @@ def _search_here(task: SearchTask, searcher: Searcher, answers: _Answers) -> Non
 
 
 def _search_on_cluster(task: SearchTask, searcher: Searcher, cluster: "Cluster", answers: _Answers) -> None:
-    from c4oracle.db.workers import Workers
+    from c4oracle.db.cluster import Workers
 
     with closing(Workers(searcher, cluster).run([task])) as results:
         for result in results:

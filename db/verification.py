@@ -9,8 +9,7 @@ import numpy as np
 
 from c4oracle.db.errors import DatabaseError
 from c4oracle.db.format.blocks import BARE_WIN, EMPTY, Block, joined
-from c4oracle.db.format.layers import count_positions
-from c4oracle.db.format.manifest import DATABASE
+from c4oracle.db.format.manifest import DATABASE, count_positions
 from c4oracle.db.format.table import Table
 from c4oracle.db.locate import database_path
 from c4oracle.db.negamax import has_next_ply, negamax

@@ -17,16 +17,16 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from c4oracle.rl_eval.agents.loading import truth_for
-from c4oracle.rl_eval.agents.sb3_models import LivePolicy
+from c4oracle.rl_eval.agents.load import truth_for
+from c4oracle.rl_eval.agents.models.sb3 import LivePolicy
 from c4oracle.rl_eval.core.encodings import Encoding
 from c4oracle.rl_eval.envs.conventions import Info, read_options, single_infos
 from c4oracle.rl_eval.envs.settings import EnvSettings, View
 from c4oracle.rl_eval.envs.vector import Connect4VectorEnv
-from c4oracle.rl_eval.grading.calls import grade
+from c4oracle.rl_eval.grading.grade import grade
 from c4oracle.rl_eval.grading.metrics import HEADLINE
 from c4oracle.rl_eval.grading.report import Report
-from c4oracle.rl_eval.suites.loading import SuiteLike, load_suite
+from c4oracle.rl_eval.suites.load import SuiteLike, load_suite
 from c4oracle.solver import Board, InputError, Truth
 from c4oracle.solver.common.arrays import Array
 from c4oracle.solver.common.outputs import PathLike

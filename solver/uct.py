@@ -25,9 +25,9 @@ class RootStatistics(NamedTuple):
 
 def run_uct(game: Game, states: States, simulations: int, seeds: Integers, threads: int) -> RootStatistics:
     """Grow a tree from each unfinished state. A seed for each makes the result the same on any number of threads."""
-    from c4oracle.solver.search.kernel.cache import kernel, kernel_for_any_board
     from c4oracle.solver.search.plain.layout import rules_of
     from c4oracle.solver.search.rollouts import CHILDREN, search_trees
+    from c4oracle.solver.search.tuned.cache import kernel, kernel_for_any_board
 
     movers, occupied = _movers_and_occupied(game, states)
     visits = np.zeros((len(states), game.num_actions))

@@ -34,10 +34,10 @@ def copy_empty(_source, target):
 def clone(tmp_path_factory):
     """A copy, since a build reads the file list that an earlier one left behind."""
     folder = tmp_path_factory.mktemp("clone")
-    for name in (*PACKAGES, "tests"):
+    for name in (*PACKAGES, "api", "tests"):
         shutil.copytree(ROOT / name, folder / name, ignore=LEFT_BY_RUNS, copy_function=copy_empty)
-    for name in ("LICENSE", "MANIFEST.in", "README.md", "pyproject.toml"):
-        shutil.copy(ROOT / name, folder)
+    for name in ("LICENSE", "MANIFEST.in", "README.md", "pyproject.toml", "api/__init__.py"):
+        shutil.copy(ROOT / name, folder / name)
     return folder
 
 
@@ -57,4 +57,7 @@ def test_the_sdist_has_no_part_of_the_tests(unpacked_sdist):
 def test_a_wheel_from_the_sdist_has_every_file_of_the_packages(clone, unpacked_sdist, tmp_path):
     with zipfile.ZipFile(build("wheel", unpacked_sdist, tmp_path)) as wheel:
         installed = {name for name in wheel.namelist() if ".dist-info/" not in name}
-    assert installed == {f"c4oracle/{package}/{name}" for package in PACKAGES for name in files_in(clone / package)}
+    at_the_top = {f"c4oracle/{name}" for name in files_in(clone / "api")}
+    assert installed == at_the_top | {
+        f"c4oracle/{package}/{name}" for package in PACKAGES for name in files_in(clone / package)
+    }

@@ -9,9 +9,9 @@ import re
 import pytest
 
 from c4oracle import rl_eval
-from tests.release.surface import PACKAGES
 from tests.support import ROOT
 
+PACKAGES = ("c4oracle.solver", "c4oracle.db", "c4oracle.rl_eval")
 FOLDERS = ("solver", "db", "rl_eval", "cli")
 NAMED_TUPLE_METHODS = {"_asdict", "_fields", "_replace"}
 
@@ -105,7 +105,7 @@ def modules_with_examples():
 
 @pytest.mark.parametrize("name", list(modules_with_examples()))
 def test_the_examples_in_docstrings(name, tmp_path, monkeypatch):
-    if name.startswith(("c4oracle.rl_eval.learning", "c4oracle.rl_eval.agents.networks")):
+    if name.startswith(("c4oracle.rl_eval.learning", "c4oracle.rl_eval.agents.models.networks")):
         pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)
     results = doctest.testmod(importlib.import_module(name), optionflags=doctest.ELLIPSIS)

@@ -18,10 +18,10 @@ from c4oracle.solver import game_for
 from c4oracle.solver.board import STANDARD
 from c4oracle.solver.common.arrays import Floats, Integers, States
 from c4oracle.solver.common.outputs import write_text
-from c4oracle.solver.search.engine import Engine, make_jobs
-from c4oracle.solver.search.kernel.features import FEATURES
-from c4oracle.solver.search.kernel.layout import SITUATIONS
-from c4oracle.solver.search.weights import TERMS, WEIGHTS_FILE, format_weights, lay_out, parse_weights
+from c4oracle.solver.search.tuned.engine import Engine, make_jobs
+from c4oracle.solver.search.tuned.features import FEATURES
+from c4oracle.solver.search.tuned.layout import SITUATIONS
+from c4oracle.solver.search.tuned.weights import TERMS, WEIGHTS_FILE, format_weights, lay_out, parse_weights
 
 TRIALS = 100  # for each estimate of the gradient
 FEWEST_PLIES = 15  # the database has the plies before

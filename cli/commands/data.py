@@ -17,9 +17,9 @@ from c4oracle.cli.progress import showing_progress
 from c4oracle.cli.reading_options import reading_options
 from c4oracle.cli.results import check_outputs, show
 from c4oracle.rl_eval.agents.names import files_of
-from c4oracle.rl_eval.agents.wiring import AgentSettings
+from c4oracle.rl_eval.agents.settings import AgentSettings
 from c4oracle.rl_eval.core.encodings import Encoding
-from c4oracle.rl_eval.files.options import ReadingOptions
+from c4oracle.rl_eval.readers.options import ReadingOptions
 from c4oracle.solver.common.tables import output_format
 from c4oracle.solver.common.text import counted, printable
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from c4oracle.cli.web.threads import Turns, in_thread
 from c4oracle.rl_eval import Agent, load_agent
-from c4oracle.rl_eval.agents.built_in import GENERATIONS
-from c4oracle.rl_eval.agents.loading import load_agents
+from c4oracle.rl_eval.agents.builtin import GENERATIONS
+from c4oracle.rl_eval.agents.load import load_agents
 from c4oracle.rl_eval.agents.names import expand_folders
-from c4oracle.rl_eval.agents.tempered import with_temperature
-from c4oracle.rl_eval.agents.wiring import AgentSettings
+from c4oracle.rl_eval.agents.settings import AgentSettings
+from c4oracle.rl_eval.agents.wrappers import with_temperature
 from c4oracle.rl_eval.core.agent import Reply
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.solver import Board, InputError, Truth, game_for

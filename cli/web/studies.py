@@ -10,11 +10,11 @@ import msgspec
 
 from c4oracle.cli.analysis import move_string
 from c4oracle.rl_eval import Exploits, Report, load_report
-from c4oracle.rl_eval.files.episodes import read_episodes
-from c4oracle.rl_eval.files.jsons import first_json_value
-from c4oracle.rl_eval.files.options import Reading
-from c4oracle.rl_eval.files.source import open_source
 from c4oracle.rl_eval.grading.report import Comparison
+from c4oracle.rl_eval.readers.formats.json_values import first_json_value
+from c4oracle.rl_eval.readers.options import Reading
+from c4oracle.rl_eval.readers.played_games import read_episodes
+from c4oracle.rl_eval.readers.source import open_source
 from c4oracle.solver import Game, InputError, PositionError
 from c4oracle.solver.common.text import printable, quoted
 

@@ -15,13 +15,12 @@ from c4oracle.db.building.compacting import compact, needs_compacting
 from c4oracle.db.building.listing import list_region
 from c4oracle.db.building.regions import add_region, checked_root, new_region, plain_root
 from c4oracle.db.building.solving import PlySolver
+from c4oracle.db.cluster import Cluster, Workers
 from c4oracle.db.format import storage
 from c4oracle.db.format.manifest import DATABASE, Manifest
 from c4oracle.db.format.table import Table
 from c4oracle.db.keys import require_keys
-from c4oracle.db.pools import Cluster
 from c4oracle.db.summary import Info, describe
-from c4oracle.db.workers import Workers
 from c4oracle.solver.board import STANDARD, Board
 from c4oracle.solver.common.errors import InputError
 from c4oracle.solver.common.outputs import PathLike, sole_writer

@@ -7,8 +7,7 @@ import numpy as np
 from c4oracle.db.building.budget import MemoryBudget
 from c4oracle.db.building.regions import is_covered
 from c4oracle.db.format import dense, signs
-from c4oracle.db.format.layers import count_positions
-from c4oracle.db.format.manifest import DERIVED, DERIVED_SIGNS, NEXT_FORM, Manifest
+from c4oracle.db.format.manifest import DERIVED, DERIVED_SIGNS, NEXT_FORM, Manifest, count_positions
 from c4oracle.db.format.slots import count_slots, slots_of
 from c4oracle.db.format.table import Table
 from c4oracle.db.outcomes import count_outcomes

@@ -7,11 +7,11 @@ from contextlib import closing
 import numpy as np
 
 from c4oracle.db.building.budget import BLOCKS_IN_HAND, MemoryBudget
+from c4oracle.db.cluster import Workers
 from c4oracle.db.format.blocks import Block, most_exact
-from c4oracle.db.format.layers import count_positions, count_solved
+from c4oracle.db.format.manifest import count_positions, count_solved
 from c4oracle.db.format.table import Table
 from c4oracle.db.negamax import has_next_ply, negamax
-from c4oracle.db.workers import Workers
 from c4oracle.solver import Board, SearchTask
 from c4oracle.solver.common.arrays import Integers
 from c4oracle.solver.common.progress import Progress, Stage

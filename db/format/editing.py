@@ -9,8 +9,7 @@ import numpy as np
 
 from c4oracle.db.format import blocks, dense, journal
 from c4oracle.db.format.blocks import BLOCK_SIZE, Block, merged, vagueness
-from c4oracle.db.format.layers import Entry, Layer, share_out
-from c4oracle.db.format.manifest import CACHE, Manifest
+from c4oracle.db.format.manifest import CACHE, Entry, Layer, Manifest, share_out
 from c4oracle.db.format.storage import Transaction
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from c4oracle.db.errors import DamageError
 from c4oracle.db.format import blocks
 from c4oracle.db.format.blocks import BLOCK_SIZE, EMPTY, Block, merged, most_exact
-from c4oracle.db.format.layers import Entry, count_positions
+from c4oracle.db.format.manifest import Entry, count_positions
 from c4oracle.solver.board import Board
 from c4oracle.solver.common.arrays import slices
 from c4oracle.solver.games import game_for

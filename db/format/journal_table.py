@@ -10,7 +10,7 @@ from operator import getitem
 import numpy as np
 
 from c4oracle.db.format.blocks import BLOCK_SIZE, Block
-from c4oracle.db.format.layers import Entry, Layer, count_positions, share_out
+from c4oracle.db.format.manifest import Entry, Layer, count_positions, share_out
 from c4oracle.db.format.table import Table
 from c4oracle.solver.common.arrays import slices
 from c4oracle.solver.games import bitboards

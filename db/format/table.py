@@ -15,14 +15,21 @@ from c4oracle.db.errors import DamageError
 from c4oracle.db.format import blocks, storage
 from c4oracle.db.format.blocks import BLOCK_SIZE, Block, more_exact
 from c4oracle.db.format.candidates import candidate_keys
+from c4oracle.db.format.dense import KeylessPly, WholePly
 from c4oracle.db.format.editing import Edit
 from c4oracle.db.format.journal import Journal
-from c4oracle.db.format.layers import Entry, block_index, count_solved, share_out
-from c4oracle.db.format.locking import ONE_AT_A_TIME
-from c4oracle.db.format.manifest import DERIVED_SIGNS, NEXT_FORM, SIGNS, Manifest
-from c4oracle.db.format.sign_plies import SignPly
-from c4oracle.db.format.storage import Transaction
-from c4oracle.db.format.whole_plies import KeylessPly, WholePly
+from c4oracle.db.format.manifest import (
+    DERIVED_SIGNS,
+    NEXT_FORM,
+    SIGNS,
+    Entry,
+    Manifest,
+    block_index,
+    count_solved,
+    share_out,
+)
+from c4oracle.db.format.signs import SignPly
+from c4oracle.db.format.storage import ONE_AT_A_TIME, Transaction
 from c4oracle.solver.board import Board
 from c4oracle.solver.common.arrays import Scores
 from c4oracle.solver.common.errors import InputError

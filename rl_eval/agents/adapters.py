@@ -5,9 +5,9 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.loading import load_agent, truth_for
+from c4oracle.rl_eval.agents.load import load_agent, truth_for
 from c4oracle.rl_eval.agents.names import AgentLike, board_of
-from c4oracle.rl_eval.agents.wiring import AgentSettings
+from c4oracle.rl_eval.agents.settings import AgentSettings
 from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.solver import Board, InputError, Position, Truth, game_for
 from c4oracle.solver.board import STANDARD

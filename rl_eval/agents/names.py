@@ -9,21 +9,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from c4oracle.rl_eval.agents import checkpoints, engines
-from c4oracle.rl_eval.agents.built_in import is_built_in
-from c4oracle.rl_eval.agents.onnx_models import onnx_board
-from c4oracle.rl_eval.agents.wiring import SETTINGS
+from c4oracle.rl_eval.agents import checkpoints
+from c4oracle.rl_eval.agents.builtin import is_built_in
+from c4oracle.rl_eval.agents.external import engine
+from c4oracle.rl_eval.agents.models.formats import MODEL_SUFFIXES
+from c4oracle.rl_eval.agents.models.onnx import onnx_board
+from c4oracle.rl_eval.agents.settings import SETTINGS
 from c4oracle.rl_eval.core.agent import Agent, AgentError
 from c4oracle.solver import Board
 
 AgentLike: TypeAlias = Any
 """An Agent, a callable, a PyTorch module, a path, or the text of an AGENT argument."""
 
-STATE_DICT_SUFFIXES = (".pt", ".pth", ".ckpt", ".tar", ".cleanrl_model")
-KERAS_SUFFIXES = (".keras", ".h5", ".hdf5")
-SAFETENSORS_SUFFIX = ".safetensors"
-SB3_SUFFIX = ".zip"
-MODEL_SUFFIXES = (checkpoints.SUFFIX, ".onnx", *STATE_DICT_SUFFIXES, SAFETENSORS_SUFFIX, SB3_SUFFIX, *KERAS_SUFFIXES)
 _AGENTS_SUFFIXES = (*MODEL_SUFFIXES, ".py", ".data", ".onnx_data")
 MAX_FOLDER_DEPTH = 6
 MAX_FOLDERS = 10_000
@@ -138,8 +135,8 @@ def files_of(agents: Iterable[AgentLike], settings: Mapping[str, Any]) -> list[s
 
 
 def _paths_in(text: str) -> list[str]:
-    if text.startswith(engines.PREFIX):
-        program, *arguments = engines.command_words(text.removeprefix(engines.PREFIX))
+    if text.startswith(engine.PREFIX):
+        program, *arguments = engine.command_words(text.removeprefix(engine.PREFIX))
         return [shutil.which(program) or program, *(argument.rpartition("=")[2] for argument in arguments)]
     return [text, text.partition("(")[0].rpartition(":")[0]]
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.callables import CallableAgent
+from c4oracle.rl_eval.agents.function import CallableAgent
 from c4oracle.rl_eval.core.agent import Agent, AgentError, Reply, Wrapper
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.probabilities import legal_first, normalised

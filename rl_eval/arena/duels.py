@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from c4oracle.rl_eval.core import intervals
+from c4oracle.rl_eval.core import stats
 from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.rl_eval.core.games import Games
-from c4oracle.rl_eval.core.intervals import Estimate
 from c4oracle.rl_eval.core.playing import Played, play_out, random_games
+from c4oracle.rl_eval.core.stats import Estimate
 from c4oracle.solver import Game
 from c4oracle.solver.common.arrays import Array, Integers, Mask, is_repeat, slices
 from c4oracle.solver.common.progress import Stage
@@ -74,12 +74,12 @@ class Duel:
 
     def rate(self, cases: Array, rows: slice | Mask = _ALL_GAMES) -> Estimate | None:
         """The mean of a number from 0 to 1 for each game, over some of the games."""
-        return intervals.rate(cases[rows], self._openings[rows], self.repeats[rows])
+        return stats.rate(cases[rows], self._openings[rows], self.repeats[rows])
 
     def mean_ply(self, plies: Integers, rows: slice | Mask = _ALL_GAMES) -> Estimate | None:
         """The mean of a ply for each game, over some of the games."""
         most = self.played.games.game.max_plies
-        return intervals.mean(plies[rows], 0, most, self._openings[rows], self.repeats[rows])
+        return stats.mean(plies[rows], 0, most, self._openings[rows], self.repeats[rows])
 
     def forfeits(self, seats: Integers) -> int:
         """How many games the player in these seats lost by an illegal move."""

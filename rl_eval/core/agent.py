@@ -9,8 +9,8 @@ from typing import Any, NotRequired, Self, TypedDict, TypeVar
 import numpy as np
 
 from c4oracle.rl_eval.core.games import Games
-from c4oracle.rl_eval.core.generators import seeded
 from c4oracle.rl_eval.core.probabilities import draw_actions, legal_first, softmax
+from c4oracle.rl_eval.core.seeding import seeded
 from c4oracle.solver import Board, InputError, Position, Symmetry, game_for
 from c4oracle.solver.common.arrays import Array, Floats, Integers, Mask
 

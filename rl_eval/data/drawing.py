@@ -1,7 +1,11 @@
 """Choosing the positions of a data set: uniformly within each ply, or from games."""
 
 import itertools
+import logging
+import secrets
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +14,12 @@ from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.playing import play_out, random_games
 from c4oracle.rl_eval.suites.held_out import is_held_out
-from c4oracle.solver import Game, Truth
+from c4oracle.solver import Game, InputError, Truth
 from c4oracle.solver.common.arrays import Array, Integers, States, first_occurrences, is_among
 from c4oracle.solver.common.checks import whole_number
+from c4oracle.solver.common.outputs import PathLike, is_stream, write_text
 from c4oracle.solver.common.progress import Stage
+from c4oracle.solver.common.scratch import hidden_beside
 
 _BARREN_ROUNDS = 12  # after this many in a row with nothing new, the positions have run out
 
@@ -125,3 +131,37 @@ def with_images(drawn: Drawn) -> Drawn:
     images = [Drawn(drawn.games.transformed(symmetry), drawn.origins) for symmetry in drawn.games.game.symmetries]
     everything = Drawn.join([drawn, *images])
     return everything.part(first_occurrences(everything.games.states))
+
+
+# The seed of a data set. Two sets that were made with the same default would share their positions.
+
+_SEED_BITS = 32
+_log = logging.getLogger("c4oracle")
+
+
+def fresh_seed() -> int:
+    """It is logged, so that the work can be repeated."""
+    seed = secrets.randbits(_SEED_BITS)
+    _log.info("Drawing with --seed %s.", seed)
+    return seed
+
+
+@contextmanager
+def seed_for(output: PathLike, given: int | None) -> Iterator[int]:
+    """The seed that was given, or a fresh one. That is kept beside the output until the work is done or refused."""
+    if given is not None or is_stream(output):
+        yield fresh_seed() if given is None else given
+        return
+    path = hidden_beside(Path(output).expanduser(), "seed")
+    if path.exists():
+        seed = whole_number(f"seed in {path}", path.read_bytes(), 0, 2**_SEED_BITS)
+        _log.info("Going on with --seed %s.", seed)
+    else:
+        seed = fresh_seed()
+        write_text(path, str(seed))
+    try:
+        yield seed
+    except InputError:
+        path.unlink(missing_ok=True)
+        raise
+    path.unlink(missing_ok=True)

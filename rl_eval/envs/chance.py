@@ -5,10 +5,9 @@ from typing import cast
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.callables import CallableAgent
-from c4oracle.rl_eval.agents.mcts import Mcts
-from c4oracle.rl_eval.agents.opponents import Centre, Lookahead
-from c4oracle.rl_eval.agents.value_table import ValueTable
+from c4oracle.rl_eval.agents.function import CallableAgent
+from c4oracle.rl_eval.agents.models.value_table import ValueTable
+from c4oracle.rl_eval.agents.opponents import Centre, Lookahead, Mcts
 from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.playing import run_games

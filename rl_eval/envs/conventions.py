@@ -8,8 +8,9 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
 from numpy.typing import ArrayLike
 
+from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.envs.settings import Setup
-from c4oracle.solver import InputError
+from c4oracle.solver import InputError, Position
 from c4oracle.solver.common.arrays import Array, Mask
 from c4oracle.solver.common.checks import one_of
 from c4oracle.solver.common.text import quoted
@@ -79,3 +80,56 @@ def single_infos(batches: Mapping[str, Array]) -> list[Info]:
     """An info for each row of the arrays, as a single environment gives it."""
     columns = [batch.tolist() if batch.ndim == 1 else batch for batch in batches.values()]
     return [dict(zip(batches, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+# What an environment tells the learner beside its observation.
+
+
+def action_masks(games: Games, ended: Mask, setup: Setup) -> Mask:
+    """The legal moves. A game that has ended allows every action, so that a masked policy can still draw one."""
+    return setup.numbering.to_own(games.legal) | ended[:, None]
+
+
+def truth_info(games: Games, setup: Setup) -> dict[str, Array]:
+    """As much of the truth as the settings ask for, for the player to move in each game."""
+    if not setup.reveals_truth:
+        return {}
+    labels = setup.truth.label_states(games.states, weak=setup.is_truth_weak)
+    move_scores = setup.numbering.to_own(labels.move_scores)
+    legal = setup.numbering.to_own(labels.legal)
+    info: dict[str, Array] = {
+        "value": labels.values.astype(np.int64),
+        "move_values": np.where(legal, np.sign(move_scores), move_scores),
+    }
+    if not labels.weak:
+        info |= {"score": labels.scores.astype(np.int64), "move_scores": move_scores}
+    return info
+
+
+# What `render` returns.
+
+RENDER_MODES = ("ansi", "rgb_array")
+FRAMES_PER_SECOND = 2
+
+_CELL_PIXELS = 48
+_STONE_RADIUS = 20
+_BOARD_COLOUR = np.array([30, 80, 180], np.uint8)
+_CELL_COLOURS = np.array([[255, 255, 255], [215, 50, 45], [245, 200, 40]], np.uint8)
+"""Of an empty cell, the first player's stone and the second's."""
+
+
+def read_render_mode(given: str | None) -> str | None:
+    return None if given is None else one_of("render mode", given, RENDER_MODES)
+
+
+def frame_of(games: Games, row: int, mode: str | None) -> str | Array | None:
+    """One of the games as text or as an image; or None, with no render mode."""
+    if mode is None:
+        return None
+    if mode == "ansi":
+        return str(Position.from_moves(games.moves_at(row), games.board))
+    owners = (games[[row]].cells()[0] * games.sides[row]) % len(_CELL_COLOURS)
+    cell_colours = _CELL_COLOURS[owners].repeat(_CELL_PIXELS, axis=0).repeat(_CELL_PIXELS, axis=1)
+    offsets = np.arange(_CELL_PIXELS) - (_CELL_PIXELS - 1) / 2
+    is_in_disc = np.hypot(offsets[:, None], offsets) <= _STONE_RADIUS
+    return np.where(np.tile(is_in_disc, owners.shape)[..., None], cell_colours, _BOARD_COLOUR)

@@ -13,20 +13,23 @@ from numpy.typing import ArrayLike
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.envs.chance import Chance
 from c4oracle.rl_eval.envs.conventions import (
+    FRAMES_PER_SECOND,
+    RENDER_MODES,
     BatchedActions,
     Info,
+    action_masks,
+    frame_of,
     observation_space_of,
     read_actions,
     read_autoreset_mode,
     read_options,
+    read_render_mode,
+    truth_info,
     vector_info,
     with_masks,
 )
 from c4oracle.rl_eval.envs.episodes import Episodes
-from c4oracle.rl_eval.envs.frames import FRAMES_PER_SECOND, RENDER_MODES, frame_of, read_render_mode
-from c4oracle.rl_eval.envs.infos import action_masks, truth_info
-from c4oracle.rl_eval.envs.settings import EnvSettings, Opponents, Setup, View
-from c4oracle.rl_eval.envs.starts import read_start
+from c4oracle.rl_eval.envs.settings import EnvSettings, Opponents, Setup, View, read_start
 from c4oracle.solver import InputError
 from c4oracle.solver.common.arrays import Array, Floats, Mask
 from c4oracle.solver.common.checks import named_keywords, whole_number

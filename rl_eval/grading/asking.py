@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.callables import CallableAgent
-from c4oracle.rl_eval.agents.engines import EngineAgent
-from c4oracle.rl_eval.agents.kaggle import KaggleAgent
+from c4oracle.rl_eval.agents.external.engine import EngineAgent
+from c4oracle.rl_eval.agents.external.kaggle import KaggleAgent
+from c4oracle.rl_eval.agents.function import CallableAgent
 from c4oracle.rl_eval.agents.opponents import Lookahead, Perfect
 from c4oracle.rl_eval.core.agent import Agent, Reply
 from c4oracle.rl_eval.core.games import Games

@@ -8,8 +8,14 @@ from c4oracle.rl_eval.agents.opponents import centre_reply, lookahead_reply
 from c4oracle.rl_eval.core.agent import Reply
 from c4oracle.rl_eval.core.probabilities import normalised
 from c4oracle.rl_eval.core.storage import Store
-from c4oracle.rl_eval.grading.measuring import measures_in_parts
-from c4oracle.rl_eval.grading.metrics import Measures, Targets, measure, measure_values, value_targets
+from c4oracle.rl_eval.grading.metrics import (
+    Measures,
+    Targets,
+    measure,
+    measure_values,
+    measures_in_parts,
+    value_targets,
+)
 from c4oracle.rl_eval.suites.parts import column_of
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver.common.arrays import Floats

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from c4oracle.rl_eval.core import intervals
+from c4oracle.rl_eval.core import stats
 from c4oracle.rl_eval.core.agent import Reply
 from c4oracle.rl_eval.grading.metrics import HEADLINE, Measures, Metrics, verdicts
 from c4oracle.rl_eval.grading.report import CalibrationBin, GroupGrade, PredictionTables, WorstPosition
@@ -104,7 +104,7 @@ def _calibration(predicted: Floats, true: Floats, games: Integers) -> list[Calib
     bins = np.minimum((predicted + 1) * _CALIBRATION_BINS // 2, _CALIBRATION_BINS - 1)
     calibration = []
     for index in np.unique(bins):
-        truth = intervals.mean(true[bins == index], -1, 1, games[bins == index])
+        truth = stats.mean(true[bins == index], -1, 1, games[bins == index])
         assert truth is not None
         calibration.append(CalibrationBin(float(predicted[bins == index].mean()), truth))
     return calibration

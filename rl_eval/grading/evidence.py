@@ -7,13 +7,15 @@ from statistics import NormalDist
 
 import numpy as np
 
+from c4oracle.rl_eval.agents.wiring.trials import correlation_of
 from c4oracle.rl_eval.core.agent import Reply
-from c4oracle.rl_eval.core.influence import Statistic
+from c4oracle.rl_eval.core.stats import Statistic
 from c4oracle.rl_eval.grading.baselines import lookahead_on
 from c4oracle.rl_eval.grading.metrics import HEADLINE, Measures, cases_of, value_targets
 from c4oracle.rl_eval.suites.parts import column_of
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver import Symmetry
+from c4oracle.solver.board import STANDARD
 from c4oracle.solver.common.arrays import Array, Floats, Integers, Mask
 
 FALSE_ALARM_RATE = 0.001
@@ -102,3 +104,34 @@ class Evidence:
         if value is None or len(value) < FEWEST_CASES or np.ptp(value) == 0 or np.ptp(self.true_values) == 0:
             return False
         return self.is_surely_above(Statistic.correlation(value, self.true_values), least_correlation)
+
+
+# Skill that an untrained network cannot have by luck.
+#
+# The diagnoses' own limits were set on 7x6. On other boards luck goes farther: a liking for one cell can make half
+# of the moves good, and the count of stones can tell who wins. So there a verdict that rests on skill asks for more.
+
+LEAST_CORRELATION_WITHIN_PLIES = 0.5
+
+
+def moves_are_beyond_luck(suite: Suite, good_move_rate: float) -> bool:
+    """Whether this rate, where the move matters, is no less than that of taking wins and else moving at random."""
+    if suite.games.board == STANDARD:
+        return True
+    cases = cases_of(HEADLINE, suite, lookahead_on(suite, 1))
+    return not np.isnan(cases).all() and good_move_rate >= float(np.nanmean(cases))
+
+
+def value_is_beyond_luck(suite: Suite, value: Floats) -> bool:
+    """Whether it follows the truth well among positions with the same number of stones."""
+    if suite.games.board == STANDARD:
+        return True
+    plies = suite.games.plies
+    truth = suite.labels.values.astype(np.float64)
+    return correlation_of(_within(plies, value), _within(plies, truth)) >= LEAST_CORRELATION_WITHIN_PLIES
+
+
+def _within(plies: Integers, numbers: Floats) -> Floats:
+    """Each number, less the mean at its ply."""
+    means = np.bincount(plies, numbers) / np.maximum(np.bincount(plies), 1)
+    return np.asarray(numbers - means[plies])

@@ -4,19 +4,21 @@ A finding states what was measured. It names no cause, and gives no advice: that
 whose effects are measured. A comparison with a baseline is paired, position by position.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
-from c4oracle.rl_eval.core import intervals
-from c4oracle.rl_eval.core.influence import Statistic
+from c4oracle.rl_eval.core import stats
+from c4oracle.rl_eval.core.stats import Statistic
 from c4oracle.rl_eval.grading.breakdowns import SIGHT_RATE, distances
 from c4oracle.rl_eval.grading.diagnoses import ABOUT_VALUES_ONLY
+from c4oracle.rl_eval.grading.diagnoses.symmetry import symmetry_findings
 from c4oracle.rl_eval.grading.evidence import Evidence
 from c4oracle.rl_eval.grading.metrics import HEADLINE
-from c4oracle.rl_eval.grading.report import Report
-from c4oracle.rl_eval.grading.symmetries import symmetry_findings
+from c4oracle.rl_eval.grading.report import Coverage, Report, SuiteSummary
 from c4oracle.rl_eval.grading.wording import share
+from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver.common.text import counted, joined
 
 _PLAYERS = {
@@ -184,5 +186,42 @@ def _overconfidence(evidence: Evidence) -> Iterator[str]:
     said = Statistic.mean(np.where(is_confident, np.abs(value), np.nan))
     true = Statistic.mean(np.where(is_confident, np.sign(value) * evidence.true_values, np.nan))
     excess = said - true
-    if excess.value - excess.margin(intervals.Z, evidence.suite.game_numbers) > _NOTABLE_OVERCONFIDENCE:
+    if excess.value - excess.margin(stats.Z, evidence.suite.game_numbers) > _NOTABLE_OVERCONFIDENCE:
         yield f"It is overconfident: where it says {said.value:.2f} for one side, the truth averages {true.value:z.2f}."
+
+
+# What a suite of proved positions covers.
+
+
+def summary_of(suite: Suite) -> SuiteSummary:
+    return SuiteSummary(suite.name, str(suite.games.board), len(suite), suite.digest, _coverage_of(suite))
+
+
+def _coverage_of(suite: Suite) -> Coverage | None:
+    """None where every position is in reach."""
+    proofs = suite.proofs
+    if proofs is None:
+        return None
+    kinds = Counter([] if suite.kinds is None else suite.kinds.tolist())
+    plies = suite.games.plies
+    return Coverage(
+        kinds=dict(sorted(kinds.items())),
+        first_ply=int(plies.min()),
+        last_ply=int(plies.max()),
+        candidates=proofs.candidates,
+        unproved=proofs.unproved,
+        nodes=proofs.nodes,
+    )
+
+
+def coverage_notes(suite: SuiteSummary) -> list[str]:
+    """As every form of a report says it. There are none where every position is in reach."""
+    coverage = suite.coverage
+    if coverage is None:
+        return []
+    kinds = ", ".join(f"{kind} {count:,}" for kind, count in coverage.kinds.items())
+    return [
+        f"Proved positions only, at plies {coverage.first_ply} to {coverage.last_ply}{f' ({kinds})' if kinds else ''}."
+        f" Of {counted(coverage.candidates, 'candidate')}, {coverage.unproved:,} could not be proved within"
+        f" {coverage.nodes:,} nodes each. The grade says nothing of the unproved, or the rest of the game."
+    ]

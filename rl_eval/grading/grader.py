@@ -8,28 +8,34 @@ from itertools import starmap
 import msgspec
 import numpy as np
 
-from c4oracle.rl_eval.agents.adjusted import Adjusted
-from c4oracle.rl_eval.agents.callables import CallableAgent
+from c4oracle.rl_eval.agents.function import CallableAgent
 from c4oracle.rl_eval.agents.puct import Searching, with_search
-from c4oracle.rl_eval.agents.tempered import Tempered
-from c4oracle.rl_eval.agents.wiring import Adjustments, Wiring
+from c4oracle.rl_eval.agents.settings import Adjustments, Wiring
+from c4oracle.rl_eval.agents.wrappers import Adjusted, Tempered
 from c4oracle.rl_eval.core.agent import Agent, Reply, wrapper_in
-from c4oracle.rl_eval.core.generators import seeded
-from c4oracle.rl_eval.core.influence import count_games
+from c4oracle.rl_eval.core.seeding import seeded
+from c4oracle.rl_eval.core.stats import count_games
 from c4oracle.rl_eval.core.storage import Store, StoredReply
 from c4oracle.rl_eval.grading import breakdowns
 from c4oracle.rl_eval.grading.asking import Pass, can_be_asked_freely, has_fixed_input
 from c4oracle.rl_eval.grading.baselines import baseline_measures
-from c4oracle.rl_eval.grading.coverage import summary_of
 from c4oracle.rl_eval.grading.diagnoses import diagnose
+from c4oracle.rl_eval.grading.diagnoses.symmetry import symmetry_grades
+from c4oracle.rl_eval.grading.diagnoses.wiring import move_warnings, value_warnings, wiring_suite, wiring_warnings
 from c4oracle.rl_eval.grading.evidence import Evidence
-from c4oracle.rl_eval.grading.findings import findings
-from c4oracle.rl_eval.grading.measuring import measures_in_parts, put_away
-from c4oracle.rl_eval.grading.metrics import Measures, Metrics, Targets, finite_q, measure, return_cases, value_targets
-from c4oracle.rl_eval.grading.misreading import move_warnings
-from c4oracle.rl_eval.grading.miswiring import value_warnings, wiring_suite, wiring_warnings
-from c4oracle.rl_eval.grading.name_parts import NamePattern
-from c4oracle.rl_eval.grading.ranking import Graded, comparison_findings, ranking
+from c4oracle.rl_eval.grading.findings import findings, summary_of
+from c4oracle.rl_eval.grading.metrics import (
+    Measures,
+    Metrics,
+    Targets,
+    finite_q,
+    measure,
+    measures_in_parts,
+    put_away,
+    return_cases,
+    value_targets,
+)
+from c4oracle.rl_eval.grading.ranking import Graded, comparison_findings, ranking, setback_findings
 from c4oracle.rl_eval.grading.remedies import Unadjusted, find_remedies
 from c4oracle.rl_eval.grading.report import (
     Comparison,
@@ -41,9 +47,8 @@ from c4oracle.rl_eval.grading.report import (
     SuiteSummary,
     WiringWarning,
 )
-from c4oracle.rl_eval.grading.runs import find_runs
-from c4oracle.rl_eval.grading.setbacks import setback_findings
-from c4oracle.rl_eval.grading.symmetries import symmetry_grades
+from c4oracle.rl_eval.grading.runs.grouping import find_runs
+from c4oracle.rl_eval.grading.runs.name_parts import NamePattern
 from c4oracle.rl_eval.suites.answers import Answers, answers_on, encoding_of, put_away_answers
 from c4oracle.rl_eval.suites.held_out import tiny_game
 from c4oracle.rl_eval.suites.parts import balanced_rows, fair_order, is_large, parts_of, sample_rows

@@ -1,17 +1,19 @@
 """The measures. Each is a number for each position, so it can be cut by ply or paired between agents."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple, TypeAlias
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from c4oracle.rl_eval.core import intervals
+from c4oracle.rl_eval.core import stats
 from c4oracle.rl_eval.core.agent import Agent, Reply
 from c4oracle.rl_eval.core.games import Games
-from c4oracle.rl_eval.core.influence import GameNumbers
-from c4oracle.rl_eval.core.intervals import Estimate
+from c4oracle.rl_eval.core.stats import Estimate, GameNumbers
+from c4oracle.rl_eval.core.storage import Store, StoredColumns
+from c4oracle.rl_eval.suites.parts import is_large, parts_of, runs_of
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver import Symmetry
 from c4oracle.solver.common.arrays import Array, Floats, Mask
@@ -157,10 +159,10 @@ class Measures:
         cases, games = self._applicable(self.cases[name], rows)
         bounds = METRICS[name].bounds
         if bounds is None:
-            return intervals.rate(cases, games)
+            return stats.rate(cases, games)
         least = min(bounds[0], cases.min(initial=bounds[0]))
         most = max(bounds[1], cases.max(initial=bounds[1]))
-        return intervals.mean(cases, least, most, games)
+        return stats.mean(cases, least, most, games)
 
     def _applicable(self, cases: Floats, rows: Rows = ALL_ROWS) -> tuple[Floats, GameNumbers]:
         cases = cases[rows]
@@ -171,7 +173,7 @@ class Measures:
         """The moves of one position are not independent, so they count as one game."""
         predicted, true, counted = predictions
         games = np.arange(len(counted)) if self.game_numbers is None else self.game_numbers[rows]
-        found = intervals.correlation(predicted[counted], true[counted], games[np.nonzero(counted)[0]])
+        found = stats.correlation(predicted[counted], true[counted], games[np.nonzero(counted)[0]])
         return found and replace(found, n=len(counted))
 
     def estimates(self, rows: Rows = ALL_ROWS, names: Iterable[str] = METRICS) -> Metrics:
@@ -188,7 +190,7 @@ class Measures:
     def difference_of(self, gaps: Floats, span: float) -> Estimate | None:
         """The mean of a gap at each position, which is NaN where there is none."""
         gaps, games = self._applicable(gaps.round(12))
-        return intervals.difference(gaps, max(span, np.abs(gaps).max(initial=0)), games)
+        return stats.difference(gaps, max(span, np.abs(gaps).max(initial=0)), games)
 
     def minus(self, other: "Measures") -> Metrics:
         """The `difference` in every metric that both have."""
@@ -366,3 +368,37 @@ def as_played(games: Games, symmetry: Symmetry, image_reply: Reply) -> Reply:
     """The moves and values of a reply to the games' images, turned back. Ties are broken before it is turned."""
     played = image_reply.action_probabilities(games.transformed(symmetry).legal)
     return Reply(value=image_reply.value, mixed_strategy=None if played is None else played[:, symmetry.actions])
+
+
+# Measures of a large suite: made a part at a time, and kept in a Store. They are over all its positions.
+
+
+def measures_in_parts(suite: Suite, measure_part: Callable[[slice, Suite], Measures], store: Store | None) -> Measures:
+    """`measure_part` takes some rows, and the suite of those. A suite that is not large is one part, and unstored."""
+    if store is None or not is_large(suite):
+        return measure_part(slice(None), suite)
+    cases = StoredColumns(store)
+    scratch = Store()
+    correlated: dict[str, StoredColumns] = {}
+    for rows, part in parts_of(suite):
+        measures = measure_part(rows, part)
+        cases.append(measures.cases)
+        for name, predictions in measures.correlated.items():
+            correlated.setdefault(name, StoredColumns(scratch)).append(predictions._asdict())
+
+    def read(columns: StoredColumns) -> Iterator[Predictions]:
+        return (Predictions(**columns.rows(rows)) for rows in runs_of(len(suite)))
+
+    correlations = {
+        name: stats.correlation_in_parts(partial(read, columns), suite.game_numbers)
+        for name, columns in correlated.items()
+    }
+    return Measures(suite.game_numbers, cases, correlations=correlations)
+
+
+def put_away(measures: Measures, store: Store) -> Measures:
+    """The same measures, with nothing for each position left in memory."""
+    cases = StoredColumns(store)
+    cases.append(measures.cases)
+    correlations = {name: measures.estimate(name) for name in measures.correlated}
+    return replace(measures, cases=cases, correlated={}, correlations=correlations)

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, NamedTuple, TypeVar
 
-from c4oracle.rl_eval.agents.wiring import OUTPUTS
+from c4oracle.rl_eval.agents.settings import OUTPUTS
 from c4oracle.rl_eval.core.agent import AgentError
-from c4oracle.rl_eval.files.arrays import array_streams, is_numpy
-from c4oracle.rl_eval.files.columns import plain_name
-from c4oracle.rl_eval.files.delimited import TITLE_ROWS, Row, find_delimiter, rows_of
-from c4oracle.rl_eval.files.jsons import JsonItem, is_json, json_items
-from c4oracle.rl_eval.files.parquet import is_parquet, parquet_columns, read_parquet
-from c4oracle.rl_eval.files.records import Fault
-from c4oracle.rl_eval.files.source import Source
+from c4oracle.rl_eval.readers.column_names import plain_name
+from c4oracle.rl_eval.readers.formats.csv_cells import TITLE_ROWS, Row, find_delimiter, rows_of
+from c4oracle.rl_eval.readers.formats.json_values import JsonItem, is_json, json_items
+from c4oracle.rl_eval.readers.formats.npz import array_streams, is_numpy
+from c4oracle.rl_eval.readers.formats.parquet import is_parquet, parquet_columns, read_parquet
+from c4oracle.rl_eval.readers.records import Fault
+from c4oracle.rl_eval.readers.source import Source
 from c4oracle.solver.common.arrays import slices
 from c4oracle.solver.common.tables import Column, Columns
 from c4oracle.solver.common.text import quoted

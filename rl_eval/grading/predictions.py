@@ -9,15 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.outputs import OutputReader
-from c4oracle.rl_eval.agents.returned import PER_ACTION
-from c4oracle.rl_eval.agents.wiring import HEADS, OUTPUTS, Wiring
+from c4oracle.rl_eval.agents.outputs import PER_ACTION, OutputReader
+from c4oracle.rl_eval.agents.settings import HEADS, OUTPUTS, Wiring
 from c4oracle.rl_eval.core.agent import AgentError, Reply
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.storage import Store, StoredReply
-from c4oracle.rl_eval.files.notation import FileWideError, MoveReader
-from c4oracle.rl_eval.files.options import Reading
-from c4oracle.rl_eval.files.source import open_source
 from c4oracle.rl_eval.grading.prediction_files import (
     AGENTS_COLUMN,
     AGENTS_PREFIX,
@@ -30,6 +26,9 @@ from c4oracle.rl_eval.grading.prediction_files import (
     Table,
     read_rows,
 )
+from c4oracle.rl_eval.readers.notation import FileWideError, MoveReader
+from c4oracle.rl_eval.readers.options import Reading
+from c4oracle.rl_eval.readers.source import open_source
 from c4oracle.rl_eval.suites.parts import is_large, runs_of
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver import Game, PositionError

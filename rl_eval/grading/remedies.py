@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.adjusted import adjust, recalibrated
 from c4oracle.rl_eval.agents.opponents import scores_in_sight
-from c4oracle.rl_eval.agents.wiring import Adjustments
+from c4oracle.rl_eval.agents.settings import Adjustments
+from c4oracle.rl_eval.agents.wrappers import adjust, recalibrated
 from c4oracle.rl_eval.core.agent import Reply
 from c4oracle.rl_eval.grading.diagnoses import ABOUT_VALUES_ONLY
 from c4oracle.rl_eval.grading.evidence import FEWEST_CASES, Evidence

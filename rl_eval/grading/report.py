@@ -7,16 +7,16 @@ from typing import Any, ClassVar
 import msgspec
 
 from c4oracle.rl_eval.core.agent import Training
-from c4oracle.rl_eval.core.documents import (
+from c4oracle.rl_eval.core.results import (
     IllustratedDocument,
     Part,
 )
-from c4oracle.rl_eval.core.intervals import Estimate
-from c4oracle.rl_eval.files.jsons import first_json_value
-from c4oracle.rl_eval.grading.curves import Curves, Point
+from c4oracle.rl_eval.core.stats import Estimate
 from c4oracle.rl_eval.grading.metrics import HEADLINE, Metrics
 from c4oracle.rl_eval.grading.requirements import Requirement
-from c4oracle.rl_eval.grading.runs import Runs, find_runs
+from c4oracle.rl_eval.grading.runs.curves import Curves, Point
+from c4oracle.rl_eval.grading.runs.grouping import Runs, find_runs
+from c4oracle.rl_eval.readers.formats.json_values import first_json_value
 from c4oracle.rl_eval.suites.answers import Answers, save_answers
 from c4oracle.solver import InputError
 from c4oracle.solver.common.outputs import PathLike

@@ -6,12 +6,11 @@ import torch
 from torch import Tensor
 
 from c4oracle.rl_eval.agents.puct import Searching
-from c4oracle.rl_eval.agents.tempered import Tempered
+from c4oracle.rl_eval.agents.wrappers import Tempered
 from c4oracle.rl_eval.learning.neural import PolicyValueLearner
-from c4oracle.rl_eval.learning.self_play import Lineup
+from c4oracle.rl_eval.learning.self_play import Lineup, Steps
 from c4oracle.rl_eval.learning.settings import AlphaZeroSettings
-from c4oracle.rl_eval.learning.steps import Steps
-from c4oracle.rl_eval.learning.teaching import Teacher
+from c4oracle.rl_eval.learning.teacher import Teacher
 from c4oracle.solver import Truth
 
 

@@ -7,13 +7,13 @@ import torch
 from torch.nn.functional import mse_loss
 
 from c4oracle.rl_eval.agents.checkpoints import Arrays, Checkpoint
-from c4oracle.rl_eval.agents.trained import checkpoint_agent
-from c4oracle.rl_eval.agents.value_table import ValueTable
-from c4oracle.rl_eval.agents.wiring import Wiring
+from c4oracle.rl_eval.agents.models.trained import checkpoint_agent
+from c4oracle.rl_eval.agents.models.value_table import ValueTable
+from c4oracle.rl_eval.agents.settings import Wiring
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.learning.neural import NeuralLearner
+from c4oracle.rl_eval.learning.run_folder import table_checkpoint
 from c4oracle.rl_eval.learning.settings import DistilSettings
-from c4oracle.rl_eval.learning.tables import table_checkpoint
 from c4oracle.rl_eval.suites.held_out import is_held_out
 from c4oracle.solver import InputError, Truth
 from c4oracle.solver.common.arrays import Integers, States

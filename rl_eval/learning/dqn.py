@@ -4,9 +4,8 @@ import numpy as np
 
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.learning.neural import QLearner, best_legal_q
-from c4oracle.rl_eval.learning.self_play import Exploring, Lineup
+from c4oracle.rl_eval.learning.self_play import Exploring, Lineup, Steps
 from c4oracle.rl_eval.learning.settings import DqnSettings
-from c4oracle.rl_eval.learning.steps import Steps
 from c4oracle.solver.common.arrays import Floats
 
 

@@ -9,18 +9,18 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, mse_loss
 
-from c4oracle.rl_eval.agents.callables import CallableAgent
 from c4oracle.rl_eval.agents.checkpoints import Arrays, Checkpoint, under_prefix, with_prefix
-from c4oracle.rl_eval.agents.networks import NETWORKS
-from c4oracle.rl_eval.agents.onnx_models import onnx_session
-from c4oracle.rl_eval.agents.torch_models import TorchFunction
-from c4oracle.rl_eval.agents.wiring import Wiring
+from c4oracle.rl_eval.agents.function import CallableAgent
+from c4oracle.rl_eval.agents.models.networks import NETWORKS
+from c4oracle.rl_eval.agents.models.onnx import onnx_session
+from c4oracle.rl_eval.agents.models.torch import TorchFunction
+from c4oracle.rl_eval.agents.settings import Wiring
 from c4oracle.rl_eval.core.encodings import Encoding
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.probabilities import legal_first
-from c4oracle.rl_eval.learning.base import Learner, PlayingLearner
+from c4oracle.rl_eval.learning.learner import Learner, PlayingLearner
+from c4oracle.rl_eval.learning.self_play import Steps
 from c4oracle.rl_eval.learning.settings import FittingSettings, NeuralSettings, SamplingSettings
-from c4oracle.rl_eval.learning.steps import Steps
 from c4oracle.rl_eval.suites.held_out import is_held_out
 from c4oracle.solver import Truth
 from c4oracle.solver.common.arrays import Array, Floats, Integers, Mask, States

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import NamedTuple, TypedDict
 
 from c4oracle.rl_eval.agents.checkpoints import MISFITS, Checkpoint, damaged, with_prefix
-from c4oracle.rl_eval.agents.loading import load_agent
+from c4oracle.rl_eval.agents.load import load_agent
 from c4oracle.rl_eval.grading.grader import Grader
 from c4oracle.rl_eval.grading.metrics import HEADLINE
 from c4oracle.rl_eval.grading.ranking import Graded
 from c4oracle.rl_eval.grading.report import Comparison, Report
-from c4oracle.rl_eval.learning.base import Learner
-from c4oracle.rl_eval.learning.fields import Value
-from c4oracle.rl_eval.learning.folder import RunFolder
+from c4oracle.rl_eval.learning.learner import Learner
+from c4oracle.rl_eval.learning.run_folder import RunFolder
+from c4oracle.rl_eval.learning.settings import Value
 from c4oracle.rl_eval.render.figures import figure
 from c4oracle.solver import InputError, Truth
 from c4oracle.solver.common.outputs import all_or_none, atomic_output

@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.tempered import Tempered
+from c4oracle.rl_eval.agents.wrappers import Tempered
 from c4oracle.rl_eval.core.probabilities import best_legal, normalised
 from c4oracle.rl_eval.learning.neural import PolicyValueLearner
-from c4oracle.rl_eval.learning.self_play import Exploring, Lineup
+from c4oracle.rl_eval.learning.self_play import Exploring, Lineup, Steps
 from c4oracle.rl_eval.learning.settings import SupervisedSettings
-from c4oracle.rl_eval.learning.steps import Steps
-from c4oracle.rl_eval.learning.teaching import Teacher
+from c4oracle.rl_eval.learning.teacher import Teacher
 from c4oracle.solver import Truth
 
 

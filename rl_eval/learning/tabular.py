@@ -5,13 +5,12 @@ import logging
 import numpy as np
 
 from c4oracle.rl_eval.agents.checkpoints import Arrays, Checkpoint, under_prefix
-from c4oracle.rl_eval.agents.tempered import Tempered
-from c4oracle.rl_eval.agents.value_table import ValueTable
+from c4oracle.rl_eval.agents.models.value_table import ValueTable
+from c4oracle.rl_eval.agents.wrappers import Tempered
 from c4oracle.rl_eval.core.agent import Agent
-from c4oracle.rl_eval.learning.base import PlayingLearner
-from c4oracle.rl_eval.learning.self_play import Lineup
+from c4oracle.rl_eval.learning.learner import PlayingLearner
+from c4oracle.rl_eval.learning.self_play import Lineup, Steps
 from c4oracle.rl_eval.learning.settings import TabularSettings
-from c4oracle.rl_eval.learning.steps import Steps
 from c4oracle.solver import Truth
 from c4oracle.solver.common.arrays import Floats
 

@@ -1,5 +1,5 @@
-"""Results as text, as HTML pages and for notebooks. Importing this tells `core.documents` how to show each."""
+"""Results as text, as HTML pages and for notebooks. Importing this tells `core.results` how to show each."""
 
-from c4oracle.rl_eval.render import pages
+from c4oracle.rl_eval.render import html
 
-__all__ = ["pages"]
+__all__ = ["html"]

@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
-from c4oracle.rl_eval.grading.curves import Curves, Line, Point
 from c4oracle.rl_eval.grading.metrics import HEADLINE, METRICS
+from c4oracle.rl_eval.grading.runs.curves import Curves, Line, Point
 from c4oracle.rl_eval.render.plots import BLUE, GREY, ORANGE, Plot, figure_as_plot
 from c4oracle.solver.common.text import printable
 

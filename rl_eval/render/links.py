@@ -3,11 +3,11 @@
 import shlex
 from urllib.parse import urlencode
 
-from c4oracle.rl_eval.arena.exploiting import Exploits, LostGame
-from c4oracle.rl_eval.data.reviewing import ReviewedGame
-from c4oracle.rl_eval.files.replays import SEAT_NAMES
+from c4oracle.rl_eval.arena.exploit import Exploits, LostGame
+from c4oracle.rl_eval.data.review import ReviewedGame
 from c4oracle.rl_eval.grading.report import Report, WorstPosition
-from c4oracle.rl_eval.render.moves import move_name, split_moves
+from c4oracle.rl_eval.readers.formats.kaggle_replays import SEAT_NAMES
+from c4oracle.rl_eval.render.figures import move_name, split_moves
 from c4oracle.solver.common.text import printable
 
 DEFAULT_PORT = 8044

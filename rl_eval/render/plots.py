@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from c4oracle.rl_eval.core.intervals import Estimate
+from c4oracle.rl_eval.core.stats import Estimate
 from c4oracle.rl_eval.grading.metrics import HEADLINE, METRICS
 from c4oracle.rl_eval.grading.report import GroupGrade, PredictionTables, Report
 

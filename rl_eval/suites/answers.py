@@ -7,14 +7,14 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.callables import CallableAgent
+from c4oracle.rl_eval.agents.function import CallableAgent
 from c4oracle.rl_eval.core.agent import Agent, Reply
-from c4oracle.rl_eval.core.documents import Displayed
 from c4oracle.rl_eval.core.encodings import Encoding
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.probabilities import draw_actions
+from c4oracle.rl_eval.core.results import Displayed
 from c4oracle.rl_eval.core.storage import Store, StoredReply
-from c4oracle.rl_eval.files.labels import columns_by_move, label_columns, observation_column
+from c4oracle.rl_eval.suites.label_columns import columns_by_move, label_columns, observation_column
 from c4oracle.rl_eval.suites.parts import is_large, runs_of
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver import InputError, Labels

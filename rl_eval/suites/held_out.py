@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 
 from c4oracle.rl_eval.core.games import Games, fingerprints
+from c4oracle.rl_eval.suites.all_positions import every_position
 from c4oracle.rl_eval.suites.suite import packaged, packaged_names
-from c4oracle.rl_eval.suites.whole import every_position
 from c4oracle.solver import Game
 from c4oracle.solver.board import STANDARD
 from c4oracle.solver.common.arrays import Mask, States, distinct, is_among

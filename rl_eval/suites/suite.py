@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from c4oracle.rl_eval.core.agent import Agent
-from c4oracle.rl_eval.core.documents import Displayed
 from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.core.results import Displayed
 from c4oracle.solver import Labels, game_for
 from c4oracle.solver.common.arrays import Array, Floats, Integers, Mask, Scores
 from c4oracle.solver.common.outputs import PathLike, atomic_output
 
 FORMAT = 1
-FOLDER = Path(__file__).parent
+FOLDER = Path(__file__).parents[1] / "assets"
 PACKAGED = {"standard": 1, "quick": 1, "tactics": 1, "hard": 1}
 """The newest version of each. A released version never changes, so that grades on it always compare."""
 

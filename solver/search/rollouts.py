@@ -11,12 +11,12 @@ from numba import types
 from numba.extending import overload
 
 from c4oracle.solver.common.arrays import Floats, Integers
-from c4oracle.solver.search.kernel.bits import only_lowest, without_lowest
-from c4oracle.solver.search.kernel.geometry import Geometry
-from c4oracle.solver.search.kernel.intrinsics import inline, lowest_index
-from c4oracle.solver.search.kernel.lines import VERTICAL, windows_in
-from c4oracle.solver.search.kernel.vectors import popcount
 from c4oracle.solver.search.plain import rules
+from c4oracle.solver.search.tuned.bits import only_lowest, without_lowest
+from c4oracle.solver.search.tuned.geometry import Geometry
+from c4oracle.solver.search.tuned.intrinsics import inline, lowest_index
+from c4oracle.solver.search.tuned.lines import VERTICAL, windows_in
+from c4oracle.solver.search.tuned.vectors import popcount
 
 AnyBoard: TypeAlias = Any
 """The tuned engine's `Geometry`, or the plain one's `Rules`. Sets of cells are in that engine's form."""

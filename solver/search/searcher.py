@@ -21,8 +21,8 @@ from c4oracle.solver.scores import NO_SCORE
 from c4oracle.solver.search.task import SearchTask
 
 if TYPE_CHECKING:
-    from c4oracle.solver.search.engine import Engine
     from c4oracle.solver.search.plain.engine import PlainEngine
+    from c4oracle.solver.search.tuned.engine import Engine
 
 LEAST_MEMORY = 4 * MB
 
@@ -36,7 +36,7 @@ def _new_engine(board: Board, table_bytes: int, threads: int) -> "Engine | Plain
         from c4oracle.solver.search.plain.engine import PlainEngine
 
         return PlainEngine(game, table_bytes // threads)
-    from c4oracle.solver.search.engine import Engine
+    from c4oracle.solver.search.tuned.engine import Engine
 
     return Engine(board, table_bytes)
 

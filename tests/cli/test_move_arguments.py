@@ -5,7 +5,7 @@ import json
 import pytest
 
 from c4oracle.cli import reading_options
-from c4oracle.rl_eval.files import options
+from c4oracle.rl_eval.readers import options
 from tests.support import BAD_INPUT
 
 SPELLINGS = ["4,4,5,3", "4 4 5 3", "[4, 4, 5, 3]", "ddec", "D, D, E, C", "https://solver.example/en/?pos=4453&x=1#top"]

@@ -7,7 +7,7 @@ import os
 import pytest
 
 from c4oracle import db
-from c4oracle.db.format import locking
+from c4oracle.db.format import storage
 from c4oracle.rl_eval import label_file
 from c4oracle.solver import InputError, Solver
 from c4oracle.solver.common.locks import holding
@@ -100,6 +100,6 @@ def test_a_killed_holders_marker_is_taken_over(tmp_path):
 
 
 def test_a_marker_that_stays_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr(locking, "LONGEST_WAIT", 0)
+    monkeypatch.setattr(storage, "LONGEST_WAIT", 0)
     with holding(tmp_path / ".cache.lock", 0), pytest.raises(InputError, match=r"delete .*\.cache\.lock"):
         db.Oracle(cache=tmp_path / "cache")

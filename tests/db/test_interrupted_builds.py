@@ -22,17 +22,18 @@ DEPTH = 17
 SLOWED_COMMAND = """
 import time
 from c4oracle.cli.main import main
-from c4oracle.db import pools, workers
+from c4oracle.db import cluster
+from c4oracle.db import cluster
 from c4oracle.db.building import solving
 
-search = pools._timed_search
+search = cluster._timed_search
 
 def slow_search(*arguments):
     time.sleep(0.5)
     return search(*arguments)
 
-pools._timed_search = slow_search
-workers.MAX_TASK = 50
+cluster._timed_search = slow_search
+cluster.MAX_TASK = 50
 solving.SAVE_SECONDS = 0.05
 main()
 """

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from c4oracle import db
-from c4oracle.db import pools
+from c4oracle.db import cluster as pools
 from c4oracle.db.building.budget import most_positions
 from c4oracle.db.building.regions import follows
+from c4oracle.db.cluster import Workers
 from c4oracle.db.resuming import resumable
-from c4oracle.db.workers import Workers
 from c4oracle.solver import Board, InputError, OutOfReachError, Position, SearchTask, Solver, game_for
 from c4oracle.solver.scores import MAX_SCORE, NO_SCORE
 from c4oracle.solver.search.searcher import Searcher

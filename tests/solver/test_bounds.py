@@ -5,10 +5,10 @@ import pytest
 
 from c4oracle.solver import Board
 from c4oracle.solver.games import bitboards
-from c4oracle.solver.search.kernel.bounds import NO_BOUND, follow_up_score
-from c4oracle.solver.search.kernel.cache import kernel
-from c4oracle.solver.search.kernel.lines import threats
-from c4oracle.solver.search.kernel.vectors import popcount
+from c4oracle.solver.search.tuned.bounds import NO_BOUND, follow_up_score
+from c4oracle.solver.search.tuned.cache import kernel
+from c4oracle.solver.search.tuned.lines import threats
+from c4oracle.solver.search.tuned.vectors import popcount
 from tests import naive
 
 pytestmark = pytest.mark.slow

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pytest
 
 import c4oracle.solver
-from c4oracle.solver.search.kernel.features import Counts
+from c4oracle.solver.search.tuned.features import Counts
 from tests.support import run_python
 
 pytestmark = pytest.mark.slow
@@ -24,7 +24,7 @@ print(solver.nodes)
 
 SHOW_ASSEMBLY = """
 from c4oracle.solver import Solver
-from c4oracle.solver.search.kernel.search import search
+from c4oracle.solver.search.tuned.search import search
 Solver().searcher.prepare()
 print(*search.inspect_asm().values())
 """
@@ -107,7 +107,8 @@ import llvmlite.binding
 
 llvmlite.binding.get_host_cpu_name = lambda: os.environ["CPU"]
 from c4oracle.solver import Board
-from c4oracle.solver.search.kernel import cache, jobs
+from c4oracle.solver.search.tuned import cache
+from c4oracle.solver.search.tuned import jobs
 
 print(cache._named_copy(jobs.run_jobs, Board()).__qualname__)
 """

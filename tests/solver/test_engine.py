@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from c4oracle.solver import Board, InputError, SearchTimeoutError, Solver
-from c4oracle.solver.search.engine import Engine, make_jobs
+from c4oracle.solver.search.tuned.engine import Engine, make_jobs
 from tests import naive
 from tests.support import posix_only
 

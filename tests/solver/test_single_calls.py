@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from c4oracle.db import Oracle
 from c4oracle.solver import Board, PositionError, Solver
 from c4oracle.solver.games import single
-from c4oracle.solver.search import engine
+from c4oracle.solver.search.tuned import engine
 from tests import naive
 from tests.support import WON_IN_17, WON_IN_17_MOVE_SCORES
 

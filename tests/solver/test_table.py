@@ -5,10 +5,10 @@ import pytest
 
 from c4oracle.solver import Board, InputError, Position, Solver
 from c4oracle.solver.common.resources import MB
-from c4oracle.solver.search.engine import Engine, make_jobs
-from c4oracle.solver.search.kernel.cache import kernel
-from c4oracle.solver.search.kernel.layout import BUCKET, TAG_BITS, UNSOLVED
-from c4oracle.solver.search.kernel.table import Bounds, Table, recall, remember
+from c4oracle.solver.search.tuned.cache import kernel
+from c4oracle.solver.search.tuned.engine import Engine, make_jobs
+from c4oracle.solver.search.tuned.layout import BUCKET, TAG_BITS, UNSOLVED
+from c4oracle.solver.search.tuned.table import Bounds, Table, recall, remember
 
 LONGEST_KEY_BOARD = Board(7, 8)
 STORED = (3, 5)

@@ -1,7 +1,7 @@
 """The file of move-ordering weights."""
 
-from c4oracle.solver.search.kernel.layout import SITUATIONS
-from c4oracle.solver.search.weights import TERMS, WEIGHTS_FILE, format_weights, parse_weights
+from c4oracle.solver.search.tuned.layout import SITUATIONS
+from c4oracle.solver.search.tuned.weights import TERMS, WEIGHTS_FILE, format_weights, parse_weights
 
 
 def test_every_term_has_a_weight_in_every_situation():

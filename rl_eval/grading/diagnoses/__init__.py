@@ -5,10 +5,10 @@ Each returns a sentence with what it measured, or None. None of them names a cau
 
 from collections.abc import Callable
 
-from c4oracle.rl_eval.grading.diagnoses.blindness import blind_value, ignores_input
-from c4oracle.rl_eval.grading.diagnoses.moves import illegal_moves, weak_seat, weak_when_losing
-from c4oracle.rl_eval.grading.diagnoses.scale import value_scale
+from c4oracle.rl_eval.grading.diagnoses.blind import blind_value, ignores_input
 from c4oracle.rl_eval.grading.diagnoses.symmetry import asymmetric
+from c4oracle.rl_eval.grading.diagnoses.value_scale import value_scale
+from c4oracle.rl_eval.grading.diagnoses.weak_moves import illegal_moves, weak_seat, weak_when_losing
 from c4oracle.rl_eval.grading.evidence import Evidence
 from c4oracle.rl_eval.grading.report import Diagnosis, WiringWarning
 

@@ -3,16 +3,17 @@
 Every network differs a little on the two. The limits here are beyond those of the networks in docs/grading.md.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from c4oracle.rl_eval.core.agent import Reply
-from c4oracle.rl_eval.core.influence import Statistic
 from c4oracle.rl_eval.core.probabilities import best_legal, normalised
-from c4oracle.rl_eval.grading.evidence import Evidence
-from c4oracle.rl_eval.grading.luck import moves_are_beyond_luck, value_is_beyond_luck
-from c4oracle.rl_eval.grading.metrics import HEADLINE
+from c4oracle.rl_eval.core.stats import Statistic
+from c4oracle.rl_eval.grading.evidence import Evidence, moves_are_beyond_luck, value_is_beyond_luck
+from c4oracle.rl_eval.grading.metrics import HEADLINE, Measures, as_played, has_no_symmetry, reply_gaps
+from c4oracle.rl_eval.grading.report import Report, SymmetryGrade
 from c4oracle.rl_eval.grading.wording import share
 from c4oracle.solver import Symmetry
 from c4oracle.solver.common.arrays import Floats
@@ -121,4 +122,53 @@ def _lopsided_values(evidence: Evidence, symmetry: Symmetry, image: Reply) -> st
     return (
         f"Its value is not symmetric: for a position and its {symmetry.name} image, it differs by"
         f" {np.abs(value - image.value).mean():.2f} on average, with a correlation of {agreement.value:.2f}."
+    )
+
+
+# How an agent's replies change under each symmetry, in a game that has more than the mirror.
+
+_LEAST_GAP = 0.02
+"""Beyond the gap between two askings."""
+
+
+def symmetry_grades(evidence: Evidence) -> list[SymmetryGrade]:
+    """Empty if there is only the mirror, or no position to tell by."""
+    if len(evidence.images) < 2:
+        return []
+    games = evidence.suite.games
+    is_counted = has_no_symmetry(games)
+    grades = []
+    for symmetry, image in evidence.images.items():
+        gaps = reply_gaps(games, evidence.reply, as_played(games, symmetry, image), is_counted)
+        measures = Measures(evidence.suite.game_numbers, gaps)
+        if metrics := measures.estimates():
+            is_broken = evidence.has_enough(is_counted) and any(
+                _is_beyond_chance(evidence, measures, name) for name in gaps
+            )
+            grades.append(SymmetryGrade(symmetry.name, metrics, is_broken))
+    return grades
+
+
+def _is_beyond_chance(evidence: Evidence, measures: Measures, name: str) -> bool:
+    gaps = measures.cases[name]
+    if not evidence.is_surely_above(Statistic.mean(gaps), _LEAST_GAP) or evidence.second_reply is None:
+        return False
+    by_chance = reply_gaps(evidence.suite.games, evidence.reply, evidence.second_reply, True)[name]
+    return evidence.is_surely_above(Statistic.mean(gaps - by_chance), _LEAST_GAP)
+
+
+def symmetry_findings(report: Report) -> Iterator[str]:
+    grades = report.by_symmetry or []
+    broken = [grade.symmetry for grade in grades if grade.is_broken]
+    if not broken:
+        return
+    which = f"all {len(grades)} symmetries" if len(broken) == len(grades) else f"the {joined(broken)}"
+    changes = []
+    if moves := report.metrics.get("symmetry_move_gap"):
+        changes.append(f"its move changes {share(moves.estimate)} of the time")
+    if value := report.metrics.get("symmetry_value_gap"):
+        changes.append(f"its value changes by {value.estimate:.2f}")
+    yield (
+        f"Its replies differ under {which}, more than when it is asked twice. On average over all the ways to turn"
+        f" or flip the board, {joined(changes)}."
     )

@@ -1,10 +1,10 @@
 """What can be told without search on a board with no gravity, from the gaps of the lines that can still be filled."""
 
 from c4oracle.solver.common.arrays import Integers
-from c4oracle.solver.search.kernel.bits import only_lowest, without_lowest
-from c4oracle.solver.search.kernel.intrinsics import inline, lowest_index
-from c4oracle.solver.search.kernel.vectors import popcount
 from c4oracle.solver.search.plain.layout import MOST_CELLS, Context
+from c4oracle.solver.search.tuned.bits import only_lowest, without_lowest
+from c4oracle.solver.search.tuned.intrinsics import inline, lowest_index
+from c4oracle.solver.search.tuned.vectors import popcount
 
 _ONE = 1 << 32  # no line is longer than 32
 _MOST_LINES_TO_PAIR = 64  # a set of them is one word

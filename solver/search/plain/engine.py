@@ -8,11 +8,11 @@ import numpy as np
 from c4oracle.solver.common.arrays import slices
 from c4oracle.solver.games.in_a_row import InARow
 from c4oracle.solver.scores import NO_SCORE
-from c4oracle.solver.search.kernel.cache import kernel_for_any_board
 from c4oracle.solver.search.plain.jobs import solve_jobs
 from c4oracle.solver.search.plain.layout import CONTEXT, ENTRY, JOB, Jobs, rules_of
 from c4oracle.solver.search.task import SearchTask
 from c4oracle.solver.search.threads import run_in_threads
+from c4oracle.solver.search.tuned.cache import kernel_for_any_board
 
 _NO_NODE_LIMIT = 1 << 61
 _INLINE_NODES = 5_000  # a search this short ends before a thread would have started

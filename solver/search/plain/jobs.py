@@ -1,11 +1,11 @@
 """From a job's range of scores to questions for the search."""
 
 from c4oracle.solver.scores import NO_SCORE
-from c4oracle.solver.search.kernel.intrinsics import inline
-from c4oracle.solver.search.kernel.vectors import popcount
 from c4oracle.solver.search.plain.layout import Context, Jobs, Rules, Table
 from c4oracle.solver.search.plain.search import attacker_wins, is_spent
 from c4oracle.solver.search.plain.table import Node
+from c4oracle.solver.search.tuned.intrinsics import inline
+from c4oracle.solver.search.tuned.vectors import popcount
 
 _QUICK_STONES = 4
 

@@ -1,7 +1,7 @@
 """The rules, compiled."""
 
-from c4oracle.solver.search.kernel.intrinsics import inline, lowest_index
 from c4oracle.solver.search.plain.layout import MOST_CELLS, Rules
+from c4oracle.solver.search.tuned.intrinsics import inline, lowest_index
 
 
 @inline

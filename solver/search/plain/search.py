@@ -4,13 +4,13 @@ A score says with which stone the winner wins, so every bound on one is such a q
 """
 
 from c4oracle.solver.common.arrays import Integers
-from c4oracle.solver.search.kernel.bits import without_lowest
-from c4oracle.solver.search.kernel.intrinsics import compiled, inline, lowest_index
-from c4oracle.solver.search.kernel.vectors import popcount
 from c4oracle.solver.search.plain.bounds import pairing_holds, potential_holds, undominated
 from c4oracle.solver.search.plain.layout import MOST_CELLS, Context, Rules, Table
 from c4oracle.solver.search.plain.rules import playable_cells
 from c4oracle.solver.search.plain.table import NOT_STORED, Node, find, folded, store
+from c4oracle.solver.search.tuned.bits import without_lowest
+from c4oracle.solver.search.tuned.intrinsics import compiled, inline, lowest_index
+from c4oracle.solver.search.tuned.vectors import popcount
 
 _LONGEST_WEIGHED_GAP = 8
 

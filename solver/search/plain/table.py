@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from c4oracle.solver.search.kernel.intrinsics import inline
-from c4oracle.solver.search.kernel.vectors import popcount
 from c4oracle.solver.search.plain.layout import Rules, Table
 from c4oracle.solver.search.plain.rules import image_of
+from c4oracle.solver.search.tuned.intrinsics import inline
+from c4oracle.solver.search.tuned.vectors import popcount
 
 NOT_STORED = -1
 

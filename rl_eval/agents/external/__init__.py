@@ -1,0 +1,1 @@
+"""Agents that run in other processes: Python files, Kaggle submissions and engines."""

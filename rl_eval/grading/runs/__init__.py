@@ -1,0 +1,1 @@
+"""Checkpoints as the steps of training runs, and their learning curves."""

@@ -1,0 +1,1 @@
+"""Choosing how to read a file's rows, where the user has not said."""
