@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 from c4oracle.rl_eval.agents import checkpoints
 from c4oracle.rl_eval.agents.builtin import is_built_in
 from c4oracle.rl_eval.agents.external import engine
-from c4oracle.rl_eval.agents.models.formats import MODEL_SUFFIXES
+from c4oracle.rl_eval.agents.models.formats import MODEL_SUFFIXES, SB3_SUFFIX
 from c4oracle.rl_eval.agents.models.onnx import onnx_board
 from c4oracle.rl_eval.agents.settings import SETTINGS
 from c4oracle.rl_eval.core.agent import Agent, AgentError

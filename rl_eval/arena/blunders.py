@@ -11,12 +11,12 @@ NO_BLUNDER = -1
 _GAMES_AT_ONCE = 256
 _PARTS_OF_BUDGET = 30
 _ENOUGH_NODES = 1_000_000  # under a second
-_NODES_ON_A_LARGE_BOARD = 30_000_000
+NODES_ON_A_LARGE_BOARD = 30_000_000
 
 
 def impatient(truth: Truth) -> Truth:
     """With searches that give up within seconds, for what a contest can do without."""
-    most = _NODES_ON_A_LARGE_BOARD if truth.board.is_large else None
+    most = NODES_ON_A_LARGE_BOARD if truth.board.is_large else None
     return truth.with_budget(among=_PARTS_OF_BUDGET, least=_ENOUGH_NODES, most=most)
 
 

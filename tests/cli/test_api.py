@@ -82,7 +82,7 @@ def test_a_move_comes_with_the_agents_beliefs(url):
     move = ask(url, "/api/move?agent=mine.py:centre").body
     assert move["column"] == 4
     assert move["value"] == 0.42
-    assert move["probabilities"] == pytest.approx([0, 0, 0.25, 0.5, 0.25, 0, 0])
+    assert move["policy"] == pytest.approx([0, 0, 0.25, 0.5, 0.25, 0, 0])
 
 
 def test_perfect_plays_the_best_column(url):
@@ -215,13 +215,16 @@ def test_a_move_comes_with_its_chances_and_any_illegal_first_choice(url):
     assert ask(url, "/api/move?agent=mine.py:moody&moves=777777").body["illegal_column"] == 7
 
 
+EXPLOITS = {"kind": "exploit", "agent": "a", "budget": 1, "seed": 0, "seats": {}, "lines": []}
+
+
 @pytest.mark.parametrize(
     ("content", "reason"),
     [
-        ('{"kind": "exploit", "agent": "a", "size": "5x4", "lines": []}', "for the board '5x4'"),
+        (json.dumps(EXPLOITS | {"size": "5x4"}), "for the board '5x4'"),
         ('{"kind": "exploit", "agent": "a"}', "damaged"),
         (
-            '{"kind": "exploit", "agent": "a", "size": "7x6", "lines": [{"moves": "9", "seat": "", "losing_move": 1}]}',
+            json.dumps(EXPLOITS | {"board": "7x6", "lines": [{"moves": "9", "seat": "", "losing_move": 1}]}),
             "'9'",
         ),
     ],

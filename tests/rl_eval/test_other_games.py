@@ -42,8 +42,8 @@ def test_perfect_players_draw():
 def test_a_match_finds_the_blunders():
     result = match("perfect", first_free_cell, 20, openings=0, oracle=TRUTH)
     assert result.losses == 0
-    assert result.sides["a"].analysis.first_blunder_ply is None
-    assert result.sides["b"].analysis.games_with_a_blunder == result.wins > 0
+    assert result.sides["a"].first_blunder_ply is None
+    assert result.sides["b"].games_with_a_blunder == result.wins > 0
 
 
 def test_exploit_proves_perfect_play_and_beats_the_rest():

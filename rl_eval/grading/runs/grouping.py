@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from c4oracle.rl_eval.agents.builtin import is_built_in
 from c4oracle.rl_eval.agents.external import engine
-from c4oracle.rl_eval.agents.names import MODEL_SUFFIXES, split_settings
+from c4oracle.rl_eval.agents.models.formats import MODEL_SUFFIXES
+from c4oracle.rl_eval.agents.names import split_settings
 from c4oracle.rl_eval.core.agent import Training
 from c4oracle.rl_eval.grading.runs.name_parts import STEP, NamePattern, Span, read_parts
 from c4oracle.rl_eval.grading.runs.name_steps import Name, find_steps, without

@@ -4,13 +4,13 @@ import json
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
-from c4oracle.db import Oracle
 from c4oracle.rl_eval import exploit, ladder, match, review
+from c4oracle.rl_eval.arena import blunders
 from c4oracle.rl_eval.arena import match as matches
 from c4oracle.rl_eval.arena.ladder import rating
-from c4oracle.solver import Position, patience
-from c4oracle.solver.common.progress import poll
+from c4oracle.solver import Position
 
 
 def leftmost(boards):
@@ -31,8 +31,8 @@ def test_perfect_wins_a_won_game(oracle_6x4):
 
 
 def test_only_the_weaker_side_blunders(from_openings):
-    perfect = from_openings.sides["a"].analysis
-    lookahead = from_openings.sides["b"].analysis
+    perfect = from_openings.sides["a"]
+    lookahead = from_openings.sides["b"]
     assert perfect.won_starts_kept.estimate == 1
     assert perfect.first_blunder_ply is None
     assert lookahead.won_starts_kept.estimate < 1
@@ -126,53 +126,41 @@ def test_exploit_proves_only_what_is_so(oracle_4x4, agent, proven):
 
 
 @pytest.fixture
-def slow_searches(monkeypatch):
-    """Every search is slow enough to be forecast, and the forecast is a day."""
-    search = Oracle.search
-
-    def polling_search(self, task):
-        poll(0.0)
-        return search(self, task)
-
-    monkeypatch.setattr(patience, "QUIET_SECONDS", 0)
-    monkeypatch.setattr(Oracle, "search", polling_search)
-    monkeypatch.setattr(Oracle, "forecast_seconds", lambda *_: 86400)
+def few_nodes(monkeypatch):
+    monkeypatch.setattr(blunders, "NODES_ON_A_LARGE_BOARD", 10)
 
 
 LATE_ON_8X6 = ("match", "random", "random", "--board", "8x6", "--games", 6, "--openings", 20, "--json", "-")
 
 
-def test_an_analysis_out_of_reach_is_left_out_and_the_games_are_kept(slow_searches, run):
+def test_an_analysis_out_of_reach_is_left_out_and_the_games_are_kept(few_nodes, run):
     result = run(*LATE_ON_8X6)
     assert result.stdout == run(*LATE_ON_8X6, "--no-analyse").stdout
-    assert "not analysed: by a rough estimate, that would take about 1 day" in result.stderr
+    assert "not analysed: a position on 8x6 is out of reach of 10 nodes" in result.stderr
     assert "--openings" in result.stderr
 
 
-def test_a_patient_user_gets_the_analysis(slow_searches, run):
+def test_a_patient_user_gets_the_analysis(few_nodes, run):
     assert json.loads(run(*LATE_ON_8X6, "--analyse").stdout)["analysed"]
 
 
-def test_an_analysis_within_reach_is_made(slow_searches, run, monkeypatch):
-    monkeypatch.setattr(Oracle, "forecast_seconds", lambda *_: 100)
+def test_an_analysis_within_reach_is_made(run):
     assert json.loads(run(*LATE_ON_8X6).stdout)["analysed"]
 
 
-def test_no_analysis_is_left_out_on_the_standard_board(slow_searches):
+def test_no_analysis_is_left_out_on_the_standard_board(few_nodes):
     assert match("random", "random", 6, openings=16).analysed
 
 
-def test_saving_a_match_makes_no_copy_of_it(oracle_6x4, tmp_path):
+def test_the_saved_json_is_the_data(oracle_6x4, tmp_path):
     result = play_from_openings(oracle_6x4)
     result.save_json(tmp_path / "match.json")
-    result.save_games(tmp_path / "games.csv")
-    assert "data" not in vars(result)
     assert (tmp_path / "match.json").read_text() == json.dumps(result.data, indent=1) + "\n"
 
 
 def test_edited_records_are_what_is_saved(oracle_6x4, tmp_path):
     result = match("random", "random", 2, oracle=oracle_6x4)
-    result.data["records"][1]["first"] = "Ann"
+    result.records[1] = replace(result.records[1], first="Ann")
     result.save_games(tmp_path / "games.csv")
     assert review(tmp_path / "games.csv", oracle=oracle_6x4).games[1].first == "Ann"
 

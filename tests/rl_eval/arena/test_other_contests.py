@@ -5,6 +5,7 @@ import pytest
 
 from c4oracle.rl_eval import exploit, ladder, match, review
 from c4oracle.rl_eval.arena import ladder as ratings
+from c4oracle.rl_eval.arena.exploit import LostGame
 from c4oracle.solver import Solver
 
 
@@ -55,8 +56,8 @@ def test_an_exploit_claims_no_losing_move_that_is_out_of_reach():
 def test_a_notebook_claims_no_more_than_was_proved():
     solver = Solver("8x8:5:free", max_nodes=3000)
     exploits = exploit("centre", seat="first", lines=1, oracle=solver)
-    unproved = {"moves": exploits.lines[0]["moves"], "seat": "first", "losing_move": None, "lost_by_move": 7}
-    exploits.lines[:] = [unproved, unproved | {"losing_move": 7}]
+    unproved = LostGame(exploits.lines[0].moves, "first", losing_move=None, lost_by_move=7)
+    exploits.lines[:] = [unproved, LostGame(unproved.moves, "first", losing_move=7)]
     shown = exploits._repr_html_()
     assert "the losing move is out of reach" in shown
     assert "✓ is a" not in shown

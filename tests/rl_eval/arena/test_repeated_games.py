@@ -12,8 +12,7 @@ def leftmost(boards):
 
 
 def estimates_of(result):
-    analyses = [side.analysis for side in result.sides.values()]
-    kept = [(each.won_starts_kept, each.drawn_starts_kept, each.first_blunder_ply) for each in analyses]
+    kept = [(each.won_starts_kept, each.drawn_starts_kept, each.first_blunder_ply) for each in result.sides.values()]
     return [result.score, result.length, result.rates, kept]
 
 
@@ -39,7 +38,7 @@ def test_two_games_played_fifty_times_tell_as_much_as_two(oracle_4x4, opponent):
 
 def test_the_count_of_blunders_is_of_all_games(oracle_6x4):
     result = match(leftmost, "perfect:ties=centre", 10, first="b", openings=0, oracle=oracle_6x4)
-    assert result.sides["a"].analysis.games_with_a_blunder == 10
+    assert result.sides["a"].games_with_a_blunder == 10
 
 
 @pytest.mark.slow

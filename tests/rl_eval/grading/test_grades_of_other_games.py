@@ -141,7 +141,7 @@ def test_a_real_miswiring_is_still_found():
     def upside_down(boards):
         return {"logits": labels_of(boards).best.reshape(-1, 3, 3)[:, ::-1].reshape(-1, 9).astype(float)}
 
-    assert "for the other side" in grade(backwards, oracle=oracle_on("tictactoe")).warnings[0]
+    assert "for the other side" in grade(backwards, oracle=oracle_on("tictactoe")).wiring_warnings[0].message
     assert "miswired" in codes(grade(upside_down, oracle=oracle_on("tictactoe")))
 
 

@@ -195,7 +195,7 @@ def test_predictions_that_are_a_row_out_are_still_noticed(suite, oracle_4x4, mak
     make_large()
     large = grade(predictions=path, suite=suite, oracle=oracle_4x4)
     assert figures(large) == figures(plain)
-    assert "neighbouring position" in large.warnings[0]
+    assert "neighbouring position" in large.wiring_warnings[0].message
 
 
 @pytest.mark.parametrize("format", ["csv", "jsonl", "npz"])

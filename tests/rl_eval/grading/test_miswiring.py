@@ -62,7 +62,7 @@ def test_quiet_for_an_agent_that_is_merely_weak(seed):
         outputs = planes.reshape(len(planes), -1) @ weights
         return outputs[:, :7], np.tanh(outputs[:, 7]) if seed % 2 else 1 / (1 + np.exp(outputs[:, 7]))
 
-    assert grade(untrained, "tactics", encoding="mover,empty,opponent").warnings == []
+    assert grade(untrained, "tactics", encoding="mover,empty,opponent").wiring_warnings == []
 
 
 @pytest.mark.parametrize(("noise", "is_named"), [(0.3, True), (2.6, False)])

@@ -1,6 +1,5 @@
 """Saving, opening, checking and showing reports."""
 
-import dataclasses
 import json
 
 import pytest
@@ -29,23 +28,17 @@ def test_a_saved_result_opens_with_the_same_data_and_fields(result, tmp_path):
     result.save_json(tmp_path / "result.json")
     opened = load_report(tmp_path / "result.json")
     assert opened.data == result.data
-    assert dataclasses.replace(opened).data == result.data
 
 
-def test_an_edit_of_the_data_shows_everywhere(tmp_path):
+def test_an_edit_of_a_field_shows_everywhere(tmp_path):
     comparison = compare(["random", "lookahead:1"], "tactics")
     report = comparison.reports[0]
-    report.data["agent"] = "renamed"
+    report.agent = "renamed"
     report.save_html(tmp_path / "report.html")
     assert report.agent == "renamed"
     assert "renamed" in str(report)
     assert "renamed" in (tmp_path / "report.html").read_text()
     assert comparison.data["agents"][0]["agent"] == "renamed"
-
-
-def test_a_field_is_a_copy(report):
-    report.findings.clear()
-    assert report.findings
 
 
 def test_requirements(report):
@@ -82,8 +75,8 @@ def test_a_format_1_report_opens(tmp_path):
     [
         ({"format": 2}, "upgrade it"),
         ({"kind": "match"}, "not a c4oracle grade report"),
-        ({"metrics": {"value_mse": 3}}, "damaged grade report: its 'metrics' is malformed"),
-        ({"kind": "comparison"}, "damaged grade report: it lacks the key 'agents'"),
+        ({"metrics": {"value_mse": 3}}, "damaged grade report: Expected `object`.*metrics"),
+        ({"kind": "comparison"}, "damaged grade report: .*missing required field `agents`"),
     ],
 )
 def test_other_files_are_refused(report, tmp_path, change, message):

@@ -73,7 +73,7 @@ def test_the_folder_holds_every_checkpoint_and_the_report(trained):
 
 def test_the_folder_is_an_agent_that_needs_no_options(trained):
     result = match(trained.folder, "random", 200, analyse=False)
-    assert result.size == "4x4"
+    assert result.board == "4x4"
     assert result.wins > result.losses
 
 
@@ -154,7 +154,7 @@ def test_the_command_resumes_after_ctrl_c_and_refuses_a_second_run(run, tmp_path
     assert "4x4" in resumed.stdout
 
     played = json.loads(run("match", tmp_path, "random", "--json", "-").stdout)
-    assert played["size"] == "4x4"
+    assert played["board"] == "4x4"
     assert "moving first" in run("exploit", checkpoint).stdout
 
 

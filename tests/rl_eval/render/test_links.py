@@ -1,8 +1,9 @@
 """Links to the browser board."""
 
-from dataclasses import replace
 from html import escape
 from urllib.parse import parse_qsl, urlsplit
+
+from msgspec.structs import replace
 
 from c4oracle.rl_eval import exploit, review
 from c4oracle.rl_eval.render.links import board_link, lost_game_link, reviewed_game_link, serve_command

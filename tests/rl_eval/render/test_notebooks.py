@@ -5,6 +5,7 @@ import xml.etree.ElementTree as ElementTree
 from dataclasses import replace
 
 import pytest
+from msgspec import convert, structs
 
 from c4oracle import db, rl_eval
 from c4oracle.rl_eval.arena.ladder import Rung
@@ -40,7 +41,7 @@ def ladder(oracle, folder):
 
 def review(oracle, folder):
     found = rl_eval.review("1212131", oracle=oracle)
-    return replace(found, games=[replace(found.games[0], first=NAME)] * 1000)
+    return structs.replace(found, games=[structs.replace(found.games[0], first=NAME)] * 1000)
 
 
 NAMED = {
@@ -104,7 +105,9 @@ def test_labels_say_how_many_rows_are_left_out():
 def test_many_runs_stay_small():
     data = report().data
     agents = [data | {"agent": f"{'long' * 100}/lr0.{run}/step_{step}"} for run in range(60) for step in (1, 2)]
-    comparison = rl_eval.Comparison({"suite": data["suite"], "findings": [], "agents": agents, "differences": []})
+    comparison = convert(
+        {"suite": data["suite"], "findings": [], "agents": agents, "differences": []}, rl_eval.Comparison
+    )
     assert len(comparison._repr_html_()) < 3 * MOST_BYTES
     assert len(repr(comparison)) < 3000
 

@@ -81,7 +81,7 @@ def test_columns_that_count_from_1_are_diagnosed(engine, oracle, tmp_path):
     for request, column in zip(request_lines(suite.games), best_columns, strict=True):
         (tmp_path / request.split()[3]).write_text(str(column))
     report = grade(engine("print(open(cells).read())"), suite, mirror_pass=False, oracle=oracle)
-    assert "numbered from 1" in report.warnings[0]
+    assert "numbered from 1" in report.wiring_warnings[0].message
 
 
 @pytest.mark.parametrize(

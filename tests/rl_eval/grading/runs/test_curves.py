@@ -1,10 +1,11 @@
 """The table and the curves of several runs."""
 
 import statistics
-from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from c4oracle.rl_eval import Comparison, Estimate, compare, curves, load_report, load_suite
 from c4oracle.solver import InputError
@@ -97,7 +98,7 @@ def test_a_saved_comparison_gives_the_same_table(comparison, tmp_path):
 
 def test_a_comparison_saved_without_runs_gives_the_same_table(comparison):
     data = {key: value for key, value in comparison.data.items() if key not in ("runs", "step_differences")}
-    assert Comparison(data).curves().table == comparison.curves().table
+    assert msgspec.convert(data, Comparison).curves().table == comparison.curves().table
 
 
 def test_reports_from_a_loop_take_steps_and_runs(report):
