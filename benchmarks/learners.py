@@ -1,4 +1,4 @@
-"""The tables and the plot of docs/learners.md. Give AGENTS, such as the folders of `c4oracle train`, or --variants.
+"""The tables and the plot of docs/training.md. Give AGENTS, such as the folders of `c4oracle train`, or --variants.
 
 Each AGENT is a folder, a checkpoint or any other agent. It is graded on the standard suite, rated
 on the ladder, and plays 1,000 games against each of three opponents, from both seats.

@@ -1,4 +1,4 @@
-"""The learners' figures in docs/games.md: three learners on tic-tac-toe, and a distilled table on 7x7 Gomoku.
+"""The learners' figures in docs/solving.md: three learners on tic-tac-toe, and a distilled table on 7x7 Gomoku.
 
 Every run has one thread and is bounded by its games, so a seed repeats it. Its CPU seconds include the grades of its
 checkpoints, but not the making of their suite. The runs are kept in FOLDER, which must not hold earlier ones.

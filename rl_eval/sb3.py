@@ -1,4 +1,4 @@
-"""For Stable-Baselines3: a `VecEnv` of `Connect4-v1`, and a callback that grades. See docs/environments.md."""
+"""For Stable-Baselines3: a `VecEnv` of `Connect4-v1`, and a callback that grades. See docs/training.md."""
 
 import math
 from collections.abc import Mapping

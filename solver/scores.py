@@ -1,4 +1,4 @@
-"""What a score means. Scores are for the player to move; see docs/concepts.md."""
+"""What a score means. Scores are for the player to move; see docs/solving.md."""
 
 import numpy as np
 from numpy.typing import ArrayLike

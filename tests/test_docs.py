@@ -20,6 +20,11 @@ BLOCK = re.compile(
 )
 RUNNERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+OTHER_PAGES = [
+    ROOT / "CONTRIBUTING.md",
+    ROOT / "CHANGELOG.md",
+    *(page for folder in ("benchmarks", "db", "rl_eval", "solver") for page in (ROOT / folder).rglob("README.md")),
+]
 
 
 def blocks(page):
@@ -55,12 +60,21 @@ def test_examples(page, tmp_path):
             printed = run_example(block["language"], block["code"], tmp_path)
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, *OTHER_PAGES], ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_and_paths_exist(page):
     text = page.read_text()
-    linked = [page.parent / target for target in re.findall(r"\]\((?!http)([^)#]+)", text)]
+    links = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", text)
+    linked = [page.parent / (target or page.name) for target, _ in links]
     named = [
         ROOT / path
         for path in re.findall(r"`((?:solver|db|rl_eval|cli|tests|tools|benchmarks|examples)/[\w/.]*)`", text)
     ]
     assert [path for path in linked + named if not path.exists()] == []
+    assert [
+        anchor for path, (_, anchor) in zip(linked, links, strict=True) if anchor and anchor not in anchors(path)
+    ] == []

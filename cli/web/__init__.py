@@ -1,1 +1,1 @@
-"""The browser board: its JSON API, and the page in `static/`. See docs/browser.md."""
+"""The browser board: its JSON API, and the page in `static/`. See docs/playing.md."""

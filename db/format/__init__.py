@@ -1,1 +1,1 @@
-"""The file: blocks of scores, their manifest, and the LMDB storage around them. See docs/database-format.md."""
+"""The file: blocks of scores, their manifest, and the LMDB storage around them. See db/format/README.md."""

@@ -1,4 +1,4 @@
-"""Blocks: runs of sorted keys with their scores, as compressed bytes. See docs/database-format.md."""
+"""Blocks: runs of sorted keys with their scores, as compressed bytes. See db/format/README.md."""
 
 import hashlib
 import struct

@@ -1,4 +1,4 @@
-"""The blocks of a whole ply, as compressed bytes with no keys. See docs/database-format.md.
+"""The blocks of a whole ply, as compressed bytes with no keys. See db/format/README.md.
 
 A block is some runs of shapes (see `slots`), and each run can be decoded alone. Decoded, a shape is a row of
 scores, with NO_SCORE for a colouring that is no unfinished position. The rules tell where there is a line of

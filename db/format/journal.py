@@ -1,4 +1,4 @@
-"""A cache's journal: its latest results, in blocks of mixed plies. See docs/database-format.md."""
+"""A cache's journal: its latest results, in blocks of mixed plies. See db/format/README.md."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field

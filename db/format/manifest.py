@@ -1,4 +1,4 @@
-"""The manifest: what a file holds, and the checksum of every block. See docs/database-format.md."""
+"""The manifest: what a file holds, and the checksum of every block. See db/format/README.md."""
 
 import json
 import struct

@@ -1,4 +1,4 @@
-"""The blocks of a whole ply of a weak table: who wins, five positions to a byte. See docs/database-format.md.
+"""The blocks of a whole ply of a weak table: who wins, five positions to a byte. See db/format/README.md.
 
 As in a dense ply, only the positions that the rules do not settle are stored. Unlike there, they stay packed
 in memory, and a look-up counts its way to one. A byte for each slot of ply 16 would take 400 MB.

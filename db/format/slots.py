@@ -1,4 +1,4 @@
-"""Numbering every board of one ply, so that a dense ply needs no keys. See docs/database-format.md.
+"""Numbering every board of one ply, so that a dense ply needs no keys. See db/format/README.md.
 
 A board is a *shape*, the heights of its columns, and a *colouring*, which says whose each stone is.
 A colouring is a word with a bit for each stone, set for the mover's. Its columns come from the lowest

@@ -1,4 +1,4 @@
-"""The checkpoint file: an NPZ of plain arrays, and facts as JSON. See docs/learners.md."""
+"""The checkpoint file: an NPZ of plain arrays, and facts as JSON. See docs/training.md."""
 
 import json
 import zipfile

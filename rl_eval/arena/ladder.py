@@ -142,7 +142,7 @@ def ladder(
     progress: Progress | None = None,
     **settings: Unpack[AgentSettings],
 ) -> Ladder:
-    """Rate an agent by its games against the built-in opponents, from both seats. See docs/matches.md.
+    """Rate an agent by its games against the built-in opponents, from both seats. See docs/playing.md.
 
     Where not every position is in reach, the opponents that need perfect play are `left_out`.
 

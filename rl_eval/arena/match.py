@@ -132,7 +132,7 @@ def match(
     progress: Progress | None = None,
     **settings: Unpack[AgentSettings],
 ) -> Match:
-    """Play A against B. An illegal move forfeits the game. See docs/matches.md.
+    """Play A against B. An illegal move forfeits the game. See docs/playing.md.
 
     Args:
         a: Anything that `load_agent` takes.

@@ -55,7 +55,7 @@ def label_file(
     progress: Progress | None = None,
     **reading: Unpack[ReadingOptions],
 ) -> Labelled:
-    """Write each row of a file with its labels, in order. See docs/files.md.
+    """Write each row of a file with its labels, in order. See docs/data.md.
 
     The whole input is checked before any search, and the output appears whole or not at all.
     Called again after an interruption, it reuses the searches already made.

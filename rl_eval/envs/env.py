@@ -157,7 +157,7 @@ def _mask_of(actions: tuple[int, ...], count: int) -> Mask:
 
 
 class Connect4Env(gymnasium.Env[Array, Any]):
-    """One game at a time. A step is the learner's move and the opponent's reply. See docs/environments.md.
+    """One game at a time. A step is the learner's move and the opponent's reply. See docs/training.md.
 
     `info` has the int8 `action_mask`, the index of this game's `opponent`, the learner's `seat` (1 or 2),
     the `moves` so far, and `illegal_action`.

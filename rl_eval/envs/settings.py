@@ -1,4 +1,4 @@
-"""The settings of an environment, and their checks. See docs/environments.md."""
+"""The settings of an environment, and their checks. See docs/training.md."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence

@@ -141,7 +141,7 @@ def compare(
         agents: A list of anything that `load_agent` takes. A folder stands for all its model files.
         suite: As in `grade`.
         predictions: Files of outputs for the exported suite, graded after the agents.
-        name_pattern: What the numbers in the names are, such as `"run{seed}/model_{step}"`. See docs/runs.md.
+        name_pattern: What the numbers in the names are, such as `"run{seed}/model_{step}"`. See docs/grading.md.
         oracle: As in `grade`.
         discount: As in `grade`.
         seed: As in `grade`.

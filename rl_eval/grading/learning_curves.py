@@ -24,7 +24,7 @@ def curves(
     runs: Iterable[str] | str | None = None,
     name_pattern: str | None = None,
 ) -> Curves:
-    """Arrange grades by run and step, for a tidy table and learning curves. See docs/runs.md.
+    """Arrange grades by run and step, for a tidy table and learning curves. See docs/grading.md.
 
     Args:
         grades: A Comparison, a Report, a list of either, or a dict of Reports by step.

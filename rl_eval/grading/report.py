@@ -68,7 +68,7 @@ class WiringWarning(Part, frozen=True):
 
 
 class Diagnosis(Part, frozen=True):
-    """A way in which the agent is broken. docs/diagnoses.md has each `code`'s test."""
+    """A way in which the agent is broken. docs/grading.md has each `code`'s test."""
 
     code: str
     text: str
@@ -258,7 +258,7 @@ class Comparison(IllustratedDocument, kw_only=True):
         return f"<Comparison of {_SHORT.repr([report.agent for report in self.reports])} on {self.suite.name!r}>"
 
     def curves(self) -> Curves:
-        """Its grades by run and step, for a tidy table and learning curves. See docs/runs.md."""
+        """Its grades by run and step, for a tidy table and learning curves. See docs/grading.md."""
         reports = self.reports
         runs = self.runs
         if runs is None or len(runs.places) != len(reports):

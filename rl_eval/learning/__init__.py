@@ -1,1 +1,1 @@
-"""Reference learners, and the run that trains and grades them. See docs/learners.md."""
+"""Reference learners, and the run that trains and grades them. See docs/training.md."""

@@ -1,4 +1,4 @@
-"""The folder of a training run, and the names of its files. See docs/learners.md."""
+"""The folder of a training run, and the names of its files. See docs/training.md."""
 
 import json
 import re

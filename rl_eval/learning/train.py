@@ -51,7 +51,7 @@ def train(
     """Train a reference learner, and return its checkpoints' grades on the `quick` suite.
 
     Called again on the same folder, it resumes, or goes on to a greater limit. With a limit in games, the
-    same seed gives the same weights on the same machine and thread count. See docs/learners.md.
+    same seed gives the same weights on the same machine and thread count. See docs/training.md.
 
     Args:
         learner: `"tabular"`, `"dqn"`, `"td"`, `"alphazero"`, `"supervised"` or `"distil"`. All but the first

@@ -1,1 +1,1 @@
-"""Reading positions from users' files, and writing labelled ones. See docs/files.md."""
+"""Reading positions from users' files, and writing labelled ones. See docs/data.md."""

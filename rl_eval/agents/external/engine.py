@@ -1,4 +1,4 @@
-"""`exec:COMMAND`: a program in any language as an agent. docs/engines.md has the protocol."""
+"""`exec:COMMAND`: a program in any language as an agent. docs/agents.md has the protocol."""
 
 import json
 import os
@@ -195,7 +195,7 @@ class EnginePool:
             selector.select(POLL_SECONDS)
 
 
-# `exec:COMMAND`: a program in any language as an agent. docs/engines.md has the protocol.
+# `exec:COMMAND`: a program in any language as an agent. docs/agents.md has the protocol.
 
 PREFIX = "exec:"
 DEFAULT_MOVE_TIME = 10.0

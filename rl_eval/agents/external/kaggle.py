@@ -1,4 +1,4 @@
-"""A Kaggle ConnectX submission as an agent. See docs/submissions.md."""
+"""A Kaggle ConnectX submission as an agent. See docs/agents.md."""
 
 import re
 import shutil

@@ -1,4 +1,4 @@
-"""Model files and live models as functions of a batch of observations. See docs/models.md."""
+"""Model files and live models as functions of a batch of observations. See docs/agents.md."""
 
 import sys
 from collections.abc import Callable

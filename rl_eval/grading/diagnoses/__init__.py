@@ -1,4 +1,4 @@
-"""Tests for the ways in which an agent can be broken, rather than merely weak. See docs/diagnoses.md.
+"""Tests for the ways in which an agent can be broken, rather than merely weak. See docs/grading.md.
 
 Each returns a sentence with what it measured, or None. None of them names a cause.
 """

@@ -1,4 +1,4 @@
-"""Grades against training steps: a tidy table, and the mean and spread over seeds. See docs/runs.md."""
+"""Grades against training steps: a tidy table, and the mean and spread over seeds. See docs/grading.md."""
 
 from collections import defaultdict
 from collections.abc import Iterator

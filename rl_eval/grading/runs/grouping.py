@@ -1,4 +1,4 @@
-"""Which agents are steps of one training run, and which runs are seeds of one configuration. See docs/runs.md."""
+"""Which agents are steps of one training run, and which runs are seeds of one configuration. See docs/grading.md."""
 
 import itertools
 import os

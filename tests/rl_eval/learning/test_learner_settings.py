@@ -85,7 +85,7 @@ def test_the_command_lists_a_runs_own_settings(run, folder):
 
 @pytest.mark.parametrize("learner", SETTINGS)
 def test_the_manual_names_every_setting(learner):
-    manual = (ROOT / "docs" / "learners.md").read_text()
+    manual = (ROOT / "docs" / "training.md").read_text()
     assert [each.name for each in fields(SETTINGS[learner]) if f"`{each.name}`" not in manual] == []
 
 

@@ -49,7 +49,7 @@ def is_running(id_file):
 
 def test_the_request_is_the_one_in_the_manual():
     (request,) = request_lines(Games.of(game_for("7x6"), ["4453"]))
-    assert f"\n{request}\n" in (ROOT / "docs" / "engines.md").read_text()
+    assert f"\n{request}\n" in (ROOT / "docs" / "agents.md").read_text()
 
 
 def test_requests_on_another_board():
