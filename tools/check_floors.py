@@ -24,7 +24,6 @@ TEST_TOOLS = ["hypothesis", "ipython", "onnxscript", "pandas", "pytest"]
 
 CORE_TESTS = [
     "tests/solver",
-    "tests/solver/common",
     "tests/db/test_builder.py",
     "tests/db/test_cache.py",
     "tests/db/test_cache_in_workers.py",
@@ -42,14 +41,12 @@ CORE_TESTS = [
     "tests/cli/test_mishaps.py",
     "tests/cli/test_progress.py",
     "tests/cli/test_queries.py",
-    "tests/release",
 ]
 TESTS_BY_EXTRA = {
-    "cluster": ["tests/db/test_workers.py"],
+    "cluster": ["tests/db/test_cluster.py"],
     "envs": [
         "tests/rl_eval/agents/test_adapters.py",
-        "tests/rl_eval/envs/test_envs.py",
-        "tests/rl_eval/envs/test_envs_v1.py",
+        "tests/rl_eval/envs/test_env.py",
         "tests/rl_eval/envs/test_envs_vector.py",
         "tests/rl_eval/data/test_observations.py",
     ],

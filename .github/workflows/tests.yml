@@ -53,7 +53,7 @@ jobs:
           python-version: "3.11"
       - run: python -m pip install -e ".[dev]"
       - run: >-
-          python -m pytest tests/db tests/common tests/rl_eval/files tests/solver
+          python -m pytest tests/db tests/rl_eval/readers tests/solver
           tests/cli/test_data_commands.py tests/cli/test_db_commands.py tests/cli/test_queries.py
 
   floors:

@@ -113,9 +113,11 @@ class Games:
         return self._in_runs(self.game.canonical)
 
     def cells(self) -> Cells:
+        """The boards, top row first, with +1 for the mover and -1 for the opponent."""
         return self.game.cells(self.states)
 
     def threats(self) -> Threats:
+        """The moves that win at once, that block a win, and that give one away."""
         return self.game.threats(self.states)
 
     def allows(self, actions: Actions) -> Mask:

@@ -8,7 +8,7 @@ import numpy as np
 from c4oracle.rl_eval.agents.load import truth_for
 from c4oracle.rl_eval.agents.outputs import CONVERSION_ERRORS, as_array
 from c4oracle.rl_eval.core.encodings import Encoding
-from c4oracle.solver import Board, InputError, Labels, PositionError, Truth
+from c4oracle.solver import Board, InputError, Labels, Position, PositionError, Truth
 from c4oracle.solver.common.arrays import Array
 
 _OBSERVATION_KEY = "observation"
@@ -28,7 +28,7 @@ def label(
     Args:
         observations: A NumPy or JAX array, a PyTorch tensor on any device, or a list of them. Axes before
             an observation's own, such as a rollout's steps and environments, are flattened in row order.
-            Of a dict, as PettingZoo gives, its `observation` is taken.
+            Of a dict, as PettingZoo gives, its `observation` is taken. Or a list of move strings or Positions.
         encoding: Their layout, as in docs/encodings.md.
         weak: Find only who wins, and not how soon, which is several times as fast.
         moves: Label each move too.
@@ -48,6 +48,8 @@ def label(
     truth = truth_for(oracle, board=board)
     if board is not None and Board.parse(board) != truth.board:
         raise InputError(f"the oracle is for {truth.board}, not {board}")
+    if isinstance(observations, list | tuple) and observations and isinstance(observations[0], str | Position):
+        return truth.label_states(truth.states_of(observations), weak=weak, moves=moves)
     layout = layout.on(truth.board)
     batch = _as_batch(_as_numbers(observations), layout, truth.board)
     cells, fits = layout.decode(batch, truth.board)
@@ -65,7 +67,7 @@ def _as_numbers(observations: Any) -> Array:
     except CONVERSION_ERRORS:
         raise InputError("the observations are not one rectangular array of numbers") from None
     if array.dtype.kind not in "biuf":
-        raise InputError("observations are arrays of numbers; `Oracle.label` takes Positions and move strings")
+        raise InputError("observations are arrays of numbers; give move strings or Positions in a list")
     return array
 
 

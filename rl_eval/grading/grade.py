@@ -152,7 +152,7 @@ def compare(
         try_simulations: As in `grade`.
         reading: As in `grade`.
         progress: As in `grade`.
-        **settings: As in `load_agent`, for each agent that can take them. A `name` is numbered: `mine 1`, `mine 2`.
+        **settings: As in `load_agent`, for each agent that can take them.
 
     Raises:
         AgentError: If an agent cannot be loaded, fails, or gives an answer that cannot be read.

@@ -178,8 +178,8 @@ def test_two_agents_beliefs_are_drawn_together(visit):
 def test_an_exploits_game_opens_at_its_losing_move(visit, results):
     (lost,) = results[1].lines
     page = visit()
-    expect(page.locator("#comment")).to_contain_text(re.compile(f"Move {lost['losing_move']}: .* Better"))
-    assert marked_columns(page, "better") == lost["best_columns"]
+    expect(page.locator("#comment")).to_contain_text(re.compile(f"Move {lost.losing_move}: .* Better"))
+    assert marked_columns(page, "better") == lost.best_columns
     expect(page.locator("#watched")).to_have_value("centre")
 
 

@@ -35,7 +35,7 @@ def test_info_has_a_table_of_results(run, path):
 
 
 def test_export_writes_a_header_and_every_position(run, path):
-    lines = run("db", "export", path).stdout.splitlines()
+    lines = run("db", "export", path, "--format", "csv").stdout.splitlines()
     assert len(lines) == 1 + info_of(run, path)["positions"]
 
 

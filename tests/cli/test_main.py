@@ -68,4 +68,4 @@ def test_the_package_list_matches_the_tree():
     sources = [path for top in ("solver", "db", "rl_eval", "cli") for path in (ROOT / top).rglob("*.py")]
     folders = {path.parent.relative_to(ROOT) for path in sources}
     packages = [".".join(["c4oracle", *folder.parts]) for folder in folders]
-    assert sorted(project["tool"]["setuptools"]["packages"]) == sorted(packages)
+    assert sorted(project["tool"]["setuptools"]["packages"]) == sorted(["c4oracle", *packages])

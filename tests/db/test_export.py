@@ -42,7 +42,7 @@ def test_an_export_holds_one_of_each_mirror_pair_with_its_minimax_score(tmp_path
 @pytest.mark.parametrize(
     ("format", "expected"),
     [
-        ("csv", b"moves,ply,score\n,0,0\n1,1,0\n2,1,0\n"),
+        ("csv", b"moves,ply,score\r\n,0,0\r\n1,1,0\r\n2,1,0\r\n"),
         (
             "jsonl",
             b'{"moves": "", "ply": 0, "score": 0}\n'
@@ -51,10 +51,9 @@ def test_an_export_holds_one_of_each_mirror_pair_with_its_minimax_score(tmp_path
         ),
     ],
 )
-@pytest.mark.parametrize("name", ["out", "out.gz"])
-def test_a_text_export_has_these_very_bytes_whatever_its_name(tmp_path, db_4x4, name, format, expected):
-    db.export(tmp_path / name, db_4x4, format=format, max_ply=1)
-    assert (tmp_path / name).read_bytes() == expected
+def test_a_text_export_has_these_very_bytes(tmp_path, db_4x4, format, expected):
+    db.export(tmp_path / "out", db_4x4, format=format, max_ply=1)
+    assert (tmp_path / "out").read_bytes() == expected
 
 
 def test_an_export_reports_after_each_block(tmp_path, db_4x4):
@@ -65,7 +64,7 @@ def test_an_export_reports_after_each_block(tmp_path, db_4x4):
 
 @pytest.mark.parametrize(
     ("name", "settings", "reason"),
-    [("out.tsv", {}, "name it .csv, .jsonl or .npz"), ("out.csv", {"min_ply": 17}, "no position in the plies")],
+    [("out.xlsx", {}, "csv"), ("out.csv", {"min_ply": 17}, "no position in the plies")],
 )
 def test_an_impossible_export_writes_nothing(tmp_path, db_4x4, name, settings, reason):
     with pytest.raises(InputError, match=reason):

@@ -81,7 +81,7 @@ def test_the_cache_is_reused_kept_apart_by_size_and_never_stale(tmp_path):
     assert solve() == Run(ANSWER, compilations=0)
 
     # An edit to a callee takes effect.
-    callee = source / "search" / "kernel" / "bounds.py"
+    callee = source / "search" / "tuned" / "bounds.py"
     callee.write_text(callee.read_text().replace("NO_BOUND = -64", "NO_BOUND = 5"))
     after_edit = solve()
     assert after_edit.output != ANSWER

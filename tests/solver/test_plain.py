@@ -251,10 +251,8 @@ def test_deep_in_gomoku_a_score_is_that_of_the_best_move():
     assert {-1, 0, 1} == set(np.sign(scores).tolist())
 
 
-def test_only_the_plain_engine_takes_a_budget():
+def test_a_budget_of_0_is_no_limit():
     assert Solver(GOMOKU, max_nodes=0).max_nodes is None
-    with pytest.raises(InputError, match="no budget"):
-        Solver(max_nodes=5)
 
 
 def test_what_is_proved_depends_only_on_the_position():

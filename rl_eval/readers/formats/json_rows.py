@@ -20,7 +20,7 @@ from c4oracle.rl_eval.readers.options import Reading
 from c4oracle.rl_eval.readers.records import MAX_COLUMNS, WHOLE_ROW, Fault, Records, Unit, batches
 from c4oracle.rl_eval.readers.source import Source
 from c4oracle.rl_eval.readers.symbols import KINDS_OF_CELL, as_written, count_symbols, names_a_cell
-from c4oracle.solver import InputError
+from c4oracle.solver import Board, InputError
 from c4oracle.solver.common.tables import Missing
 
 _BYTES_PER_CHARACTER = 4
@@ -75,6 +75,9 @@ def _rows_inside(wrapper: dict[str, Any], reading: Reading, where: str) -> list[
     """The rows that an object holds, as a list of objects or as columns. Empty if it is a row itself."""
     if is_replay(wrapper):
         return []
+    stated = _stated_board(wrapper.get("board", wrapper.get("size")))
+    if stated not in (None, reading.board):
+        raise InputError(f"{where} is of games on {stated}; give --board {stated}")
     key = _key_of_rows(wrapper, reading, where)
     if key is None:
         return _rows_by_key(wrapper, reading)
@@ -83,6 +86,14 @@ def _rows_inside(wrapper: dict[str, Any], reading: Reading, where: str) -> list[
         return rows
     columns = {name: cells for name, cells in wrapper.items() if isinstance(cells, list) and len(cells) == len(rows)}
     return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+
+
+def _stated_board(value: Any) -> Board | None:
+    """The board that a value such as `6x4` names, as in a match's JSON."""
+    try:
+        return Board.parse(value) if isinstance(value, str) else None
+    except InputError:
+        return None
 
 
 def _rows_by_key(wrapper: dict[str, Any], reading: Reading) -> list[Any]:
@@ -124,7 +135,7 @@ def _entries_of(book: dict[str, Any], name: str) -> list[Any]:
 
 def _key_of_rows(wrapper: dict[str, Any], reading: Reading, where: str) -> str | None:
     """The key that is named for positions, or else the only one with a list of rows."""
-    keys = list(wrapper)
+    keys = [key for key in wrapper if _stated_board(wrapper[key]) is None]
     keys_of_lists = [key for key in keys if _holds_rows(key, wrapper[key], reading)]
     wanted = reading.column if reading.column in wrapper else None  # or else it is a key of the rows
     index = find_column(keys, wanted, where)

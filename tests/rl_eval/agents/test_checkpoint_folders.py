@@ -51,6 +51,7 @@ def processes():
     return len(set(Path("loads").read_text().split()))
 
 
+@pytest.mark.slow
 def test_one_process_gives_each_the_grade_that_it_gets_alone():
     Path("net.py").write_text(NET)
     reports = compare(FILES, "quick", **SETTINGS).reports
@@ -59,6 +60,7 @@ def test_one_process_gives_each_the_grade_that_it_gets_alone():
     assert reports[2].metrics != reports[0].metrics
 
 
+@pytest.mark.slow
 def test_a_model_that_cannot_be_imported_twice_gets_a_new_process():
     Path("net.py").write_text(ONLY_ONCE + NET)
     assert len(compare(FILES[:2], "quick", **SETTINGS).reports) == 2

@@ -10,7 +10,7 @@ from c4oracle.rl_eval import exploit, ladder, match, review
 from c4oracle.rl_eval.arena import blunders
 from c4oracle.rl_eval.arena import match as matches
 from c4oracle.rl_eval.arena.ladder import rating
-from c4oracle.solver import Position
+from c4oracle.solver import InputError, Position
 
 
 def leftmost(boards):
@@ -88,10 +88,10 @@ def test_the_ladder_puts_random_near_zero_and_perfect_above_it(oracle_4x4):
 
 def test_exploit_finds_short_losses_that_replay(oracle_6x4):
     lines = exploit(leftmost, budget=500, oracle=oracle_6x4).lines
-    assert {line["seat"] for line in lines} == {"first", "second"}
+    assert {line.seat for line in lines} == {"first", "second"}
     for line in lines:
-        seat = ["first", "second"].index(line["seat"])
-        moves = line["moves"]
+        seat = ["first", "second"].index(line.seat)
+        moves = line.moves
         assert Position.from_moves(moves, "6x4").winner == 2 - seat
         assert len(moves) <= 10
         for ply in range(seat, len(moves), 2):
@@ -100,8 +100,8 @@ def test_exploit_finds_short_losses_that_replay(oracle_6x4):
 
 def test_exploit_names_the_losing_move(oracle_6x4):
     for line in exploit(leftmost, seat="second", budget=500, oracle=oracle_6x4).lines:
-        assert oracle_6x4.value(line["moves"][: line["losing_move"] - 1]) >= 0
-        assert oracle_6x4.value(line["moves"][: line["losing_move"]]) == 1
+        assert oracle_6x4.value(line.moves[: line.losing_move - 1]) >= 0
+        assert oracle_6x4.value(line.moves[: line.losing_move]) == 1
 
 
 def test_finding_nothing_within_a_budget_proves_nothing(oracle_6x4):
@@ -177,3 +177,9 @@ def test_games_are_saved_the_same_in_batches(from_openings, tmp_path, monkeypatc
     whole = saved()
     monkeypatch.setattr(matches, "_RECORDS_AT_ONCE", 1)
     assert saved() == whole
+
+
+def test_a_matchs_json_is_not_reviewed_on_another_board(from_openings, tmp_path):
+    from_openings.save_json(tmp_path / "games.json")
+    with pytest.raises(InputError, match="give --board 6x4"):
+        review(tmp_path / "games.json")

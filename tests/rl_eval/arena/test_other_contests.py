@@ -29,6 +29,7 @@ def test_rungs_that_tie_or_never_score_get_finite_ratings(points, expected):
     assert ratings.bradley_terry(np.array(points, float)) == expected
 
 
+@pytest.mark.slow
 def test_a_search_that_sees_every_end_is_proved_unbeatable():
     truth = Solver("tictactoe")
 
@@ -48,8 +49,8 @@ def test_an_exploit_names_cells():
 def test_an_exploit_claims_no_losing_move_that_is_out_of_reach():
     result = exploit("centre", seat="second", lines=1, budget=2000, oracle=Solver("9x7", max_nodes=300))
     (line,) = result.lines
-    assert line["losing_move"] is None
-    assert f"lost at move {line['lost_by_move']} or before" in str(result)
+    assert line.losing_move is None
+    assert f"lost at move {line.lost_by_move} or before" in str(result)
     assert not result.seats["second"].proven
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from c4oracle.rl_eval import encode, label
 from c4oracle.rl_eval.core.encodings import NAMED
-from c4oracle.solver import InputError, PositionError
+from c4oracle.solver import InputError, Position, PositionError
 from tests.support import WON_IN_17, WON_IN_17_MOVE_SCORES
 
 POSITIONS = [WON_IN_17, "", "4", "1212121", "111111", "44535"]
@@ -98,6 +98,5 @@ def test_a_shape_that_does_not_fit_is_named():
         label(PLANES, encoding="pettingzoo")
 
 
-def test_move_strings_are_sent_to_the_oracle():
-    with pytest.raises(InputError, match=r"Oracle\.label"):
-        label(POSITIONS)
+def test_move_strings_and_positions_are_labelled_too():
+    assert label(["4", Position.from_moves("")], weak=True).values.tolist() == [-1, 1]

@@ -2,6 +2,7 @@
 
 import json
 
+import msgspec
 import pytest
 
 from c4oracle.rl_eval import review
@@ -28,7 +29,7 @@ def test_a_won_game_names_the_move_that_lost(result):
     game = result.games[0]
     assert (game.moves, game.winner, game.losing_move) == ("1212121", 1, 6)
     assert [move.verdict for move in game.plies[5:]] == ["blunder", "best"]
-    assert game.plies[5].better.best_columns == [1]
+    assert game.plies[5].best_columns == [1]
 
 
 def test_a_forfeit(result):
@@ -57,20 +58,13 @@ def test_an_episode_on_another_board_names_the_option(tmp_path):
         review(tmp_path / "won.json")
 
 
-def test_the_json_is_written_without_a_copy(result, tmp_path):
+def test_the_json_is_its_data(result, tmp_path):
     result.save_json(tmp_path / "review.json")
-    assert "data" not in vars(result)
     assert (tmp_path / "review.json").read_text() == json.dumps(result.data, indent=1) + "\n"
 
 
-def test_edited_data_is_what_is_saved(result, tmp_path):
-    result.data["games"][0]["note"] = "é"
-    result.save_json(tmp_path / "review.json")
-    assert json.loads((tmp_path / "review.json").read_text())["games"][0]["note"] == "é"
-
-
 def test_a_save_that_fails_midway_leaves_no_file(result, tmp_path):
-    result.data["late"] = [*range(10_000), float("nan")]
+    result = msgspec.structs.replace(result, games=[*range(10_000), float("nan")])
     with pytest.raises(ValueError, match="not JSON compliant"):
         result.save_json(tmp_path / "review.json")
     assert not (tmp_path / "review.json").exists()

@@ -17,7 +17,7 @@ def options(request, oracle_6x4):
 
 @pytest.fixture(scope="module")
 def written(options, tmp_path_factory):
-    return sample(tmp_path_factory.mktemp("sample") / "set.npz", 600, split=(80, 10, 10), mirror=True, **options)
+    return sample(tmp_path_factory.mktemp("sample") / "set.npz", 600, split=(80, 10, 10), mirror=True, **options).rows
 
 
 @pytest.fixture

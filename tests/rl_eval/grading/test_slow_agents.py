@@ -147,8 +147,8 @@ def files(tmp_path, monkeypatch):
 
     really_load = entrants.Loader.load
 
-    def load(loader, agent, name):
-        loaded = really_load(loader, "centre" if agent in paths else agent, name)
+    def load(loader, agent):
+        loaded = really_load(loader, "centre" if agent in paths else agent)
         events.append("load")
         loaded.close = lambda: events.append("close")
         weakref.finalize(loaded, events.append, "free")
@@ -180,6 +180,6 @@ def test_the_callers_own_agent_is_not_closed(quick):
     grade(agent, quick[:20])
 
 
-def test_a_name_for_several_is_numbered(quick):
-    comparison = compare(["centre", "random"], quick[:20], name="mine")
-    assert [report.agent for report in comparison.reports] == ["mine 1", "mine 2"]
+def test_one_name_for_several_is_refused(quick):
+    with pytest.raises(AgentError, match="cannot stand for 2 agents"):
+        compare(["centre", "random"], quick[:20], name="mine")

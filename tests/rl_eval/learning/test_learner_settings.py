@@ -12,7 +12,7 @@ from c4oracle.rl_eval.agents.checkpoints import Checkpoint
 from c4oracle.rl_eval.learning.settings import SETTINGS
 from c4oracle.rl_eval.learning.train import make_learner
 from c4oracle.solver import InputError
-from tests.support import FIXTURES, ROOT
+from tests.support import FIXTURES
 
 FORMAT_2_SETTINGS = TabularSettings(games_per_round=8, discount=0.5)
 
@@ -84,9 +84,9 @@ def test_the_command_lists_a_runs_own_settings(run, folder):
 
 
 @pytest.mark.parametrize("learner", SETTINGS)
-def test_the_manual_names_every_setting(learner):
-    manual = (ROOT / "docs" / "training.md").read_text()
-    assert [each.name for each in fields(SETTINGS[learner]) if f"`{each.name}`" not in manual] == []
+def test_the_listing_names_every_setting(run, learner):
+    listing = run("train", learner, "--list-settings").stdout
+    assert [each.name for each in fields(SETTINGS[learner]) if each.name not in listing] == []
 
 
 @pytest.mark.slow

@@ -35,8 +35,8 @@ def test_each_lost_game_is_linked_before_its_losing_move(oracle_4x4):
     for game in found.lines:
         link = lost_game_link(found, game)
         query = query_of(link)
-        assert query.get("moves", "") + query["undone"] == game["moves"]
-        assert len(query.get("moves", "")) == game["losing_move"] - 1
+        assert query.get("moves", "") + query["undone"] == game.moves
+        assert len(query.get("moves", "")) == game.losing_move - 1
         assert link in str(found)
         assert escape(link) in found._repr_html_()
     assert str(found).count("c4oracle serve centre --board 4x4") == 1
@@ -46,9 +46,7 @@ def test_each_lost_game_is_linked_before_its_losing_move(oracle_4x4):
 
 def test_a_game_that_the_board_does_not_know_has_no_link():
     found = exploit("random", seat="second", lines=1, oracle=TicTacToeTruth())
-    assert str(found).splitlines()[1:] == [
-        f"  {game['moves']}  move {game['losing_move']} loses" for game in found.lines
-    ]
+    assert str(found).splitlines()[1:] == [f"  {game.moves}  move {game.losing_move} loses" for game in found.lines]
 
 
 def test_a_game_with_no_losing_move_is_linked_at_its_end(oracle_6x4):

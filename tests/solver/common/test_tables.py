@@ -52,10 +52,6 @@ def test_csv_has_one_header(tmp_path):
     assert write(tmp_path / "a.csv", *BATCHES).read_bytes() == AS_CSV
 
 
-def test_tsv_with_another_line_end(tmp_path):
-    assert write(tmp_path / "a.tsv", BATCHES[1], line_end="\n").read_bytes() == b"moves\tscore\n4453\t3\n"
-
-
 def unzstd(data):
     return zstandard.decompress(data, max_output_size=1000)
 

@@ -131,7 +131,7 @@ def test_failures_name_the_position_and_leave_the_agent_usable():
     faults = {
         "1": r"at position 1: it raised ValueError: one \(.*mine.py, line 16\)",
         "12": "at position 12: it raised SystemExit",
-        "123": "at position 123: its process ended with exit status 7",
+        "123": "at position 123: its process exited with status 7",
         "12345": "it returned .*Quitter.* where an array of numbers was expected",
     }
     for moves, fault in faults.items():
@@ -144,7 +144,7 @@ def test_an_agent_that_keeps_crashing_is_not_started_for_every_call(monkeypatch)
     monkeypatch.setattr(python, "_DEATHS_IN_A_ROW", 2)
     agent = load_agent("mine.py:moody", encoding="canonical")
     for _ in range(5):
-        with pytest.raises(AgentError, match="exit status 7"):
+        with pytest.raises(AgentError, match="exited with status 7"):
             agent.move("123")
     assert len(list(Path().glob("*.pid"))) == 2
 
