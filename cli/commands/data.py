@@ -206,6 +206,7 @@ def mine(
     metavar="PLIES",
     help="Leave out this many first moves, which nobody chose, of games that have no opening_plies.",
 )
+@click.option("--skip-invalid", is_flag=True, help="List bad rows, such as a log's rejected moves, and go on.")
 @json_option
 @html_option
 @reading_options(encoding_flag=None)
@@ -213,6 +214,7 @@ def mine(
 def review(
     games: tuple[str, ...],
     openings: int,
+    skip_invalid: bool,
     json_path: str | None,
     html_path: str | None,
     reading: ReadingOptions,
@@ -224,5 +226,7 @@ def review(
     """
     check_outputs([json_path, html_path], inputs=games)
     with oracle_choice.open() as oracle, showing_progress("games") as progress:
-        result = rl_eval.review(games, openings=openings, oracle=oracle, progress=progress, **reading)
+        result = rl_eval.review(
+            games, openings=openings, skip_invalid=skip_invalid, oracle=oracle, progress=progress, **reading
+        )
     show(result, json_path, html_path)

@@ -11,6 +11,7 @@ from c4oracle.rl_eval.agents.settings import HEADS, IGNORED, OUTPUTS, Wiring
 from c4oracle.rl_eval.core.agent import AgentError, Reply
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.probabilities import legal_first, softmax
+from c4oracle.rl_eval.core.tensors import CONVERSION_ERRORS, as_array
 from c4oracle.solver.common.arrays import Array, Floats, Integers, Mask
 from c4oracle.solver.common.text import quoted
 
@@ -28,7 +29,6 @@ OTHER_KEYS = {
 }
 """The keys that stand for an output, besides its own name."""
 _KNOWN_KEYS = {*OUTPUTS, *EITHER_POLICY_KEYS}.union(*OTHER_KEYS.values())
-CONVERSION_ERRORS = (ValueError, TypeError, RuntimeError)
 _PLAIN_TYPES = (type(None), bool, int, float, str)
 
 
@@ -68,17 +68,6 @@ def plain(returned: Any) -> Any:
 def has_known_fields(returned: Any) -> bool:
     """Whether `returned` is a named tuple that reads like a dict."""
     return hasattr(returned, "_fields") and set(returned._fields) <= _KNOWN_KEYS
-
-
-def as_array(output: Any) -> Array:
-    """A copy of `output`, since an agent may write its next reply into the same memory."""
-    is_tensor = hasattr(output, "detach")
-    if is_tensor:
-        tensor = output.detach().cpu()
-        output = (tensor.double() if tensor.is_floating_point() else tensor).numpy()
-    array = np.asarray(output)
-    is_jax_float = array.dtype.kind == "V" and array.dtype.name == "bfloat16"
-    return array.astype(np.float64) if is_jax_float else array.copy()
 
 
 def _shape(part: Any) -> tuple[int, ...] | None:

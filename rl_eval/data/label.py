@@ -1,6 +1,5 @@
 """Labelling a file of positions: one pass to check it, and one to search and write."""
 
-import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Unpack
@@ -13,7 +12,7 @@ from c4oracle.rl_eval.core.results import Displayed
 from c4oracle.rl_eval.data.proving import shared_by, try_labels
 from c4oracle.rl_eval.readers.formats.parquet import arrow_types
 from c4oracle.rl_eval.readers.options import Reading, ReadingOptions
-from c4oracle.rl_eval.readers.positions import Batch, PositionFile
+from c4oracle.rl_eval.readers.positions import Batch, PositionFile, log_skipped
 from c4oracle.rl_eval.readers.records import MAX_COLUMNS
 from c4oracle.rl_eval.readers.source import open_source
 from c4oracle.rl_eval.suites.label_columns import label_columns
@@ -23,10 +22,8 @@ from c4oracle.solver.common.checks import named_keywords
 from c4oracle.solver.common.outputs import PathLike, check_output
 from c4oracle.solver.common.progress import Progress, Stage
 from c4oracle.solver.common.tables import Columns, Kinds, Missing, NpzTextCheck, note_kinds, open_writer, output_format
-from c4oracle.solver.common.text import printable
 
 _TRIED_AT_ONCE = 256
-_log = logging.getLogger("c4oracle")
 
 
 @dataclass(frozen=True)
@@ -166,7 +163,7 @@ class _Labeller:
     def _proved_part(self, batch: Batch) -> tuple[Batch, Labels]:
         labels, is_proved = try_labels(self.truth, batch.games.states, self.weak, self.moves)
         for row in np.flatnonzero(~is_proved).tolist():
-            _log.warning("Skipped %s", printable(self._unproved(batch, row)))
+            log_skipped(self._unproved(batch, row))
         return batch.part(np.flatnonzero(is_proved).tolist()), labels
 
     def _unproved(self, batch: Batch, row: int) -> str:
@@ -192,7 +189,7 @@ class _Survey:
 
     def skip(self, message: str) -> None:
         self.skipped += 1
-        _log.warning("Skipped %s", printable(message))
+        log_skipped(message)
 
 
 def _survey(file: PositionFile, name: str, skip_invalid: bool, format: str, stage: Stage) -> _Survey:

@@ -19,6 +19,7 @@ from c4oracle.rl_eval.readers.formats.kaggle_replays import SEAT_NAMES, Episode
 from c4oracle.rl_eval.readers.notation import looks_like_moves
 from c4oracle.rl_eval.readers.options import Reading, ReadingOptions
 from c4oracle.rl_eval.readers.played_games import read_episodes
+from c4oracle.rl_eval.readers.positions import Skip, log_skipped
 from c4oracle.rl_eval.readers.source import open_source
 from c4oracle.solver import Board, Game, InputError, PositionError, Truth
 from c4oracle.solver.common.arrays import Integers, Mask, Scores, States, slices
@@ -106,6 +107,7 @@ def review(
     games: PathLike | Sequence[PathLike],
     *,
     openings: int = 0,
+    skip_invalid: bool = False,
     oracle: Truth | None = None,
     progress: Progress | None = None,
     **reading: Unpack[ReadingOptions],
@@ -118,6 +120,7 @@ def review(
         games: One or several of: a move string, a file of them, a Kaggle episode file.
         openings: How many first moves nobody chose, in a game that does not state its `opening_plies`.
             They are left out of every count.
+        skip_invalid: Log each bad row and leave it out. A log's game goes on after a move into a full column.
         oracle: Sets the board, and scores the moves. The default is an `Oracle` on 7x6.
         progress: Called with the stage, the games done, and their total. It may raise to cancel.
         **reading: How to read the games, as in `label_file`.
@@ -132,7 +135,8 @@ def review(
     truth = truth_for(oracle)
     openings = whole_number("length of the openings", openings, 0, truth.game.max_plies)
     sources = [games] if isinstance(games, str | os.PathLike) else games
-    episodes = list(islice(_episodes(sources, Reading.of(truth.game, reading), openings), MAX_GAMES + 1))
+    skip = log_skipped if skip_invalid else None
+    episodes = list(islice(_episodes(sources, Reading.of(truth.game, reading), openings, skip), MAX_GAMES + 1))
     if len(episodes) > MAX_GAMES:
         raise InputError(f"more than the limit of {MAX_GAMES:,} games; review them in parts")
     if not episodes:
@@ -147,13 +151,13 @@ def review(
     return Review(board=str(truth.board), players=_totals(reviewed), games=reviewed)
 
 
-def _episodes(sources: Sequence[PathLike], reading: Reading, openings: int) -> Iterator[Episode]:
+def _episodes(sources: Sequence[PathLike], reading: Reading, openings: int, skip: Skip | None) -> Iterator[Episode]:
     for source in sources:
         if isinstance(source, str) and _is_typed_game(source, reading.board):
             yield _episode_from_text(source, reading.game, reading.zero_based).with_opening(openings)
         else:
             with open_source(source) as opened:
-                yield from read_episodes(opened, reading, openings)
+                yield from read_episodes(opened, reading, openings, skip)
 
 
 def _is_typed_game(text: str, board: Board) -> bool:

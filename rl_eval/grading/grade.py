@@ -18,12 +18,12 @@ from c4oracle.rl_eval.core.agent import Agent, Reply
 from c4oracle.rl_eval.core.seeding import seeding_agents
 from c4oracle.rl_eval.core.storage import Store, StoredReply
 from c4oracle.rl_eval.grading.grader import Grader
-from c4oracle.rl_eval.grading.predictions import PREDICTIONS_SETTINGS, read_predictions
+from c4oracle.rl_eval.grading.predictions import PREDICTIONS_SETTINGS, Predictions, predictions_name, read_predictions
 from c4oracle.rl_eval.grading.ranking import Graded
 from c4oracle.rl_eval.grading.report import Comparison, GradeInterrupted, Report
 from c4oracle.rl_eval.grading.runs.grouping import fitting_pattern
 from c4oracle.rl_eval.readers.options import ReadingOptions
-from c4oracle.rl_eval.suites.load import DEFAULT, SuiteLike, excluded_states, load_suite, named_files
+from c4oracle.rl_eval.suites.load import DEFAULT, SuiteLike, excluded_states, is_suite_name, load_suite, named_files
 from c4oracle.rl_eval.suites.parts import balanced_rows, is_large, runs_of
 from c4oracle.rl_eval.suites.suite import Suite
 from c4oracle.solver import InputError, Truth
@@ -43,7 +43,7 @@ def grade(
     agent: AgentLike = None,
     suite: SuiteLike = DEFAULT,
     *,
-    predictions: PathLike | None = None,
+    predictions: Predictions | None = None,
     oracle: Truth | None = None,
     discount: float = 1.0,
     seed: int = 0,
@@ -61,7 +61,7 @@ def grade(
     Args:
         agent: Anything that `load_agent` takes.
         suite: Anything that `load_suite` takes: a name, a file, or positions.
-        predictions: In place of an agent, a file of its outputs for the exported suite.
+        predictions: In place of an agent, its outputs for the exported suite: a file, or a dict of arrays.
         oracle: Sets the board, and labels a suite that needs it. The default is as in `load_agent`.
         discount: Shrinks value targets by this factor for each ply to the end.
         seed: Seeds the agent's chance, a suite that has to be made, and the choice of `limit`.
@@ -121,7 +121,7 @@ def compare(
     agents: Sequence[AgentLike] | PathLike,
     suite: SuiteLike = DEFAULT,
     *,
-    predictions: Sequence[PathLike] = (),
+    predictions: Sequence[Predictions] = (),
     name_pattern: str | None = None,
     oracle: Truth | None = None,
     discount: float = 1.0,
@@ -140,7 +140,7 @@ def compare(
     Args:
         agents: A list of anything that `load_agent` takes. A folder stands for all its model files.
         suite: As in `grade`.
-        predictions: Files of outputs for the exported suite, graded after the agents.
+        predictions: A list of what `grade` takes as such, graded after the agents.
         name_pattern: What the numbers in the names are, such as `"run{seed}/model_{step}"`. See docs/grading.md.
         oracle: As in `grade`.
         discount: As in `grade`.
@@ -166,21 +166,27 @@ def compare(
     discount = number("discount", discount, 1e-6, 1)
     try_simulations = read_simulations(try_simulations)
     given = expand_folders(agents if isinstance(agents, list | tuple) else [agents])
+    predictions = predictions if isinstance(predictions, list | tuple) else [predictions]
     count = len(given) + len(predictions)
     if not 1 <= count <= MAX_AGENTS:
         raise InputError(f"give 1 to {MAX_AGENTS:,} agents, not {count:,}")
     refuse_shared_name(settings, count)
     name = settings.get("name")
-    known_as = [name or name_of(each) for each in [*given, *predictions]]
+    known_as = [name or each for each in [*map(name_of, given), *map(predictions_name, predictions)]]
     pattern = fitting_pattern(name_pattern, known_as)
     if limit is not None:
         limit = whole_number("limit", limit, 1, _MAX_LIMIT)
     truth = truth_for(oracle, given, board=suite.games.board if isinstance(suite, Suite) else None)
-    excluded = excluded_states(exclude, truth, {} if named_files([suite]) else reading or {})
+    needs_no_reading = is_suite_name(suite) or isinstance(suite, Suite)
+    reads_the_suite = bool(named_files([suite])) or not (needs_no_reading or named_files(exclude))
+    reading = reading or {}
+    excluded = excluded_states(exclude, truth, {} if reads_the_suite else reading)
 
     with Entrants(given, truth, settings, PREDICTIONS_SETTINGS if predictions else ()) as entrants:
         players = entrants.load_all() if isinstance(suite, str) and suite == "own" else []
-        whole = load_suite(suite, truth, agents=players, seed=seed, progress=progress, **(reading or {}))
+        whole = load_suite(
+            suite, truth, agents=players, seed=seed, progress=progress, **(reading if reads_the_suite else {})
+        )
         rows, part = _graded_part(whole, excluded, limit, seed)
         wiring = Wiring.of(settings)
         predicted = [_reply_to_rows(read_predictions(path, whole, wiring), rows, len(whole)) for path in predictions]
@@ -193,7 +199,7 @@ def compare(
                 _add_grade(graded, grader, entrants, index)
                 _make_room(graded, grader)
             for path, reply in zip(predictions, predicted, strict=True):
-                graded.append(grader.grade_predictions(name or str(path), reply, wiring))
+                graded.append(grader.grade_predictions(name or predictions_name(path), reply, wiring))
                 _make_room(graded, grader)
         except KeyboardInterrupt:
             if not graded:

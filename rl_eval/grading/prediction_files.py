@@ -5,8 +5,11 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+
 from c4oracle.rl_eval.agents.settings import OUTPUTS
 from c4oracle.rl_eval.core.agent import AgentError
+from c4oracle.rl_eval.core.tensors import CONVERSION_ERRORS, as_array
 from c4oracle.rl_eval.readers.column_names import plain_name
 from c4oracle.rl_eval.readers.formats.csv_cells import TITLE_ROWS, Row, find_delimiter, rows_of
 from c4oracle.rl_eval.readers.formats.json_values import JsonItem, is_json, json_items
@@ -59,6 +62,16 @@ def read_rows(source: Source, most: int, expects_lone_output: bool, at_once: int
     return _read_text(source, most, expects_lone_output, at_once)
 
 
+def table_of_arrays(name: str, arrays: Any) -> Table:
+    """Of a dict of arrays or a DataFrame; or of one array, which `output` must name."""
+    try:
+        named = arrays.items() if hasattr(arrays, "items") else [(UNNAMED, arrays)]
+        columns = {str(key): np.atleast_1d(as_array(array)) for key, array in named}
+    except CONVERSION_ERRORS:
+        raise AgentError(f"the {name} must be a file, or a dict of arrays named {OUTPUT_NAMES}") from None
+    return _of_columns(name, columns)
+
+
 def _batches(items: Iterable[Item], most: int, size: int) -> Iterator[list[Item]]:
     """There is always a first, though it may be empty."""
     wanted = islice(items, most)
@@ -76,13 +89,13 @@ def _is_known(name: str) -> bool:
     return _is_output(name) or plain_name(name) in (*_MOVES_NAMES, *LABEL_NAMES, KEPT_VALUE)
 
 
-def _known_columns(source: Source, columns: Iterable[tuple[str, Column]]) -> Columns:
+def _known_columns(where: str, columns: Iterable[tuple[str, Column]]) -> Columns:
     known: Columns = {}
     for written, cells in columns:
         if _is_known(written):
             name = plain_name(written)
             if name in known:
-                raise AgentError(f"{source.name} has two columns named {quoted(name)}; keep one")
+                raise AgentError(f"{where} has two columns named {quoted(name)}; keep one")
             known[name] = cells
     moves_name = next((name for name in _MOVES_NAMES if name in known), None)
     if moves_name is not None:
@@ -90,11 +103,11 @@ def _known_columns(source: Source, columns: Iterable[tuple[str, Column]]) -> Col
     return known
 
 
-def _of_columns(source: Source, columns: Columns, done: int = 0) -> Table:
-    known = columns if list(columns) == [UNNAMED] else _known_columns(source, columns.items())
+def _of_columns(where: str, columns: Columns, done: int = 0) -> Table:
+    known = columns if list(columns) == [UNNAMED] else _known_columns(where, columns.items())
     lengths = {len(cells) for cells in known.values()}
     if len(lengths) != 1:
-        raise AgentError(f"{source.name} must hold columns of one length named {OUTPUT_NAMES}")
+        raise AgentError(f"{where} must hold columns of one length named {OUTPUT_NAMES}")
     return Table(_row_places(lengths.pop(), done), known)
 
 
@@ -109,16 +122,16 @@ def _read_arrays(source: Source, most: int, at_once: int) -> Iterator[Table]:
         counts = {name: min(stream.row_count or 0, most) for name, stream in wanted.items()}
         for rows in slices(max([1, *counts.values()]), at_once):
             arrays = {name: stream.take(min(counts[name], rows.stop) - rows.start) for name, stream in wanted.items()}
-            yield _of_columns(source, arrays, rows.start)
+            yield _of_columns(source.name, arrays, rows.start)
 
 
 def _read_parquet(source: Source, most: int, at_once: int) -> Iterator[Table]:
     if most <= at_once:
-        yield _of_columns(source, parquet_columns(source, _is_known, most))
+        yield _of_columns(source.name, parquet_columns(source, _is_known, most))
         return
     done = 0
     for records in read_parquet(source):
-        yield _of_columns(source, {name: cells[: most - done] for name, cells in records.columns.items()}, done)
+        yield _of_columns(source.name, {name: cells[: most - done] for name, cells in records.columns.items()}, done)
         done += len(records)
         if done >= most:
             return
@@ -160,7 +173,7 @@ def _table_inside(source: Source, wrapper: dict[str, Any], most: int) -> Table |
         is_one_row_wanted = most == 2  # one more is read than is wanted
         if is_one_row_wanted and any(len(cells) != 1 for cells in columns.values()):
             return None
-        return _of_columns(source, {name: cells[:most] for name, cells in columns.items()})
+        return _of_columns(source.name, {name: cells[:most] for name, cells in columns.items()})
 
     lists = {key: value for key, value in wrapper.items() if isinstance(value, list) and value and not _is_known(key)}
     lists_of_rows = {key: rows for key, rows in lists.items() if _has_output(rows[0])}
@@ -189,7 +202,9 @@ def _has_output(row: Any) -> bool:
 
 
 def _of_values(source: Source, places: list[str], values: list[Any]) -> Table:
-    rows = [_known_columns(source, value.items()) if isinstance(value, dict) else {UNNAMED: value} for value in values]
+    rows = [
+        _known_columns(source.name, value.items()) if isinstance(value, dict) else {UNNAMED: value} for value in values
+    ]
     names = dict.fromkeys(chain.from_iterable(rows))
     return Table(places, {name: [row.get(name) for row in rows] for name in names})
 
@@ -223,7 +238,7 @@ def _of_text_rows(source: Source, rows: list[Row], names: list[str], delimiter: 
                 " is a list or a decimal comma missing its quotes?"
             )
     columns = ((name, [_cell_at(row, index) for row in rows]) for index, name in enumerate(names))
-    return Table(places, _known_columns(source, columns))
+    return Table(places, _known_columns(source.name, columns))
 
 
 def _names_in(header: Row) -> list[str]:

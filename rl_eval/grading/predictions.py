@@ -1,11 +1,12 @@
-"""The outputs of an agent in another language, brought back in a file."""
+"""The outputs of an agent in another language, brought back in a file or as arrays."""
 
 import math
+import os
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from c4oracle.rl_eval.grading.prediction_files import (
     UNNAMED,
     Table,
     read_rows,
+    table_of_arrays,
 )
 from c4oracle.rl_eval.readers.notation import FileWideError, MoveReader
 from c4oracle.rl_eval.readers.options import Reading
@@ -40,6 +42,8 @@ from c4oracle.solver.common.text import counted, quoted
 PREDICTIONS_SETTINGS = ("output", "value_range", "value_side", "clip", "guard", "calibrate")
 """Those of an agent's settings that apply to a file of its outputs."""
 
+Predictions: TypeAlias = PathLike | Mapping[str, Any]
+
 _MOSTLY = 0.5
 _MINUS_SIGN = "\u2212"
 _BRACKETS = re.compile(r"[\[\]()]")
@@ -47,8 +51,13 @@ _BETWEEN_NUMBERS = re.compile(r"\s*[,;]\s*|\s+")
 _NO_NUMBER = ("", "null", "none", "na", "n/a", "#n/a")
 
 
-def read_predictions(path: PathLike, suite: Suite, wiring: Wiring) -> Reply:
-    """An agent's reply to a suite, from a file with a row for each of its positions, in order.
+def predictions_name(predictions: Predictions) -> str:
+    """What results and messages call them."""
+    return str(predictions) if isinstance(predictions, str | os.PathLike) else "predictions"
+
+
+def read_predictions(path: Predictions, suite: Suite, wiring: Wiring) -> Reply:
+    """An agent's reply to a suite, from a file or some arrays with a row for each of its positions, in order.
 
     A `moves` column, if there is one, is checked against the suite. c4oracle's own labels are never read as outputs.
 
@@ -56,6 +65,9 @@ def read_predictions(path: PathLike, suite: Suite, wiring: Wiring) -> Reply:
         AgentError: If the rows are not the suite's, or their outputs cannot be read.
         InputError: If the file cannot be read.
     """
+    if not isinstance(path, str | os.PathLike):
+        tables = [table_of_arrays(predictions_name(path), path)]
+        return Reply.join(list(_replies(predictions_name(path), tables, tables, suite, wiring)))
     every_row = range(_full_length(suite))
     most = len(every_row) + 1  # one more shows that there are too many
     with open_source(path) as source:

@@ -34,8 +34,13 @@ class Movers(NamedTuple):
         return np.asarray((self.first & (sides == 1)) | (self.other & (sides == -1)))
 
 
-def read_boards(boards: Boards, turns: Column | None, reading: Reading) -> tuple[States, Faults]:
-    """The states, with the empty board for each that has a fault. `turns` is the column that the reading names."""
+def read_boards(
+    boards: Boards, turns: Column | None, reading: Reading, cell_columns: Sequence[str] = ()
+) -> tuple[States, Faults]:
+    """The states, with the empty board for each that has a fault.
+
+    `turns` is the column that the reading names, and `cell_columns` says where each cell is, if it has a column.
+    """
     assert reading.encoding
     numbers, faults = numbers_of(boards, reading)
     if reading.turn in (None, NO_TURN):
@@ -45,13 +50,29 @@ def read_boards(boards: Boards, turns: Column | None, reading: Reading) -> tuple
         sides, reason = _sides(colours, turns, reading)
         faults = dict.fromkeys(np.flatnonzero(fits & (sides == _UNKNOWN_TURN)).tolist(), reason) | faults
         cells = colours * sides.astype(np.int8)[:, None, None]
-    misfit = f"a cell or the count of stones is wrong for the encoding '{reading.encoding}'"
-    faults = dict.fromkeys(np.flatnonzero(~fits).tolist(), misfit) | faults
+    for row in np.flatnonzero(~fits).tolist():
+        if row not in faults:
+            faults[row] = _misfit(boards[row], numbers[row], reading, cell_columns)
     cells[list(faults)] = 0
     states, illegal = reading.game.from_cells(cells)
     faults = illegal | faults
     states[list(faults)] = reading.game.start(len(faults))
     return states, faults
+
+
+def _misfit(board: Written | Array, numbers: Floats, reading: Reading, cell_columns: Sequence[str]) -> str:
+    """Why a board of the right shape does not fit the encoding."""
+    encoding = reading.encoding
+    assert encoding
+    allowed = np.unique(np.concatenate([plane.values(side) for plane in encoding.planes for side in (1, -1)]))
+    is_odd = ~np.isin(numbers, allowed * encoding.scale)
+    if not is_odd.any():
+        return f"its stones do not fit the encoding '{encoding}': one player has too many, or two are on one cell"
+    place = int(is_odd.argmax())
+    written = board.cells[place] if isinstance(board, Written) else numbers[place]
+    where = cell_columns[place] if cell_columns else f"cell {place + 1}"
+    wanted = reading.symbols or map(plain_symbol, allowed * encoding.scale)
+    return f"{where} is {quoted(plain_symbol(written))}, not one of {', '.join(map(repr, wanted))}"
 
 
 def size_of(encoding: Encoding | None, board: Board) -> int:
@@ -60,7 +81,7 @@ def size_of(encoding: Encoding | None, board: Board) -> int:
 
 
 def numbers_of(boards: Boards, reading: Reading) -> tuple[Floats, Faults]:
-    """A flat row in the reading's encoding for each board. One with a fault has NaN in it."""
+    """A flat row in the reading's encoding for each board. A cell that cannot be read is NaN."""
     assert reading.encoding
     size = size_of(reading.encoding, reading.board)
     numbers = np.full((len(boards), size), np.nan)
@@ -79,11 +100,6 @@ def numbers_of(boards: Boards, reading: Reading) -> tuple[Floats, Faults]:
             numbers[row] = list(map(number_of, cells))
         else:
             faults[row] = _wrong_shape(shape, reading)
-    for row in np.flatnonzero(np.isnan(numbers).any(axis=1)).tolist():
-        if row not in faults:
-            place = int(np.isnan(numbers[row]).argmax())
-            wanted = f"one of {', '.join(map(repr, reading.symbols))}" if reading.symbols else "a number"
-            faults[row] = f"cell {place + 1} is {quoted(plain_symbol(boards[row].cells[place]))}, not {wanted}"
     return numbers, faults
 
 

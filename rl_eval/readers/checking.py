@@ -47,7 +47,7 @@ class Checker:
         if reading.encoding:
             checked = self._check_boards(records)
         elif reading.layout == "log":
-            self._log = self._log or Log(records, reading.column or WHOLE_ROW)
+            self._log = self._log or Log(records, reading.column or WHOLE_ROW, reading.board)
             checked = self._check_moves(records, self._log.positions(records))
         else:
             checked = self._check_moves(records, written_moves(records, reading))
@@ -59,7 +59,7 @@ class Checker:
         boards = boards_in(records, reading)
         has_column = reading.turn not in (None, EITHER, NO_TURN)
         turns = records.cells(str(reading.turn).rpartition("=")[0]) if has_column else None
-        states, faults = read_boards(boards, turns, reading)
+        states, faults = read_boards(boards, turns, reading, _places_of_cells(records, reading))
         rows = [] if isinstance(boards, np.ndarray) else [row for row in faults if boards[row] is _NO_BOARD]
         if not rows:
             return Checked(Games(reading.game, states), faults)
@@ -121,8 +121,8 @@ def written_moves(records: Records, reading: Reading) -> list[Any]:
 def boards_in(records: Records, reading: Reading) -> Boards:
     """Those in the column or the cells that the reading names. A row that holds no board gets one of no cells."""
     if reading.cells:
-        names = cell_range(list(records.columns), reading.cells, records.source_name)
-        rows = zip(*(listed(records.columns[name]) for name in _as_headed(names, reading)), strict=True)
+        names = _cell_columns(records, reading)
+        rows = zip(*(listed(records.columns[name]) for name in names), strict=True)
         return [Written((len(names),), list(row)) for row in rows]
     name = plain_name(reading.column or WHOLE_ROW)
     cells = _position_cells(records, reading)
@@ -131,8 +131,18 @@ def boards_in(records: Records, reading: Reading) -> Boards:
     return [_as_board(cell, name, reading) for cell in listed(cells)]
 
 
-def _as_headed(names: list[str], reading: Reading) -> list[str]:
+def _places_of_cells(records: Records, reading: Reading) -> list[str]:
+    """For messages. Empty unless each cell has a column."""
+    numbers = {name: number for number, name in enumerate(records.columns, 1)}
+    return [
+        f"column {numbers[name]}" + ("" if name in records.unnamed else f" ({quoted(name)})")
+        for name in (_cell_columns(records, reading) if reading.cells else [])
+    ]
+
+
+def _cell_columns(records: Records, reading: Reading) -> list[str]:
     """Without gravity, headings such as `a1` say where each cell is, unless the encoding does."""
+    names = cell_range(list(records.columns), str(reading.cells), records.source_name)
     has_own_order = reading.encoding and not reading.encoding.layout.isdisjoint(("bottom", "transposed"))
     return names if reading.board.gravity or has_own_order else in_named_order(names, reading.game.action_names)
 

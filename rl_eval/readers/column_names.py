@@ -18,6 +18,7 @@ ZERO_BASED_NAMES = ("actions", "action")
 
 GAME_NAMES = ("game", "game_id", "gameid", "game_number", "game_no", "episode", "episode_id", "match", "match_id")
 COUNTER_NAMES = ("ply", "move_number", "move_num", "move_no", "move_index", "movenumber", "step", "turn", "move", "t")
+RESULT_NAMES = ("winner", "result", "outcome", "class")
 PLAYER_NAMES = ("player", "player_id", "mark", "side", "colour", "color", "turn")
 
 _NAMES_BY_PREFERENCE = (("moves",), MOVE_NAMES, ("board",), BOARD_NAMES, VAGUE_NAMES)

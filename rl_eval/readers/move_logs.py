@@ -7,6 +7,7 @@ from typing import Any
 from c4oracle.rl_eval.readers.column_names import COUNTER_NAMES, GAME_NAMES, PLAYER_NAMES, columns_named, plain_name
 from c4oracle.rl_eval.readers.records import Fault, Records, listed
 from c4oracle.rl_eval.readers.symbols import plain_symbol
+from c4oracle.solver import Board
 from c4oracle.solver.common.text import quoted
 
 
@@ -14,6 +15,7 @@ from c4oracle.solver.common.text import quoted
 class _Game:
     moves: list[Any] = field(default_factory=list)
     last_player: str | None = None
+    rejected: int = 0
     fault: Fault | None = None
 
 
@@ -23,9 +25,10 @@ class Log:
     Args:
         first: The first rows, which show what each column is.
         move_column: The one with the moves.
+        board: That of its games.
     """
 
-    def __init__(self, first: Records, move_column: str) -> None:
+    def __init__(self, first: Records, move_column: str, board: Board) -> None:
         others = [name for name in first.columns if name != move_column]
         texts = {name: _texts(first, name) for name in others}
         counters = [name for name in columns_named(others, COUNTER_NAMES) if _counts_moves(name, texts[name])]
@@ -38,6 +41,7 @@ class Log:
         if not games and not counters:
             games = [name for name in others if name not in players and _changes_now_and_then(texts[name])]
 
+        self._room = board.height if board.gravity else 1
         self._move_column = move_column
         self._game_column = next(iter(games), None)
         self._counter_column = next(iter(counters), None)
@@ -61,14 +65,20 @@ class Log:
                 game.fault = game.fault or Fault(f"move {quoted(number)} is out of turn; sort the log by game and move")
         if player is not None and player == game.last_player:
             game.fault = game.fault or Fault(f"{quoted(player)} moves twice running; a log has both players' moves")
-        game.moves.append(move if isinstance(move, dict) else plain_symbol(move))
+        move = move if isinstance(move, dict) else plain_symbol(move)
+        if game.moves.count(move) == self._room and not game.fault:  # the game goes on without it
+            game.rejected += 1
+            return Fault(
+                f"move {len(game.moves) + 1}: there is no room at {quoted(move)}; --skip-invalid leaves it out"
+            )
+        game.moves.append(move)
         game.last_player = player
         return game.fault or game.moves.copy()
 
     def _next_numbers(self, game: _Game, player: str | None) -> list[str]:
         """Where the player is named, one number may stand for a move of each."""
         plies = len(game.moves)
-        counts = [plies] if player is None else [plies, plies // 2]
+        counts = [plies, plies + game.rejected] + ([] if player is None else [plies // 2])
         return [str(self._first_number + count) for count in counts]
 
 

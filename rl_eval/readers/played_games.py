@@ -6,7 +6,7 @@ from typing import TypeAlias
 from c4oracle.rl_eval.readers.column_names import PLAYER_NAMES, columns_named
 from c4oracle.rl_eval.readers.formats.kaggle_replays import Episode, player_names
 from c4oracle.rl_eval.readers.options import Reading
-from c4oracle.rl_eval.readers.positions import Batch, PositionFile
+from c4oracle.rl_eval.readers.positions import Batch, PositionFile, Skip
 from c4oracle.rl_eval.readers.source import Source
 from c4oracle.solver import InputError
 from c4oracle.solver.common.arrays import NO_ACTION
@@ -19,12 +19,12 @@ _Row: TypeAlias = tuple[Episode, str]
 """A game, and its cell in the column of openings."""
 
 
-def read_episodes(source: Source, reading: Reading, openings: int = 0) -> Iterator[Episode]:
+def read_episodes(source: Source, reading: Reading, openings: int = 0, skip: Skip | None = None) -> Iterator[Episode]:
     """The games in a file, all legal. One that does not state its `opening_plies` has `openings`.
 
     Raises InputError as `PositionFile` does, for a file of boards, and for an opening that its game cannot have.
     """
-    for number, (episode, stated) in enumerate(_games(source, reading), 1):
+    for number, (episode, stated) in enumerate(_games(source, reading, skip), 1):
         try:
             plies = whole_number(_OPENING_COLUMN, stated, 0, len(episode.actions)) if stated else openings
         except InputError as error:
@@ -32,9 +32,9 @@ def read_episodes(source: Source, reading: Reading, openings: int = 0) -> Iterat
         yield episode.with_opening(plies)
 
 
-def _games(source: Source, reading: Reading) -> Iterator[_Row]:
+def _games(source: Source, reading: Reading, skip: Skip | None) -> Iterator[_Row]:
     logged = _LoggedGames()
-    for batch in PositionFile(source, reading).batches():
+    for batch in PositionFile(source, reading).batches(skip):
         if not batch.games.has_history:
             raise InputError(f"{source.name} holds boards, not games: a review needs the moves")
         if batch.is_from_log:

@@ -12,9 +12,11 @@ import numpy as np
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.readers.checking import Checked, Checker
 from c4oracle.rl_eval.readers.column_names import GAME_NAMES, cell_range, columns_named
+from c4oracle.rl_eval.readers.detection.legality import AmbiguousError
+from c4oracle.rl_eval.readers.detection.position_column import NEARLY_ALL, tried
 from c4oracle.rl_eval.readers.detection.reading import Settler
 from c4oracle.rl_eval.readers.formats.csv_rows import read_table
-from c4oracle.rl_eval.readers.formats.grids import is_drawn, read_grids
+from c4oracle.rl_eval.readers.formats.grids import grid_symbols, move_symbols, read_grids
 from c4oracle.rl_eval.readers.formats.json_rows import read_json
 from c4oracle.rl_eval.readers.formats.json_values import JSON_SUFFIXES, is_json
 from c4oracle.rl_eval.readers.formats.npz import is_numpy, read_arrays
@@ -23,7 +25,8 @@ from c4oracle.rl_eval.readers.notation import FileWideError
 from c4oracle.rl_eval.readers.options import Reading
 from c4oracle.rl_eval.readers.records import WHOLE_ROW, Records, cells_at, listed
 from c4oracle.rl_eval.readers.source import Source, open_source
-from c4oracle.solver import InputError, PositionError
+from c4oracle.solver import InputError, PositionError, game_for
+from c4oracle.solver.board import STANDARD
 from c4oracle.solver.common.arrays import Integers
 from c4oracle.solver.common.outputs import PathLike
 from c4oracle.solver.common.tables import Columns, Missing
@@ -66,6 +69,11 @@ class Batch:
             if name != self.position_column:
                 return ["" if cell is None or cell is Missing else str(cell).strip() for cell in self.columns[name]]
         return [""] * len(self.games)
+
+
+def log_skipped(message: str) -> None:
+    """The usual `Skip`."""
+    _log.warning("Skipped %s", printable(message))
 
 
 def read_games(path: PathLike, reading: Reading, most: int) -> Games:
@@ -127,7 +135,11 @@ class PositionFile:
         if most is not None and len(first) >= _FEW_ROWS:
             self._check_length(self._quick_count(first), most)
         settler = Settler(first, lambda: self._records(quiet=True), self._given.board)
-        reading = self._settled = self._settled or settler.settle(self._given)
+        try:
+            reading = self._settled = self._settled or settler.settle(self._given)
+        except InputError:
+            self._refuse_tictactoe()
+            raise
         checker = Checker(reading)
         remarks = _Remarks(reading, settler, self._given) if is_first_pass else None
         rows = 0
@@ -136,6 +148,8 @@ class PositionFile:
             rows += len(records)
             self._check_length(rows, most)
             checked = checker.check(records)
+            if records is first and 2 * len(checked.faults) > len(first):
+                self._refuse_tictactoe()
             if remarks:
                 remarks.on(records, checked)
             _report_faults(records, checked, skip)
@@ -147,6 +161,38 @@ class PositionFile:
             checker.move_reader.check_not_rounded()
         except FileWideError as error:
             raise PositionError(f"{self._source.name}: {error}") from None
+
+    def _refuse_tictactoe(self) -> None:
+        """For a file that the default board does not read. Its digits could be 0-based actions by chance."""
+        other = replace(self._given, game=game_for("tictactoe"), zero_based=False)
+        if self._given.board == STANDARD and self._fits(other):
+            raise PositionError(f"{self._source.name} holds positions of tic-tac-toe; give --board tictactoe")
+
+    def _fits(self, given: Reading) -> bool:
+        """Whether nearly all its first rows are legal under some reading with these options."""
+        try:
+            first = next(PositionFile(self._source, given)._records(quiet=True))
+            reading = Settler(first, lambda: iter([first]), given.board).settle(given)
+        except AmbiguousError:
+            return True
+        except (InputError, StopIteration):
+            return False
+        return len(tried(first, reading).faults) <= (1 - NEARLY_ALL) * len(first)
+
+    def _is_drawn(self) -> bool:
+        """Raises InputError if its lines are legal both as games and as the rows of boards."""
+        given = self._given
+        if given.layout or given.column or given.cells or self._source.suffix in JSON_SUFFIXES:
+            return given.layout == "grid"
+        symbols = grid_symbols(self._source, given)
+        if not symbols <= move_symbols(given):
+            return True
+        if symbols and self._fits(replace(given, layout="grid")):
+            raise AmbiguousError(
+                f"{self._source.name}: its lines may be the rows of boards, or each a game."
+                " Say which with --layout grid or --layout table"
+            )
+        return False
 
     def _check_length(self, rows: int, most: int | None) -> None:
         if most is not None and rows > most:
@@ -169,8 +215,7 @@ class PositionFile:
             return read_parquet(source)
         if source.suffix in (".npy", ".npz", ".parquet"):
             raise InputError(f"{source.name} is not a {source.suffix} file, whatever its name")
-        may_be_drawn = given.layout is None and source.suffix not in JSON_SUFFIXES and not (given.column or given.cells)
-        if given.layout == "grid" or (may_be_drawn and is_drawn(source, given)):
+        if self._is_drawn():
             return read_grids(source, given)
         if given.layout == "json" or (given.layout in (None, "log") and is_json(source)):
             return read_json(source, given)

@@ -1,7 +1,6 @@
 """Bytes, lines and text from a file or stdin, however it was compressed and encoded."""
 
 import io
-import json
 import re
 import shutil
 import sys
@@ -12,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, TypeVar
 
-import chardet
+from bs4.dammit import UnicodeDammit
 
 from c4oracle.rl_eval.readers import compression
 from c4oracle.rl_eval.readers.compression import GIGABYTE, MAX_BYTES
@@ -30,8 +29,8 @@ BYTE_ORDER_MARK = "\ufeff"
 DOS_END_OF_FILE = "\x1a"
 
 ENCODING_SAMPLE_BYTES = 16 << 20
-_UNMARKED = ("utf-8", "cp1252", "utf-16-le", "utf-16-be")
-_START_BYTES = 4096
+_UNMARKED = ["utf-8", "cp1252", "latin-1"]
+_NOT_ASCII = bytes(range(0x80, 0x100))
 _BLOCK_SIZE = 1 << 16
 _IDLE_FOR_EACH_LINE = 10
 _IDLE_LINE = re.compile(r"[\s,;|\ufeff]*+($|#(?!\S*[,;|\t])|//|%)")
@@ -87,18 +86,26 @@ class Source:
 
     @contextmanager
     def text(self) -> Iterator[IO[str]]:
-        """Its contents, decoded. Any line ending reads as `\\n`. Raises InputError if they are not text."""
+        """Its contents, decoded. Any line ending reads as `\\n`."""
         with self.binary() as file:
+            mark = BYTE_ORDER_MARK.encode(self._encoding, "ignore")
+            if file.peek(len(mark)).startswith(mark):
+                file.read(len(mark))
             yield io.TextIOWrapper(file, self._encoding, errors="replace")
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """Each line's number, and its text with its ending. Raises InputError at one that is past a limit."""
+        """Each line's number, and its text with its ending. Raises InputError at one past a limit, or not text."""
         longest = MAX_LINE + len("\n")
         idle = 0
         with self.text() as text:
             for number, line in enumerate(iter(lambda: text.readline(longest + 1), ""), 1):
                 if len(line) > longest:
                     raise InputError(f"{self.name}, line {number}: longer than the limit of {MAX_LINE:,} characters")
+                if "\0" in line:
+                    raise InputError(
+                        f"{self.name} is not a text file, nor NPY, NPZ or Parquet: line {number} has a zero byte."
+                        " If it is UTF-16 with no byte-order mark, save it as UTF-8"
+                    )
                 if not line[0].isalnum() and _IDLE_LINE.match(line):
                     idle += 1
                     self._has_too_many_idle_lines |= idle > MAX_IDLE_LINES + _IDLE_FOR_EACH_LINE * (number - idle)
@@ -131,19 +138,11 @@ class Source:
 
     @cached_property
     def _encoding(self) -> str:
-        """JSON's rule knows UTF-16 and UTF-32, and chardet tells UTF-8 from Windows-1252.
-
-        chardet's verdict of binary is not taken: it gives that for a header `BMI`, or for terminal colours.
-        """
+        """That of its byte-order mark; or else the first of `_UNMARKED` in which it is valid."""
         with self.binary() as file:
             sample = file.read(ENCODING_SAMPLE_BYTES)
-        encoding: str = json.detect_encoding(sample)
-        if encoding == "utf-8":
-            guess = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_UNMARKED)
-            encoding = guess["encoding"] or encoding
-        if "\0" in sample[:_START_BYTES].decode(encoding, "replace"):
-            raise InputError(f"{self.name} is not a text file, nor NPY, NPZ or Parquet")
-        return encoding
+        whole_characters = sample.rstrip(_NOT_ASCII) if len(sample) == ENCODING_SAMPLE_BYTES else sample
+        return UnicodeDammit(whole_characters, user_encodings=_UNMARKED).original_encoding or "utf-8"
 
 
 def _version_of(path: Path) -> tuple[int, int, int] | None:

@@ -9,8 +9,10 @@ import numpy as np
 
 from c4oracle.rl_eval.agents.load import load_agent, truth_for
 from c4oracle.rl_eval.core.agent import Agent
+from c4oracle.rl_eval.core.encodings import Encoding
 from c4oracle.rl_eval.core.games import Games, fingerprints
 from c4oracle.rl_eval.core.playing import play_out, random_games, usual_opening_plies
+from c4oracle.rl_eval.readers.observations import states_in
 from c4oracle.rl_eval.readers.options import Reading, ReadingOptions
 from c4oracle.rl_eval.readers.positions import PositionFile, read_games_and_numbers
 from c4oracle.rl_eval.readers.source import open_source
@@ -123,7 +125,7 @@ def load_suite(
         agents: Those who play the games of `"own"`.
         seed: Seeds `"own"`, and a named suite on a board that it is not packaged for.
         progress: Called with the stage, the positions done, and their total. It may raise to cancel.
-        **reading: How to read a file, as in `label_file`.
+        **reading: How to read a file, as in `label_file`. With `encoding`, the suite may be observations in memory.
 
     Raises:
         InputError: For an unknown name, an unreadable file, or no unfinished position.
@@ -138,7 +140,7 @@ def load_suite(
         return suite
     truth = truth_for(oracle, agents)
     if not isinstance(suite, str | os.PathLike):
-        return _labelled("positions", _given_positions(suite, truth), truth, progress)
+        return _labelled("positions", _given_positions(suite, truth, reading), truth, progress)
     if suite in (*PACKAGED, *packaged_names()) and truth.board == STANDARD:
         return packaged(str(suite))
     if suite in RECIPES:
@@ -184,7 +186,7 @@ def _canonical_states(suite: SuiteLike, truth: Truth, reading: ReadingOptions) -
     if isinstance(suite, Suite) or is_suite_name(suite):
         return load_suite(suite, truth).games.canonical
     if not isinstance(suite, str | os.PathLike):
-        return truth.game.canonical(truth.states_of(suite))
+        return _given_positions(suite, truth, reading).canonical
     with open_source(suite) as source:
         batches = PositionFile(source, Reading.of(truth.game, reading, "--suite-encoding")).batches(most=MAX_EXCLUDED)
         parts = [batch.games.canonical for batch in batches]
@@ -193,8 +195,11 @@ def _canonical_states(suite: SuiteLike, truth: Truth, reading: ReadingOptions) -
     return np.concatenate(parts)
 
 
-def _given_positions(positions: Any, truth: Truth) -> Games:
-    states = truth.states_of(positions)
+def _given_positions(positions: Any, truth: Truth, reading: ReadingOptions) -> Games:
+    for option in [option for option, value in reading.items() if value and option != "encoding"]:
+        raise InputError(f"`{option}` is for a file; positions in memory take only `encoding`")
+    encoding = reading.get("encoding")
+    states = states_in(positions, Encoding.parse(encoding), truth) if encoding else truth.states_of(positions)
     has_histories = isinstance(positions, Sequence) and all(isinstance(item, str) for item in positions)
     return Games.of(truth.game, positions) if has_histories else Games(truth.game, states)
 

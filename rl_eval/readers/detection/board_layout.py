@@ -10,8 +10,8 @@ from itertools import chain
 
 import numpy as np
 
-from c4oracle.rl_eval.core.encodings import Encoding
-from c4oracle.rl_eval.readers.boards import Boards, legal_movers, numbers_of
+from c4oracle.rl_eval.core.encodings import NAMED, Encoding
+from c4oracle.rl_eval.readers.boards import Boards, legal_movers, numbers_of, read_boards
 from c4oracle.rl_eval.readers.checking import boards_in
 from c4oracle.rl_eval.readers.detection.legality import SURE_MARGIN, UNUSUAL, USUAL, Trial, best_of, single_out
 from c4oracle.rl_eval.readers.options import Reading
@@ -136,7 +136,13 @@ def _all_cells(boards: Boards) -> Iterator[object]:
 
 
 def _no_layout(sample: Records, place: Reading) -> PositionError:
-    shape = _usual_shape(boards_in(sample, place))
+    boards = boards_in(sample, place)
+    readings = (replace(place, encoding=Encoding.parse(name).on(place.board), turn=None) for name in NAMED)
+    fitting = [each for each in readings if 2 * len(read_boards(boards, None, each)[1]) < len(boards)]
+    if fitting:
+        choices = " or ".join(f"{place.encoding_flag} {each.encoding}" for each in fitting)
+        return PositionError(f"{sample.source_name}: its boards have several planes, which fit {choices}")
+    shape = _usual_shape(boards)
     size = f"{shape[0]} cells" if len(shape) == 1 else f"shape {shape}"
     return PositionError(
         f"{sample.place(0)}: boards of {size} have no single meaning on {place.board}, which has {place.board.cells}"

@@ -2,14 +2,15 @@
 
 import re
 from collections import Counter
-from itertools import groupby
+from itertools import chain, groupby
 
 from c4oracle.rl_eval.readers.boards import size_of
 from c4oracle.rl_eval.readers.column_names import plain_name
 from c4oracle.rl_eval.readers.options import Reading
 from c4oracle.rl_eval.readers.records import Records, listed
-from c4oracle.rl_eval.readers.symbols import KINDS_OF_CELL, commonest, count_symbols
+from c4oracle.rl_eval.readers.symbols import KINDS_OF_CELL, commonest, count_symbols, plain_symbol
 from c4oracle.solver import InputError
+from c4oracle.solver.common.text import quoted
 
 _CELL_NAME = re.compile(r"[a-z]_?[0-9]+")
 _LABEL_NAME = re.compile(
@@ -41,6 +42,17 @@ def cell_runs(sample: Records, reading: Reading) -> list[range]:
             is_cell = [_share_of(_completed(symbols, counts[index]), counts[index]) >= _LEAST_SHARE for index in family]
             runs += _runs_of(is_cell, family.start, least)
     return runs
+
+
+def stray_cell(sample: Records) -> str | None:
+    """In words, the first cell that is not in the table's three symbols, though others in its column are."""
+    columns = [list(map(plain_symbol, listed(cells))) for cells in sample.columns.values()]
+    symbols = commonest(Counter(chain.from_iterable(columns)))
+    for number, cells in enumerate(columns, 1):
+        strays = [row for row, cell in enumerate(cells) if cell not in symbols]
+        if 0 < 2 * len(strays) <= len(cells):
+            return f"{sample.place(strays[0])}: column {number} is {quoted(cells[strays[0]])}"
+    return None
 
 
 def windows_in(run: range, sample: Records, reading: Reading) -> list[range]:

@@ -14,6 +14,10 @@ SURE_MARGIN = 3
 _RIVALS_SHOWN = 4
 
 
+class AmbiguousError(InputError):
+    """Several readings fit the file, and give different positions."""
+
+
 class Trial(NamedTuple):
     """One reading of some rows."""
 
@@ -38,12 +42,12 @@ def best_of(trials: Sequence[Trial]) -> Trial:
 
 
 def single_out(trials: Sequence[Trial], source_name: str, question: str) -> Trial:
-    """The best, unless another that stands as well comes close and gives other positions. Raises InputError then."""
+    """The best, unless another that stands as well comes close and gives other positions. Refuses then."""
     best = best_of(trials)
     rivals = [trial for trial in trials if _is_in_the_running(trial, best) and trial.disagrees_with(best)]
     if rivals:
         choices = "".join(f"\n  {trial.reading}" for trial in [best, *rivals][:_RIVALS_SHOWN])
-        raise InputError(f"{source_name}: its rows do not show {question}. Give the right one of these:{choices}")
+        raise AmbiguousError(f"{source_name}: its rows do not show {question}. Give the right one of these:{choices}")
     return best
 
 

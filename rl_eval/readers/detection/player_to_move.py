@@ -16,12 +16,21 @@ from c4oracle.rl_eval.core.encodings import Encoding, Plane
 from c4oracle.rl_eval.readers.boards import PLAYER_NUMBERS, legal_movers, sides_by_column, sides_by_the_rules
 from c4oracle.rl_eval.readers.column_names import cell_range, find_column, plain_name
 from c4oracle.rl_eval.readers.detection.board_layout import FIRST_COLOURS
-from c4oracle.rl_eval.readers.detection.legality import STATED, SURE_MARGIN, UNUSUAL, USUAL, Trial, best_of, single_out
+from c4oracle.rl_eval.readers.detection.legality import (
+    STATED,
+    SURE_MARGIN,
+    UNUSUAL,
+    USUAL,
+    AmbiguousError,
+    Trial,
+    best_of,
+    single_out,
+)
 from c4oracle.rl_eval.readers.options import EITHER, NO_TURN, Reading
 from c4oracle.rl_eval.readers.records import WHOLE_ROW, Records, listed
 from c4oracle.rl_eval.readers.symbols import count_symbols, plain_symbol
 from c4oracle.solver import InputError
-from c4oracle.solver.common.arrays import Cells, Integers
+from c4oracle.solver.common.arrays import Cells, Integers, Mask
 from c4oracle.solver.common.tables import Column
 from c4oracle.solver.common.text import printable, quoted
 
@@ -73,12 +82,10 @@ def settle_turn(sample: Records, layout: Trial, given: Reading) -> Reading:
     if given.turn == NO_TURN and (given.encoding or given.symbols):
         return layout.reading
     boards = _Boards(sample, layout)
-    by_column = list(boards.trials_of_columns(given))
-    is_column_given = given.turn not in (None, NO_TURN)
-    by_rule = [] if is_column_given else list(boards.trials_of_rules(given))
-    if by_column:  # so that these, when given as options, are not put to the column again
-        by_rule = [trial._replace(reading=replace(trial.reading, turn=NO_TURN)) for trial in by_rule]
-    trials = [*by_rule, *by_column]
+    trials = boards.trials(given)
+    if best_of(trials).misfits:
+        boards = _Boards(sample, layout._replace(fits=layout.fits & ~_is_level_and_won(layout)))
+        trials = boards.trials(given)
     if not (given.encoding or given.symbols or given.turn) and boards.has_both_starters(best_of(trials)):
         return boards.either(trials)
     chosen = single_out(trials, sample.source_name, "who is to move")
@@ -92,6 +99,17 @@ def settle_turn(sample: Records, layout: Trial, given: Reading) -> Reading:
             NO_TURN,
         )
     return reading
+
+
+def _is_level_and_won(layout: Trial) -> Mask:
+    """Such a board shows who moved last, but only in a file whose games all stop at a win."""
+    is_level = layout.boards.sum(axis=(1, 2)) == 0
+    game = layout.reading.game
+    is_won = np.zeros(len(is_level), np.bool_)
+    for side in (1, -1):
+        states, _ = game.from_cells(side * layout.boards[is_level])
+        is_won[is_level] |= game.finished(states)
+    return np.asarray(is_won)
 
 
 def _with_checked_column(sample: Records, reading: Reading) -> Reading:
@@ -143,7 +161,15 @@ class _Boards:
         self._shown_sides = _sides_shown_by_neighbours(self._colours)
         self._sides_if_first_started = np.where(np.count_nonzero(self._colours, axis=(1, 2)) % 2, -1, 1)
 
-    def trials_of_rules(self, given: Reading) -> Iterator[Trial]:
+    def trials(self, given: Reading) -> list[Trial]:
+        by_column = list(self._trials_of_columns(given))
+        is_column_given = given.turn not in (None, NO_TURN)
+        by_rule = [] if is_column_given else list(self._trials_of_rules(given, by_column))
+        if by_column:  # so that these, when given as options, are not put to the column again
+            by_rule = [trial._replace(reading=replace(trial.reading, turn=NO_TURN)) for trial in by_rule]
+        return [*by_rule, *by_column]
+
+    def _trials_of_rules(self, given: Reading, by_column: list[Trial]) -> Iterator[Trial]:
         """Each rule that the options leave open."""
         if given.encoding:
             yield self._by_rule(self._reading, USUAL, _FIRST_STARTS if _is_absolute(given.encoding) else _FIRST_MOVES)
@@ -152,8 +178,10 @@ class _Boards:
         else:
             assert self._reading.encoding
             rules = _SIGNED_RULES if len(self._reading.encoding.planes) == 1 else _TWO_PLANE_RULES
+            is_stated = any(trial.standing == USUAL and not trial.misfits for trial in by_column)
+            unusual = (_OTHER_STARTS, _OTHER_MOVES) if is_stated else (_OTHER_STARTS,)
             for planes, rule in rules.items():
-                yield self._by_rule(self._in_planes(planes), USUAL if rule.side == 1 else UNUSUAL, rule)
+                yield self._by_rule(self._in_planes(planes), UNUSUAL if rule in unusual else USUAL, rule)
 
     def _trials_of_marks(self, are_symbols_given: bool) -> Iterator[Trial]:
         yield self._by_rule(self._reading, USUAL, _FIRST_STARTS)
@@ -169,7 +197,7 @@ class _Boards:
         yield self._by_rule(self._in_planes("marks-mover"), UNUSUAL, _FIRST_MOVES)
         yield self._by_rule(replace(self._in_planes("marks-mover"), symbols=swapped), UNUSUAL, _OTHER_MOVES)
 
-    def trials_of_columns(self, given: Reading) -> Iterator[Trial]:
+    def _trials_of_columns(self, given: Reading) -> Iterator[Trial]:
         """Each column that may say whose turn it is, with each of its values as the first colour's."""
         for name in self._turn_columns(given):
             cells = self._sample.columns[name]
@@ -201,7 +229,7 @@ class _Boards:
         if len(open_rows):
             best = best_of(others)
             other_way = self._sample.place(int(np.argmin(best.fits)))
-            raise InputError(
+            raise AmbiguousError(
                 f"{self._sample.place(open_rows[0])}: either colour could be to move, since both start games in this"
                 f" file. Name a column that says which with --turn; or skip such boards with --turn {EITHER}"
                 f" --skip-invalid; or, if {other_way} is a slip, give {best.reading}"

@@ -9,22 +9,26 @@ import numpy as np
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.readers.checking import Checked, Checker, boards_in
 from c4oracle.rl_eval.readers.column_names import (
+    BOARD_NAMES,
     COLUMN_NAMES,
     MOVE_NAMES,
     ONE_MOVE_NAMES,
+    RESULT_NAMES,
     ZERO_BASED_NAMES,
     columns_named,
     find_column,
     plain_name,
     unclear_column,
 )
+from c4oracle.rl_eval.readers.detection.cell_columns import stray_cell
 from c4oracle.rl_eval.readers.detection.legality import SURE_MARGIN
 from c4oracle.rl_eval.readers.move_logs import Log
 from c4oracle.rl_eval.readers.notation import is_link, is_one_move
 from c4oracle.rl_eval.readers.options import Reading
 from c4oracle.rl_eval.readers.records import WHOLE_ROW, Records, listed, sample_of
 from c4oracle.rl_eval.readers.symbols import count_symbols, plain_symbol
-from c4oracle.solver import Board, InputError
+from c4oracle.solver import Board, InputError, PositionError
+from c4oracle.solver.common.arrays import NO_ACTION
 from c4oracle.solver.common.text import quoted
 
 # What each column of a file holds, by a look at its first rows.
@@ -48,7 +52,7 @@ class Glance:
     """`first` is the file's first batch, and `rows` a few from it, for the tests that take long."""
 
     def __init__(self, first: Records, board: Board) -> None:
-        self._board = board
+        self.board = board
         self.first = first
         self.rows = sample_of([first], _GLANCE_ROWS)
         self.names = list(first.columns)
@@ -59,7 +63,7 @@ class Glance:
     def has_single_moves(self, name: str) -> bool:
         """Whether nearly every cell is one move, or none."""
         cells = listed(self.rows.columns[name])
-        count = sum(is_one_move(cell, self._board) or plain_symbol(cell) in _NO_MOVE for cell in cells)
+        count = sum(is_one_move(cell, self.board) or plain_symbol(cell) in _NO_MOVE for cell in cells)
         return bool(count >= NEARLY_ALL * len(cells))
 
     def has_row_numbers(self, name: str) -> bool:
@@ -144,7 +148,7 @@ def _log_column(glance: Glance, given: Reading) -> str | None:
     name = candidates[0]
     has_moves = glance.has_single_moves(name) and glance.symbols_in(name) != {""}
     has_rival = given.column is None and glance.self_evident_columns(given)
-    if not has_moves or has_rival or not Log(glance.first, name).is_evident:
+    if not has_moves or has_rival or not Log(glance.first, name, glance.board).is_evident:
         return None
     if plain_name(name) in MOVE_NAMES:  # such a name is for whole games, however short
         _refuse_repeated_moves(glance, name)
@@ -189,8 +193,16 @@ def _column_of_last_resort(glance: Glance, candidates: list[str]) -> str:
         return names[0]
     index = find_column(names, None, glance.first.source_name)
     if index is None:
-        raise unclear_column(names, glance.first.source_name)
+        is_wide = len(names) >= glance.board.cells and stray_cell(glance.rows)
+        raise _not_in_three_symbols(glance) if is_wide else unclear_column(names, glance.first.source_name)
     return names[index]
+
+
+def _not_in_three_symbols(glance: Glance) -> InputError:
+    return InputError(
+        f"{stray_cell(glance.rows) or glance.first.source_name}: there are enough columns for a board, but not in three"
+        " symbols. Name its cells with --cells FIRST-LAST, or a column of positions with --column"
+    )
 
 
 def _check_holds_games(glance: Glance, name: str, given: Reading) -> None:
@@ -201,10 +213,7 @@ def _check_holds_games(glance: Glance, name: str, given: Reading) -> None:
     if not (are_row_numbers or are_single_moves):
         return
     if len(glance.names) >= given.board.cells:
-        raise InputError(
-            f"{where} has enough columns for a board, but not in three symbols."
-            " Name its cells with --cells FIRST-LAST, or a column of positions with --column"
-        )
+        raise _not_in_three_symbols(glance)
     others = [other for other in glance.columns_of_games(given) if other != name]
     if others:
         what = "row numbers" if are_row_numbers else "single moves or labels"
@@ -224,3 +233,40 @@ def _refuse_repeated_moves(glance: Glance, name: str) -> None:
             f"{glance.first.source_name} has one move on each row. Give --layout log if they follow one another,"
             " or --layout table if each is a game of its own"
         )
+
+
+def check_holds_moves(glance: Glance, place: Reading) -> None:
+    """For the column that was chosen, where it holds no board. Raises InputError if its rows are not whole games."""
+    games, faults = tried(glance.rows, place)
+    name = place.column or WHOLE_ROW
+    if plain_name(name) in (*BOARD_NAMES, "state", "states") and len(faults) == len(games):
+        if name not in glance.columns_of_games(place):
+            raise PositionError(
+                f"{glance.rows.place(0)}: {quoted(name)} holds boards in no form that is read. A board is a string, a"
+                f" list or rows of its {place.board.cells} cells in three symbols, such as . X O or 0 1 2; or two"
+                f" planes of 0 and 1. As moves, {faults[0]}"
+            )
+    elif place.layout is None and not games.finished.any() and _are_meant_as_finished(glance, place):
+        raise InputError(
+            f"{glance.first.source_name}: each row has a result, yet none is a finished game. If a row has only one"
+            " player's moves, write both players' in turn. If each is a position, give --layout table"
+        )
+
+
+def _are_meant_as_finished(glance: Glance, place: Reading) -> bool:
+    """Whether rows with a result have a column for each ply, or make a finished game of each pair."""
+    if glance.first.layout != "table" or not columns_named(glance.names, RESULT_NAMES):
+        return False
+    games, faults = tried(glance.first.part(list(range(min(len(glance.first), _GLANCE_ROWS)))), place)
+    if 2 * len(faults) > len(games):
+        return False
+    if place.column is None:
+        return True
+    pairs = games.histories[: len(games) // 2 * 2].reshape(-1, 2, place.game.max_plies)
+    finished = np.zeros(len(pairs), np.bool_)
+    for order in (pairs, pairs[:, ::-1]):
+        in_turn = order.swapaxes(1, 2).reshape(len(pairs), -1)
+        states, is_legal = place.game.replay(in_turn[:, : place.game.max_plies])
+        uses_all = place.game.plies(states) == (in_turn != NO_ACTION).sum(axis=1)
+        finished |= is_legal & uses_all & place.game.finished(states)
+    return len(pairs) > 1 and bool(finished.mean() >= NEARLY_ALL)

@@ -17,7 +17,14 @@ from c4oracle.rl_eval.readers.detection import cell_columns
 from c4oracle.rl_eval.readers.detection.board_layout import best_layout
 from c4oracle.rl_eval.readers.detection.legality import SURE_MARGIN, Trial
 from c4oracle.rl_eval.readers.detection.player_to_move import settle_turn
-from c4oracle.rl_eval.readers.detection.position_column import NEARLY_ALL, Glance, in_column, settle_column, tried
+from c4oracle.rl_eval.readers.detection.position_column import (
+    NEARLY_ALL,
+    Glance,
+    check_holds_moves,
+    in_column,
+    settle_column,
+    tried,
+)
 from c4oracle.rl_eval.readers.options import Reading
 from c4oracle.rl_eval.readers.records import Records, sample_of
 from c4oracle.rl_eval.readers.symbols import plain_symbol
@@ -63,7 +70,9 @@ class Settler:
         place = settle_column(self._glance, given)
         if place.layout != "log" and count_boards(boards_in(self._glance.rows, place)):
             return self._of_boards([place], given)
-        return replace(place, encoding=None, symbols=None, turn=None)
+        place = replace(place, encoding=None, symbols=None, turn=None)
+        check_holds_moves(self._glance, place)
+        return place
 
     def add_to_sample(self, bad_rows: Records) -> None:
         """Few boards show who is to move, so those that are found bad may be all the evidence there is."""

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -24,7 +25,8 @@ LONG_LIST = re.compile(r"\[\[[^\[\]]*(?:\],? ?\[[^\[\]]*)+\]\]|\[[^\[\]]{30,}\]"
 
 _BESIDE_A_LIST = re.compile(r"[,;|:]| - ")
 _COMMENT_MARKS = ("#", "//")
-_SNIFFED_LINES = 200
+_SNIFFED_LINES = 50
+_SNIFFED_CHARACTERS = 4096
 _SAMPLE_ROWS = 2000
 _TRAILING_COMMENT = re.compile(r"\s(#|//).*", re.DOTALL)
 
@@ -56,7 +58,9 @@ def rows_of(
             yield Row(number, line.rstrip("\n").split(delimiter))  # as most lines are, with nothing below to check
             continue
         if comment.match(line) and not _fits(line, delimiter, width):
-            continue
+            if after_line or not _is_marked_header(line, delimiter):
+                continue
+            line = line.lstrip("# ")
         if long_list := LONG_LIST.match(line):
             cells = [long_list[0], *_BESIDE_A_LIST.sub(" ", line[long_list.end() :]).split()]
         elif delimiter == SPACES:
@@ -83,6 +87,13 @@ def _fits(line: str, delimiter: str, width: int) -> bool:
     return len(cells) == width or (len(cells) > 1 and len(cells[0].split()) == 1 and cells[0] not in _COMMENT_MARKS)
 
 
+def _is_marked_header(line: str, delimiter: str) -> bool:
+    """Whether it is such as `# id,moves`, which `numpy.savetxt` writes."""
+    names = [name.strip() for name in line.lstrip("#").split(delimiter)]
+    are_names = delimiter != SPACES and len(names) > 1 and all(map(str.isidentifier, names))
+    return are_names and not KNOWN_NAMES.isdisjoint(map(plain_name, names))
+
+
 def _quoted_cells(line: str, later_lines: Iterator[tuple[int, str]], delimiter: str, where: str) -> list[str]:
     """The cells of a row with quotes, which takes as many of the later lines as they span."""
 
@@ -99,21 +110,27 @@ def _quoted_cells(line: str, later_lines: Iterator[tuple[int, str]], delimiter: 
 
 
 def find_delimiter(source: Source) -> Sample:
-    """The delimiter that the file declares, or that its header fits, or that most of its rows have."""
+    """The delimiter that the file declares, or that its header fits, or that the `csv` module finds in most lines."""
     first_lines = [line for _, line in islice(source.lines(), _SNIFFED_LINES)]
     lines = [line for line in first_lines if line.strip() and not COMMENT.match(line)]
     for delimiter in DELIMITERS:
         if lines and _declares(lines[0], delimiter):
             return _sample(source, delimiter)
 
-    present = [delimiter for delimiter in DELIMITERS if any(delimiter in line for line in lines)]
-    samples = [_sample(source, delimiter) for delimiter in present]
-    for fits in (_has_fitting_header, _splits_most_rows):
-        for sample in samples:
-            if fits(sample.rows):
-                return sample
-    # One column. A spreadsheet quotes its cells, and people put spaces between moves or before a note.
-    return _sample(source, SPACES)
+    votes = Counter(map(_sniffed, reversed(lines)))  # a tie goes to the last line, which is no title
+    samples = [_sample(source, delimiter) for delimiter, _ in votes.most_common() or [(SPACES, 0)]]
+    with_a_header = (each for each in samples if each.delimiter != SPACES and _has_fitting_header(each.rows))
+    return next(with_a_header, samples[0])
+
+
+def _sniffed(line: str) -> str:
+    """Each line is sniffed alone, since a title or a short row makes the sniffer give up."""
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(DELIMITERS)
+    try:
+        return sniffer.sniff(line[:_SNIFFED_CHARACTERS], "".join(DELIMITERS)).delimiter
+    except csv.Error:
+        return SPACES
 
 
 def _declares(line: str, delimiter: str) -> bool:
@@ -147,9 +164,3 @@ def _has_fitting_header(rows: list[Row]) -> bool:
         return False
     as_wide = [row for row in rows[:TITLE_ROWS] if len(row.cells) == width]
     return any(plain_name(cell) in KNOWN_NAMES for row in as_wide for cell in row.cells)
-
-
-def _splits_most_rows(rows: list[Row]) -> bool:
-    """Whether most rows have several cells, or else the last two, as below a long title."""
-    is_split = [len(row.cells) > 1 for row in rows]
-    return bool(rows) and (sum(is_split) > len(rows) / 2 or all(is_split[-2:]))

@@ -29,17 +29,23 @@ class _Grid:
     line: int
     rows: list[list[str]] = field(default_factory=list)
     captions: list[str] = field(default_factory=list)
+    is_spaced: bool = False
+    """It has blank lines between all its rows."""
 
 
-def is_drawn(source: Source, reading: Reading) -> bool:
-    """Whether it starts with whole grids in three symbols, of which one is no move."""
+def grid_symbols(source: Source, reading: Reading) -> set[str]:
+    """Those of the whole grids that it starts with. Empty unless it has such, in three symbols."""
     grids = list(_grids(islice(source.lines(), _LINES_SEEN), reading.board))
     whole = [grid for grid in grids if len(grid.rows) == reading.board.height]
     symbols = count_symbols(cell for grid in whole for row in grid.rows for cell in row)
-    first_move = 0 if reading.zero_based else 1
-    moves = {*"abcdefghi", *map(str, range(first_move, first_move + reading.game.num_actions))}
     are_mostly_whole = 2 * len(whole) >= len(grids)  # the last may have been cut short
-    return are_mostly_whole and 0 < len(symbols) <= KINDS_OF_CELL and not set(symbols) <= moves
+    return set(symbols) if are_mostly_whole and len(symbols) <= KINDS_OF_CELL else set()
+
+
+def move_symbols(reading: Reading) -> set[str]:
+    """A grid in these alone may be as many games as it has rows."""
+    first_move = 0 if reading.zero_based else 1
+    return {*"abcdefghi", *map(str, range(first_move, first_move + reading.game.num_actions))}
 
 
 def read_grids(source: Source, reading: Reading) -> Iterator[Records]:
@@ -70,7 +76,9 @@ def _grids(lines: Iterator[tuple[int, str]], board: Board) -> Iterator[_Grid]:
     for number, line in lines:
         row = _row_in(line, board)
         if row:
-            if grid is None or len(grid.rows) == board.height or captions or not is_touching:
+            if grid and len(grid.rows) == 1:
+                grid.is_spaced = not is_touching
+            if grid is None or len(grid.rows) == board.height or captions or grid.is_spaced == is_touching:
                 yield from _closed(grid, captions, is_touching)
                 grid = _Grid(number, captions=captions)
                 captions = []

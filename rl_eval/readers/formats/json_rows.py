@@ -28,6 +28,7 @@ _BYTES_PER_CHARACTER = 4
 _DIGIT_COUNT = 10
 _POSITION_KEY = "position"
 _STATED_NAMES = (*MOVE_NAMES, *BOARD_NAMES)
+_ROW_NAMES = (*_STATED_NAMES, "state")
 _KEYS_SEEN = 100
 
 
@@ -104,6 +105,9 @@ def _rows_by_key(wrapper: dict[str, Any], reading: Reading) -> list[Any]:
     if tables and len(tables) == len(wrapper):
         if all(map(str.isdecimal, wrapper)):
             return list(wrapper.values())
+        (first, *others) = tables.values()
+        if not others and all(isinstance(row, dict) and columns_named(list(row), _ROW_NAMES) for row in first.values()):
+            return list(first.values())
         if columns_named(list(wrapper), tuple(KNOWN_NAMES)) and all(_are_row_numbers(each) for each in tables.values()):
             return [{name: cells.get(row) for name, cells in tables.items()} for row in next(iter(tables.values()))]
     books = [key for key, value in tables.items() if _is_a_book(value, reading) and reading.column in (None, key)]

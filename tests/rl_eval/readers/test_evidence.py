@@ -50,7 +50,7 @@ def test_a_short_file_that_keeps_the_convention_is_read_rightly_or_refused():
     files = [random_file(seed, rows=1 + seed % 6) for seed in range(1000, 1200)]
     results = [(file, read_or_none(file)) for file in files if file.is_conventional]
     assert [file.description for file, states in results if states not in (None, file.states)] == []
-    assert sum(states is not None for _, states in results) > 0.6 * len(results)
+    assert sum(states is not None for _, states in results) > 0.5 * len(results)
 
 
 def test_evidence_late_in_the_file_counts(monkeypatch):

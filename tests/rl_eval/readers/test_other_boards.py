@@ -55,7 +55,12 @@ def written(tmp_path):
         ("tictactoe", '{"b2": 0, "b2a1": 0}', {}, ["b2", "b2a1"]),
         ("tictactoe", "460871352\n012\n", ZERO, ["b2a1a3c1b1b3a2c2c3", "a3b3c3"]),
         ("tictactoe", "4,6,0,8,7,1,3,5,2\n4,6,0\n", ZERO, [DRAW, "b2a1a3"]),
-        ("tictactoe", "MOVE1,MOVE2,MOVE3,CLASS\n4,6,?,draw\n0,8,1,loss\n", ZERO, ["b2a1", "a3c1b3"]),
+        (
+            "tictactoe",
+            "MOVE1,MOVE2,MOVE3,CLASS\n4,6,?,draw\n0,8,1,loss\n",
+            ZERO | {"layout": "table"},
+            ["b2a1", "a3c1b3"],
+        ),
         ("tictactoe", "game,move\n1,b2\n1,a1\n2,c3\n", {}, ["b2", "b2a1", "c3"]),
         (GOMOKU, "24 0 48\n10 11\n", ZERO, ["d4a7g1", "d6e6"]),
         (GOMOKU, '{"actions": [24, 0, 48]}', {}, ["d4a7g1"]),

@@ -16,7 +16,7 @@ from c4oracle.rl_eval.core.playing import random_games
 from c4oracle.solver import InputError
 from tests.rl_eval.readers.samples import GAME, GAMES, read, states_of
 
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
 TROUBLESOME_BYTES = b'\0\xff"[{,\n0e '
 
 

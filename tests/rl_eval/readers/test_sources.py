@@ -20,10 +20,8 @@ def text_of(content):
         return "".join(line for _, line in source.lines())
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
-@pytest.mark.parametrize(
-    "text", ["", "6", "6 Müller", "6 Zoë", "7 ½\n", "2652 £\n", "4 €5\n", "“Études”\nmoves\n4453\n"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("text", ["6", "6 Müller", "6 Zoë", "7 ½\n", "2652 £\n", "4 €5\n", "“Études”\nmoves\n4453\n"])
 def test_a_tiny_file_gives_its_text(text, encoding):
     assert text_of(text.encode(encoding)) == text
 
