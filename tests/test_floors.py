@@ -17,7 +17,6 @@ REQUIREMENTS = [Requirement(line) for lines in [PROJECT["dependencies"], *EXTRAS
 
 COLAB = {
     "anyio": "4.15.1",
-    "chardet": "5.2.0",
     "click": "8.5.0",
     "dask": "2026.8.0",
     "filelock": "4.2.4",
@@ -36,9 +35,9 @@ COLAB = {
 """From pip-freeze.txt in the GitHub repository googlecolab/backend-info, at commit 003ff57."""
 
 
-def test_colab_keeps_all_its_versions_but_chardets():
+def test_colab_keeps_all_its_versions():
     shipped = [each for each in REQUIREMENTS if each.name in COLAB]
-    assert {each.name for each in shipped if COLAB[each.name] not in each.specifier} == {"chardet"}
+    assert {each.name for each in shipped if COLAB[each.name] not in each.specifier} == set()
 
 
 def test_envs_installs_the_pygame_that_pettingzoo_asks_for():

@@ -13,14 +13,16 @@ from c4oracle.rl_eval.agents.importing import WorkerError, describe_exception
 from c4oracle.rl_eval.agents.outputs import OutputReader
 from c4oracle.rl_eval.agents.settings import WIRING_SETTINGS, Wiring
 from c4oracle.rl_eval.agents.torch_state import HiddenStatistics
+from c4oracle.rl_eval.agents.traits import traits_of
 from c4oracle.rl_eval.core.agent import Agent, AgentError, Reply
 from c4oracle.rl_eval.core.encodings import Encoding
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.solver import Board, SearchTimeoutError
-from c4oracle.solver.common.arrays import Array, Floats, slices
+from c4oracle.solver.common.arrays import Array, Floats, Integers, slices
 from c4oracle.solver.common.progress import poll
 
 Arguments: TypeAlias = tuple[Any, ...]
+_COMPILED_SIZES = (64, 256)
 _REAL_WIN = 1 + 1e-9  # comes before a win that is only expected
 
 
@@ -46,6 +48,7 @@ class CallableAgent(Agent):
 
     def __init__(self, function: Callable[..., Any], name: str, board: Board, wiring: Wiring) -> None:
         self.function = function
+        self.traits = traits_of(function)
         self.name = name
         self.board = board
         self.encoding = (wiring.encoding or Encoding.parse("canonical")).on(board)
@@ -55,6 +58,11 @@ class CallableAgent(Agent):
         self._statistics = HiddenStatistics()
         self.notes: list[str] = []
         """What a report should say of how it was run."""
+
+    @property
+    def is_wiring_stated(self) -> bool:
+        """Whether its encoding comes from the user or its file, or else is the one that a search singled out."""
+        return self.wiring.encoding is not None and not self.wiring.doubt
 
     @property
     def sees_history(self) -> bool:
@@ -108,13 +116,23 @@ class CallableAgent(Agent):
             return self._arrays_at_once(games, observations)
 
     def _arrays_at_once(self, games: Games, observations: Array) -> list[Array]:
+        rows = self._filled_up(len(games))
+        asked = games[rows] if len(rows) > len(games) else games
         try:
-            returned = self.function(*self._arguments(observations, games.legal))
+            returned = self.function(*self._arguments(observations[rows], asked.legal))
         except SearchTimeoutError:
             raise
         except self._failures as error:
             raise self._failure(games, self._first_failure(games), observations, error) from error
-        return self._read(games, returned)
+        arrays = self._read(asked, returned)
+        return [array[: len(games)] if array.shape[:1] == rows.shape else array for array in arrays]
+
+    def _filled_up(self, count: int) -> Integers:
+        """The rows of a batch, repeated up to one of a few sizes if the function is compiled for each."""
+        sizes = [size for size in _COMPILED_SIZES if count <= size < self.wiring.batch_size]
+        return np.resize(
+            np.arange(count), min(sizes, default=self.wiring.batch_size) if self.traits.compiles else count
+        )
 
     def _arrays_one_by_one(self, games: Games, observations: Array) -> list[Array]:
         calls = map(self._arguments, observations, games.legal)
@@ -168,7 +186,7 @@ class CallableAgent(Agent):
         stop = len(games)
         while stop - start > 1:
             middle = (start + stop) // 2
-            half = games[start:middle]
+            half = games[start:middle][self._filled_up(middle - start)]
             try:
                 self.function(*self._arguments(self.encoding.encode(half), half.legal))
                 start = middle

@@ -66,8 +66,9 @@ def plain(returned: Any) -> Any:
 
 
 def has_known_fields(returned: Any) -> bool:
-    """Whether `returned` is a named tuple that reads like a dict."""
-    return hasattr(returned, "_fields") and set(returned._fields) <= _KNOWN_KEYS
+    """Whether `returned` is a named tuple that reads like a dict. Only their name tells Q-values from logits."""
+    fields = set(getattr(returned, "_fields", ()))
+    return bool(fields) and (fields <= _KNOWN_KEYS or not fields.isdisjoint(("q", *OTHER_KEYS["q"])))
 
 
 def _shape(part: Any) -> tuple[int, ...] | None:
@@ -119,6 +120,8 @@ def keys_by_output(returned: Mapping[Any, Any]) -> dict[str, str]:
 
 # From whatever an agent returns to a Reply, or to a message with the position and the fix.
 
+MOST_CLIPPED = 0.25
+"""The share of values that --clip may change, for what is left to be still the agent's own."""
 _RANGE_SLACK = 1e-3  # float32 and float16 round a little past the ends of a range
 _SUM_SLACK = 1e-2
 _MOST_OF_IT = 0.9  # of the probability, which a typical row keeps after masking
@@ -180,6 +183,8 @@ class OutputReader:
         """What each thing returned is, once that is known."""
         self.inferred = False
         """Whether `names` came from the shapes."""
+        self.values_read = 0
+        self.values_clipped = 0
         self._head_is_logits: bool | None = None
 
     def error(self, games: Games, row: int, fault: str) -> AgentError:
@@ -363,7 +368,13 @@ class OutputReader:
         is_outside = np.abs(self._rescaled(value)) > 1 + _RANGE_SLACK
         if is_outside.any() and not self.wiring.clip:
             fault = f"its value is {value[is_outside][0]:.4g}, outside the range {low:g} to {high:g}"
-            self._refuse(games, is_outside, f"{fault}. Give its range with --value-range LOSS,WIN, or use --clip")
+            fix = (
+                f"Give its range with --value-range LOSS,WIN; here it runs from {value.min():.4g} to {value.max():.4g}"
+            )
+            or_clip = ". Or use --clip" if is_outside.mean() <= MOST_CLIPPED else ""
+            self._refuse(games, is_outside, f"{fault}. {fix}{or_clip}")
+        self.values_read += len(value)
+        self.values_clipped += int(is_outside.sum())
         return np.clip(value, low, high)
 
     def _rescaled(self, value: Floats) -> Floats:

@@ -84,6 +84,8 @@ class Wiring:
     """The seconds that a Kaggle agent or an engine has for a move. None: its default."""
     auto: bool = False
     """Search for the encoding, and for whatever else of its wiring is not `given`."""
+    doubt: str | None = None
+    """Why that search did not single it out."""
     given: frozenset[str] = frozenset()
     """The names of the settings that the user gave."""
     model: Any = None

@@ -7,6 +7,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from c4oracle.rl_eval.agents.outputs import MOST_CLIPPED
 from c4oracle.rl_eval.agents.wiring.trials import correlation_of
 from c4oracle.rl_eval.core.agent import Reply
 from c4oracle.rl_eval.core.stats import Statistic
@@ -40,11 +41,18 @@ class Evidence:
     """If this is the sample of a large suite: the evidence on all of it."""
     rows: Integers | None = None
     """For a sample: its rows in the whole."""
+    clipped: float = 0.0
+    """The share of its values that `--clip` changed."""
 
     @property
     def all_positions(self) -> str:
         """In a sentence."""
         return f"all {len(self.suite):,} {'sampled ' if self.whole else ''}positions"
+
+    @property
+    def has_own_values(self) -> bool:
+        """Whether its values are learned, and are as it gave them. A built-in's is 0 wherever it sees no result."""
+        return not self.is_built_in and self.clipped <= MOST_CLIPPED
 
     def neighbours_reply(self, shift: int) -> Reply:
         """Its reply to the position that is this many rows before each, in the whole suite."""

@@ -9,11 +9,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from c4oracle.rl_eval.agents.function import CallableAgent
+from c4oracle.rl_eval.agents.outputs import MOST_CLIPPED
 from c4oracle.rl_eval.core import stats
 from c4oracle.rl_eval.core.stats import Statistic
 from c4oracle.rl_eval.grading.breakdowns import SIGHT_RATE, distances
 from c4oracle.rl_eval.grading.diagnoses import ABOUT_VALUES_ONLY
 from c4oracle.rl_eval.grading.diagnoses.symmetry import symmetry_findings
+from c4oracle.rl_eval.grading.diagnoses.value_scale import fitting_discount
 from c4oracle.rl_eval.grading.evidence import Evidence
 from c4oracle.rl_eval.grading.metrics import HEADLINE
 from c4oracle.rl_eval.grading.report import Coverage, Report, SuiteSummary
@@ -27,6 +30,8 @@ _PLAYERS = {
     "lookahead:2": "a 2-ply search",
     "lookahead:4": "a 4-ply search",
 }
+_BLIND_PLAYERS = ("random", "centre")
+_SKILLED_CORRELATION = 0.45
 _SLIPS = {
     "missed_win_rate": "by missing a win in one (it misses {} of such wins, {} at a cost)",
     "missed_block_rate": "by not blocking a threat (it leaves {} of threats, {} at a cost)",
@@ -41,7 +46,8 @@ _NOTABLE_OVERCONFIDENCE = 0.2
 def findings(report: Report, evidence: Evidence) -> list[str]:
     """The diagnoses come first. Details of a part that is broken would mislead, so they are left out."""
     codes = {diagnosis.code for diagnosis in report.diagnoses}
-    texts = [diagnosis.text for diagnosis in report.diagnoses]
+    texts = [report.unconfirmed] if report.unconfirmed else []
+    texts += [diagnosis.text for diagnosis in report.diagnoses]
     texts += _standing(report, evidence)
     if codes <= set(ABOUT_VALUES_ONLY):
         texts += [*_slips(report), *_sight(report, evidence), *_weak_kind(evidence)]
@@ -49,11 +55,41 @@ def findings(report: Report, evidence: Evidence) -> list[str]:
         texts += symmetry_findings(report)
     value = evidence.reply.value
     is_wholly_blind = value is not None and np.ptp(value) == 0 and "ignores_input" in codes
-    if value is not None and not is_wholly_blind and not codes & {"miswired", "blind_value"}:
+    if evidence.clipped > MOST_CLIPPED:
+        texts.append(
+            f"--clip changed {share(evidence.clipped)} of its values, so the figures for them are not its own."
+            " Give their range with --value-range."
+        )
+    elif value is not None and not is_wholly_blind and not codes & {"miswired", "blind_value"}:
         texts += [*_value_skill(report, evidence), *_own_returns(report, evidence)]
-        if not codes and evidence.suite.can_calibrate:
+        if evidence.has_own_values and (discount := fitting_discount(evidence)):
+            texts.append(
+                f"Its value fits a discount of {discount:g} a ply. To grade it so, give --discount {discount:g}."
+            )
+        elif not codes and evidence.suite.can_calibrate:
             texts += [*_bias(report), *_overconfidence(evidence)]
     return texts
+
+
+def unconfirmed(agent: CallableAgent, evidence: Evidence) -> str | None:
+    """What a report says first, if nothing shows that the agent got the input that it was trained on."""
+    if agent.is_wiring_stated or (not agent.wiring.doubt and _shows_skill(evidence)):
+        return None
+    why = agent.wiring.doubt or f"It was given the default, '{agent.encoding}', and shows no skill."
+    search = "" if agent.wiring.doubt else ", or try --encoding auto"
+    return f"Its input is unconfirmed, so this may not be its own grade. {why} Name its --encoding{search}."
+
+
+def _shows_skill(evidence: Evidence) -> bool:
+    """Whether its moves beat both players that are blind to the board. A short suite is judged by its figures."""
+    if evidence.played is None or not evidence.is_decisive.any():
+        return evidence.value_follows_the_truth(0)
+    own = evidence.measures.cases[HEADLINE]
+    if not evidence.has_enough(evidence.is_decisive):
+        return all(np.nanmean(own) > np.nanmean(evidence.baselines[name].cases[HEADLINE]) for name in _BLIND_PLAYERS)
+    return all(evidence.surely_beats(name, own) for name in _BLIND_PLAYERS) or evidence.value_follows_the_truth(
+        _SKILLED_CORRELATION
+    )
 
 
 def _standing(report: Report, evidence: Evidence) -> Iterator[str]:

@@ -166,7 +166,8 @@ def compare(
     discount = number("discount", discount, 1e-6, 1)
     try_simulations = read_simulations(try_simulations)
     given = expand_folders(agents if isinstance(agents, list | tuple) else [agents])
-    predictions = predictions if isinstance(predictions, list | tuple) else [predictions]
+    if not isinstance(predictions, list | tuple):
+        raise InputError("compare takes a list of predictions, with a file or a dict of arrays for each agent")
     count = len(given) + len(predictions)
     if not 1 <= count <= MAX_AGENTS:
         raise InputError(f"give 1 to {MAX_AGENTS:,} agents, not {count:,}")

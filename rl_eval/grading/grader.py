@@ -23,7 +23,7 @@ from c4oracle.rl_eval.grading.diagnoses import diagnose
 from c4oracle.rl_eval.grading.diagnoses.symmetry import symmetry_grades
 from c4oracle.rl_eval.grading.diagnoses.wiring import move_warnings, value_warnings, wiring_suite, wiring_warnings
 from c4oracle.rl_eval.grading.evidence import Evidence
-from c4oracle.rl_eval.grading.findings import findings, summary_of
+from c4oracle.rl_eval.grading.findings import findings, summary_of, unconfirmed
 from c4oracle.rl_eval.grading.metrics import (
     Measures,
     Metrics,
@@ -247,7 +247,11 @@ class Grader:
 
         measures = measures_in_parts(self.suite, measure_part, self._store)
         is_built_in = agent is not None and not isinstance(agent.core, CallableAgent)
-        return Evidence(self.suite, self.discount, self._baselines, reply, images, measures, None, is_built_in)
+        evidence = Evidence(self.suite, self.discount, self._baselines, reply, images, measures, None, is_built_in)
+        if agent is not None and isinstance(agent.core, CallableAgent):
+            reader = agent.core.reader
+            return replace(evidence, clipped=reader.values_clipped / max(reader.values_read, 1))
+        return evidence
 
     def _sampled(self, agent: Agent | None, whole: Evidence) -> Evidence:
         """The evidence itself, unless the suite is large."""
@@ -274,6 +278,7 @@ class Grader:
             simulations=searching.simulations if searching else 0,
         )
         report.notes = self._notes_on(core, evidence.reply) + report.notes
+        report.unconfirmed = None if has_fixed_input(core) else unconfirmed(core, evidence)
         return report
 
     def _searches(self, agent: Agent, reply: Reply) -> dict[str, Reply]:
@@ -327,7 +332,7 @@ class Grader:
         return GradeSettings(self.discount, self.seed, wiring.value_range, wiring.value_side, 0.0, 0)
 
     def _notes_on(self, agent: CallableAgent, reply: Reply) -> list[str]:
-        notes = list(agent.notes)
+        notes = [note for note in agent.notes if note != agent.wiring.doubt]
         if agent.reader.inferred:
             notes.append(f"Its outputs were read as {', '.join(agent.reader.names or ())}; --output names them.")
         if agent.sees_history and not self.suite.games.has_history:

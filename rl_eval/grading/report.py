@@ -145,6 +145,8 @@ class Report(IllustratedDocument, kw_only=True, dict=True):
     agent: str
     suite: SuiteSummary
     settings: GradeSettings
+    unconfirmed: str | None = None
+    """Why the agent may not have got the input that it was trained on. The findings then start with it."""
     diagnoses: list[Diagnosis] = msgspec.field(default_factory=list)
     """The gravest first."""
     findings: list[str]

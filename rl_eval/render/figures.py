@@ -37,9 +37,10 @@ def percent(rate: Estimate | None) -> str:
 
 
 def alarms(report: Report) -> list[str]:
-    """Its diagnoses' texts. A report that was saved without diagnoses may still have wiring warnings."""
+    """Any doubt of its input, and its diagnoses. One saved without diagnoses may have wiring warnings."""
     texts = [diagnosis.text for diagnosis in report.diagnoses]
-    return texts or [f"Check the wiring. {warning.message}" for warning in report.wiring_warnings]
+    texts = texts or [f"Check the wiring. {warning.message}" for warning in report.wiring_warnings]
+    return [report.unconfirmed, *texts] if report.unconfirmed else texts
 
 
 def describe_gain(remedy: Remedy) -> tuple[str, str]:

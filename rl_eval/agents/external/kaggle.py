@@ -2,17 +2,21 @@
 
 import re
 import shutil
+import sys
 import tarfile
+import time
 import zlib
+from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
 
 from c4oracle.rl_eval.agents.function import Arguments, CallableAgent
-from c4oracle.rl_eval.agents.importing import describe_exception, import_first_from
+from c4oracle.rl_eval.agents.importing import describe_exception
 from c4oracle.rl_eval.agents.settings import Wiring
 from c4oracle.rl_eval.core.agent import AgentError
 from c4oracle.rl_eval.core.encodings import Encoding
@@ -80,7 +84,20 @@ def _write(archive: tarfile.TarFile, entry: tarfile.TarInfo, target: Path) -> No
 
 FORFEIT = -1
 _LARGEST_ACTION = 1 << 30  # past any board, and within an array's integers
-_HOST_FOLDER = "/kaggle_simulations"
+OVERAGE_SECONDS = 60
+_MOVE_SECONDS = 2
+_MOST_MOVES = 32
+_FIND_FILES = 'Find its files in os.path.dirname(configuration["__raw_path__"]), which works both there and here'
+_INSTALLED_FIRST = "As on Kaggle, an installed package comes before a file of the same name beside it"
+_HINTS = {
+    "/kaggle_simulations": f"/kaggle_simulations/agent exists only on Kaggle. {_FIND_FILES}",
+    "'__file__'": f"Kaggle defines no __file__ either, so it would forfeit there. {_FIND_FILES}",
+    "'__raw_path__'": 'It would forfeit on Kaggle too, which gives that only as configuration["__raw_path__"]',
+    "U+FEFF": "It would forfeit on Kaggle too. Save it as UTF-8 with no byte-order mark",
+    "ModuleNotFoundError": "As on Kaggle, a file beside it can be imported only while it loads, and not in a move",
+    "AttributeError: module": _INSTALLED_FIRST,
+    "cannot import name": _INSTALLED_FIRST,
+}
 _REMOVED_ALIASES = {"int": int, "float": float, "object": object, "str": str, "complex": complex}
 _USE_OF_AN_ALIAS = re.compile(rf"\b(?:np|numpy)\.({'|'.join(_REMOVED_ALIASES)})\b")
 
@@ -126,28 +143,44 @@ def ruling_on(returned: Any) -> Ruling:
 
 @dataclass(frozen=True)
 class HostedFunction:
-    """Takes an observation and a configuration as dicts, and gives the Ruling on a user's reply to them."""
+    """Takes an observation and a configuration as dicts, and gives the Ruling on a user's reply to them.
+
+    A game's moves share some spare seconds. Positions come from no one game, so its latest moves stand for the game's.
+    """
 
     function: Callable[..., Any]
     argument_count: int = 2
     path: Path | None = None
     notes: tuple[str, ...] = ()
+    _overruns: deque[float] = field(default_factory=lambda: deque(maxlen=_MOST_MOVES))
 
     def __call__(self, observation: dict[str, Any], configuration: dict[str, Any]) -> Ruling:
+        earlier_moves = observation["step"] // 2
+        spare = max(OVERAGE_SECONDS - sum(islice(self._overruns, earlier_moves)), 0)
+        arguments = [Struct(**observation, remainingOverageTime=spare), Struct(**configuration)]
         if self.path is not None:
-            configuration = {**configuration, "__raw_path__": str(self.path)}
-        arguments = [Struct(**observation), Struct(**configuration)]
-        return ruling_on(self.function(*arguments[: self.argument_count]))
+            arguments[1]["__raw_path__"] = str(self.path)
+        began = time.perf_counter()
+        returned = self.function(*arguments[: self.argument_count])
+        overrun = max(time.perf_counter() - began - configuration["actTimeout"], 0)
+        self._overruns.appendleft(overrun)
+        if overrun > spare:
+            return Ruling(
+                FORFEIT,
+                f"It ran out of time: Kaggle allows {configuration['actTimeout']:g} s a move, and {OVERAGE_SECONDS} s"
+                " more in a game. Such replies count as illegal moves; --move-time allows more.",
+            )
+        return ruling_on(returned)
 
 
-def host_folder_hint(fault: str) -> str | None:
-    """Advice for a failure that names the folder which only Kaggle's servers have."""
-    if _HOST_FOLDER not in fault:
-        return None
-    return (
-        f"{_HOST_FOLDER}/agent exists only on Kaggle. Find the submission's files"
-        ' in os.path.dirname(configuration["__raw_path__"]), which works both there and here'
-    )
+def longest_move(wiring: Wiring) -> float:
+    """The seconds after which any move is too late."""
+    return (wiring.move_time or _MOVE_SECONDS) + OVERAGE_SECONDS
+
+
+def hint_for(fault: str) -> str | None:
+    """For a failure that a submission would meet on Kaggle too, or only here: the cause."""
+    return next((hint for sign, hint in _HINTS.items() if sign in fault), None)
 
 
 def load_submission(path: Path, scratch: Path) -> HostedFunction:
@@ -156,12 +189,8 @@ def load_submission(path: Path, scratch: Path) -> HostedFunction:
     It changes NumPy and the import path for the whole process.
     """
     script = unpack(path, scratch) if is_archive(path) else path.resolve()
-    code = script.read_bytes()
-    text = code.decode(errors="replace")
-    notes = _restore_numpy_aliases(text)
-    if "__file__" in text:
-        notes.append("It mentions __file__, which is defined here but not on Kaggle.")
-    callables = {name: value for name, value in _run(code, script, path).items() if callable(value)}
+    notes = _restore_numpy_aliases(script.read_text("utf-8", errors="replace"))
+    callables = {name: value for name, value in _run(script, path).items() if callable(value)}
     if not callables:
         raise AgentError(f"{path} defines no function; name the agent in it as {path}:NAME")
     name, function = list(callables.items())[-1]
@@ -182,23 +211,25 @@ def _restore_numpy_aliases(text: str) -> list[str]:
     ]
 
 
-def _run(code: bytes, script: Path, named: Path) -> dict[str, Any]:
-    import_first_from(script.parent)
-    namespace: dict[str, Any] = {"__file__": str(script)}
+def _run(script: Path, named: Path) -> dict[str, Any]:
+    """Its folder is last on the import path, and only while it loads."""
+    folder = script.parent
+    sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != folder]
+    sys.path.append(str(folder))
+    namespace: dict[str, Any] = {}
     try:
-        exec(compile(code, str(script), "exec"), namespace)
+        exec(compile(script.read_text("utf-8"), str(script), "exec"), namespace)
     except (Exception, SystemExit) as error:
         fault = f"importing {named} raised {describe_exception(error)}"
-        hint = host_folder_hint(fault)
+        hint = hint_for(fault)
         raise AgentError(f"{fault}. {hint}" if hint else fault) from error
+    sys.path.pop()
     return namespace
 
 
 # A Kaggle ConnectX submission as an agent.
 
-_MOVE_SECONDS = 2
-_OVERAGE_SECONDS = 60
-_HOST_SETTINGS = {"episodeSteps": 1000, "agentTimeout": _OVERAGE_SECONDS, "runTimeout": 1200}
+_HOST_SETTINGS = {"episodeSteps": 1000, "agentTimeout": OVERAGE_SECONDS, "runTimeout": 1200}
 
 
 class KaggleAgent(CallableAgent):
@@ -230,7 +261,6 @@ class KaggleAgent(CallableAgent):
     def _arguments(self, observations: Array, legal: Array) -> Arguments:
         step = int(np.count_nonzero(observations))
         observation = {
-            "remainingOverageTime": _OVERAGE_SECONDS,
             "step": step,
             "board": observations.tolist(),
             "mark": 1 + step % 2,
@@ -244,7 +274,7 @@ class KaggleAgent(CallableAgent):
 
     def _hint(self, observations: Array, fault: str) -> str:
         return (
-            host_folder_hint(fault)
+            hint_for(fault)
             or "It was called as a Kaggle agent; for a function of a batch of observations, write FILE.py:NAME,"
             " and add --mask bool if it takes the legal moves too"
         )

@@ -1,6 +1,7 @@
 """A function that runs in worker processes: in one, or on every core if it is slow."""
 
 import copy
+import math
 import threading
 import time
 from collections import deque
@@ -11,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from c4oracle.rl_eval.agents.external.kaggle import KaggleAgent
+from c4oracle.rl_eval.agents.external.kaggle import KaggleAgent, longest_move
 from c4oracle.rl_eval.agents.external.process import POLL_SECONDS, Growth, stop_all, stop_with
 from c4oracle.rl_eval.agents.external.worker import (
     Call,
@@ -26,6 +27,7 @@ from c4oracle.rl_eval.agents.external.worker import (
 )
 from c4oracle.rl_eval.agents.function import Arguments, CallableAgent, RemoteFunction
 from c4oracle.rl_eval.agents.importing import WorkerError
+from c4oracle.rl_eval.agents.traits import Traits
 from c4oracle.rl_eval.core.agent import Agent, AgentError, Reply
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.seeding import current_watch, next_seed
@@ -93,6 +95,10 @@ class WorkerFunction(RemoteFunction):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._source, self._surroundings, self._growth.most, self._loaded)
+
+    @property
+    def traits(self) -> Traits:
+        return self.load().traits
 
     def load(self) -> Loaded:
         """Start the first worker, and say what it found."""
@@ -162,6 +168,12 @@ class WorkerFunction(RemoteFunction):
                     self._finish_call(worker, batch)
                 else:
                     self._finish_loading(worker)
+            elif worker.is_loaded and worker.seconds_waited > self._most_seconds:
+                raise WorkerError(f"it gave no move in {self._most_seconds:g} s, which loses a game on Kaggle")
+
+    @property
+    def _most_seconds(self) -> float:
+        return longest_move(self._source.wiring) if self.load().is_kaggle else math.inf
 
     def _start(self, surroundings: Surroundings) -> None:
         try:

@@ -17,6 +17,7 @@ from c4oracle.rl_eval.agents.external.process import STDERR, Child, stop_all
 from c4oracle.rl_eval.agents.function import Arguments
 from c4oracle.rl_eval.agents.importing import WorkerDiedError
 from c4oracle.rl_eval.agents.settings import Wiring
+from c4oracle.rl_eval.agents.traits import Traits
 from c4oracle.rl_eval.core.agent import AgentError, Training
 from c4oracle.solver import Board
 
@@ -57,6 +58,7 @@ class Loaded:
     notes: tuple[str, ...]
     digests: tuple[str, ...]
     """Of the files that were named, to tell if a later worker has loaded others."""
+    traits: Traits
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ from c4oracle.rl_eval.agents.function import CallableAgent
 from c4oracle.rl_eval.agents.importing import WorkerError, describe_exception
 from c4oracle.rl_eval.agents.outputs import plain
 from c4oracle.rl_eval.agents.puct import Searching, with_search
+from c4oracle.rl_eval.agents.traits import Traits, traits_of
 from c4oracle.rl_eval.core.agent import Agent, AgentError, wrapper_in
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.seeding import Watch, seed_generators, watching_generators
@@ -115,12 +116,12 @@ def _load(source: Source, scratch: Path) -> tuple[Answerer, Loaded]:
                 player = with_search(player, source.wiring.simulations)
             if search := wrapper_in(player, Searching):
                 identity = replace(identity, simulations=search.simulations)
-            return partial(_reply, player), Loaded(False, identity, (), digests)
+            return partial(_reply, player), Loaded(False, identity, (), digests, Traits())
         identity = replace(identity, wiring=replace(player.wiring, model=None, output=player.reader.names))
         player = player.function
     if isinstance(player, HostedFunction):
-        return player, Loaded(True, identity, player.notes, digests)
-    return partial(_plain_outputs, player), Loaded(False, identity, (), digests)
+        return player, Loaded(True, identity, player.notes, digests, Traits())
+    return partial(_plain_outputs, player), Loaded(False, identity, (), digests, traits_of(player))
 
 
 def _is_only_a_function(agent: CallableAgent) -> bool:

@@ -99,9 +99,8 @@ def _module_with_weights(path: Path, model: Any) -> Any:
 
 def as_function(live_object: Any) -> Callable[..., Any] | None:
     """A function that runs `live_object`, or None if that is not a model. A JAX function needs no wrapping."""
-    policy = policy_of(live_object)
-    if policy is not None:
-        return LivePolicy(policy)
+    if policy_of(live_object) is not None:
+        return LivePolicy(live_object)
     if is_keras_model(live_object):  # on its PyTorch backend, it is a module too
         return KerasFunction(live_object)
     if _is_flax_module(live_object):

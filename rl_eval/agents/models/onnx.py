@@ -92,13 +92,14 @@ def onnx_agent(path: Path, name: str, board: Board, wiring: Wiring, threads: int
 
     encoding = wiring.encoding or Encoding.parse(metadata.get("encoding", "canonical"))
     encoding = encoding.on(board)
+    stated = encoding if wiring.encoding or "encoding" in metadata else None
     given_shape = encoding.shape(board)
     taken_shape = tuple(inputs[0].shape)
     has_fixed_first_axis = bool(taken_shape) and isinstance(taken_shape[0], int)
     single = wiring.single or (len(taken_shape) == len(given_shape) and has_fixed_first_axis)
     if _fits(given_shape, taken_shape if single else taken_shape[1:]):
-        return CallableAgent(function, name, board, replace(wiring, encoding=encoding, single=single))
-    if wiring.encoding or "encoding" in metadata:
+        return CallableAgent(function, name, board, replace(wiring, encoding=stated, single=single))
+    if stated:
         raise AgentError(f"{path} takes shape {taken_shape}, but '{encoding}' gives {given_shape}; use --encoding")
     return CallableAgent(function, name, board, replace(wiring, auto=True))
 

@@ -4,8 +4,11 @@ A critic estimates a return, which has no bounds and is discounted or shaped. So
 which is read only if the user names the outputs `logits,value`.
 """
 
+import base64
 import io
 import json
+import math
+import pickletools
 import re
 import sys
 import zipfile
@@ -13,9 +16,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from c4oracle.rl_eval.agents.importing import describe_exception
 from c4oracle.rl_eval.agents.models.torch_weights import read_tensors, require_safe_torch
 from c4oracle.rl_eval.agents.torch_state import evaluating
+from c4oracle.rl_eval.agents.traits import Traits
 from c4oracle.rl_eval.core.agent import AgentError
 from c4oracle.solver.common.arrays import Array
 from c4oracle.solver.common.checks import require_extra
@@ -29,6 +35,11 @@ _ACTIVATIONS = (
 )
 _SHARED_LAYERS = "mlp_extractor.shared_net"  # before version 1.8
 _TARGET_LAYERS = "q_net_target."
+_MOST_NUMBERS_ON_A_BOARD = 5
+_NEEDS_STATISTICS = (
+    "was trained under VecNormalize, whose statistics are saved apart, in a pickle. If you trust that, write"
+    " `model = PPO.load(path, env=VecNormalize.load(statistics, env))` in agent.py, and name agent.py:model"
+)
 
 
 class _CannotRebuildError(Exception):
@@ -48,6 +59,9 @@ class SavedPolicy:
             raise _CannotRebuildError("its policy has a CNN or a features extractor of its own")
         _check_actions(fields["action_space"])
         self.shape = _observation_shape(fields["observation_space"], options)
+        self.traits = Traits(_declared_bounds(fields["observation_space"]))
+        if fields.get("_last_original_obs") and _were_normalised(_last_observations(fields, self.shape), policy_module):
+            raise AgentError(_NEEDS_STATISTICS)
 
         unused = {key: tensor for key, tensor in weights.items() if not key.startswith(_TARGET_LAYERS)}
         if policy_module == _DQN_MODULE:
@@ -84,6 +98,8 @@ def saved_policy(path: Path) -> SavedPolicy:
             f"{path} is not loaded: {reason}. If it is a model that you trust, write `model = PPO.load(path)`,"
             " or the like for its algorithm, in agent.py, and name agent.py:model"
         ) from None
+    except AgentError as error:
+        raise AgentError(f"{path} {error}") from None
     except Exception as error:
         raise AgentError(f"{path} is not a sound Stable-Baselines3 file: {describe_exception(error)}") from None
 
@@ -118,6 +134,32 @@ def _observation_shape(space: Mapping[str, Any], options: Mapping[str, Any]) -> 
     if is_image and options.get("normalize_images", True):
         raise _CannotRebuildError("its observations are images, which Stable-Baselines3 rescales")
     return shape
+
+
+def _declared_bounds(space: Mapping[str, Any]) -> tuple[float, float] | None:
+    """From a space's bounds as NumPy prints them."""
+    if _class_name(space[":type:"]) == "MultiBinary":
+        return 0, 1
+    lows, highs = (
+        re.findall(r"-?(?:inf|[0-9][0-9.]*(?:e[-+][0-9]+)?)", str(space.get(end))) for end in ("low", "high")
+    )
+    return (min(map(float, lows)), max(map(float, highs))) if lows and highs else None
+
+
+def _last_observations(fields: Mapping[str, Any], shape: tuple[int, ...]) -> Array | None:
+    """The bytes of each number that the policy last got. They are cut out of their pickle, which is never run."""
+    if not fields.get("_last_obs"):
+        return None
+    steps = pickletools.genops(base64.b64decode(fields["_last_obs"][":serialized:"]))
+    data = max((argument for _, argument, _ in steps if isinstance(argument, bytes | bytearray)), key=len)
+    return np.frombuffer(data, f"V{len(data) // (fields['n_envs'] * math.prod(shape))}")
+
+
+def _were_normalised(last_observations: Array | None, policy_module: str) -> bool:
+    """For a model that keeps original observations. DQN always does, and VecNormalize may scale only the rewards."""
+    if last_observations is None:
+        return policy_module in _ACTOR_CRITIC_MODULES
+    return len(np.unique(last_observations)) > _MOST_NUMBERS_ON_A_BOARD
 
 
 def _activation(options: Mapping[str, Any], default: str) -> Any:
@@ -170,19 +212,35 @@ def policy_of(candidate: Any) -> Any:
     return policy if isinstance(policy, sys.modules["stable_baselines3.common.policies"].BasePolicy) else None
 
 
+def _normaliser_of(model: Any) -> Any:
+    """Its VecNormalize, or None. Raises AgentError if it was trained under one, and loaded without."""
+    normaliser = model.get_vec_normalize_env()
+    if normaliser is None and model._last_original_obs is not None:
+        last = model._last_obs
+        numbers = np.concatenate([part.ravel() for part in last.values()]) if isinstance(last, dict) else last
+        if _were_normalised(numbers, type(model.policy).__module__):
+            raise AgentError(f"the model {_NEEDS_STATISTICS}. If it takes raw boards, name agent.py:model.policy")
+    return normaliser
+
+
 class LivePolicy:
     """Runs a policy of any architecture, with Stable-Baselines3's own preprocessing."""
 
-    def __init__(self, policy: Any) -> None:
+    def __init__(self, model: Any) -> None:
+        policy = policy_of(model)
         if hasattr(policy, "lstm_actor"):
             raise AgentError("a recurrent policy needs its memory of the game: wrap it in a function")
         if type(policy.action_space).__name__ != "Discrete" or getattr(policy.action_space, "start", 0) != 0:
             raise AgentError(f"the policy's actions are {policy.action_space}, not Discrete from 0")
         self.policy = policy
+        self.normaliser = None if model is policy else _normaliser_of(model)
+        space = policy.observation_space
+        self.traits = Traits((float(space.low.min()), float(space.high.max())) if hasattr(space, "low") else None)
 
     def __call__(self, observations: Array, legal_mask: Array | None = None) -> Any:
         policy = self.policy
-        inputs, _is_batch = policy.obs_to_tensor(self._in_its_space(observations, legal_mask))
+        raw = self._in_its_space(observations, legal_mask)
+        inputs, _is_batch = policy.obs_to_tensor(self.normaliser.normalize_obs(raw) if self.normaliser else raw)
         with evaluating(policy):
             if hasattr(policy, "get_distribution"):
                 logits = policy.get_distribution(inputs).distribution.logits

@@ -33,6 +33,7 @@ _SKIPPED_TYPES = (
     "pathlib.WindowsPath",
     "pathlib._local.PosixPath",  # as Python 3.13 names them
     "pathlib._local.WindowsPath",
+    "torch.torch_version.TorchVersion",
     "numpy.dtype",
     "numpy.ndarray",
     "numpy.core.multiarray.scalar",
@@ -41,7 +42,7 @@ _SKIPPED_TYPES = (
     "numpy._core.multiarray._reconstruct",
 )
 _COMPILED = "_orig_mod."
-_BATCH_COUNTER = "num_batches_tracked"  # old files lack it, and evaluation does not use it
+_COUNTERS = ("num_batches_tracked", "n_averaged")  # evaluation does not use them, and not every file has them
 
 Weights = Mapping[str, Any]
 
@@ -118,7 +119,7 @@ def load_weights(module: Any, saved: Any, path: Path) -> None:
         fitting = dict(_fitting_weights(saved, module.state_dict(), path))
         if not fitting:
             raise AgentError(f"the weights in {path} do not fit the model: {_misfit(module, saved, error)}") from None
-        module.load_state_dict(_chosen(fitting, path), strict=False)  # only batch counters can be missing
+        module.load_state_dict(_chosen(fitting, path), strict=False)  # only counters can be missing
 
 
 def _in_usual_place(saved: Any) -> Any:
@@ -164,19 +165,20 @@ def _may_hold_weights(item: Any) -> bool:
 
 def _fitting_weights(saved: Any, own_state: Weights, path: Path) -> Iterator[tuple[str, Weights]]:
     """Each set of tensors that has exactly the module's names and shapes after some prefix, with its place."""
-    own_keys = {_bare(key): key for key in own_state if not key.endswith(_BATCH_COUNTER)}
+    own_keys = {_bare(key): key for key in own_state if not key.endswith(_COUNTERS)}
     if not own_keys:
         return
+    is_lazy = _torch().nn.parameter.is_lazy
     first_key = next(iter(own_keys))
     for place, tensors in _state_dicts(saved, path):
-        tensors = {_bare(key): tensor for key, tensor in tensors.items() if not key.endswith(_BATCH_COUNTER)}
+        tensors = {_bare(key): tensor for key, tensor in tensors.items() if not key.endswith(_COUNTERS)}
         prefixes = [key.removesuffix(first_key) for key in tensors if f".{key}".endswith(f".{first_key}")]
         for prefix in prefixes:
             found = {key.removeprefix(prefix): tensor for key, tensor in tensors.items() if key.startswith(prefix)}
             if found.keys() != own_keys.keys():
                 continue
             weights = {own_keys[key]: tensor for key, tensor in found.items()}
-            if all(tensor.shape == own_state[key].shape for key, tensor in weights.items()):
+            if all(is_lazy(own_state[key]) or tensor.shape == own_state[key].shape for key, tensor in weights.items()):
                 yield f"{place}/{prefix}".strip("/."), weights
 
 

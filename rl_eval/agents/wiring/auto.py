@@ -9,7 +9,7 @@ import numpy as np
 from c4oracle.rl_eval.agents.function import CallableAgent
 from c4oracle.rl_eval.agents.importing import WorkerDiedError
 from c4oracle.rl_eval.agents.settings import Wiring
-from c4oracle.rl_eval.agents.wiring.candidates import MOST_PLANES, distinct_on, shaped_like
+from c4oracle.rl_eval.agents.wiring.candidates import MOST_PLANES, distinct_on, is_within, shaped_like
 from c4oracle.rl_eval.agents.wiring.probes import Probes, probes_for
 from c4oracle.rl_eval.agents.wiring.search import CLEAR_LEAD, Search, fits, fitting_shapes
 from c4oracle.rl_eval.agents.wiring.trials import Trial
@@ -68,7 +68,7 @@ def with_found_wiring(agent: Agent, truth: Truth) -> Agent:
     if type(agent) is not CallableAgent or (agent.wiring.encoding and not agent.wiring.auto):
         return agent
     rewirable = _Rewirable(agent, truth)
-    if agent.wiring.auto:
+    if agent.wiring.auto or not is_within(agent.traits.input_bounds, agent.encoding):
         probes = probes_for(truth)
         if len(probes) < _FEWEST_PROBES:
             raise AgentError(
@@ -145,26 +145,38 @@ def find_wiring(agent: CallableAgent, probes: Probes) -> Found | None:
         return None
     if not best.has_skill:
         plainest = next(iter(search.candidate(encodings[0]).trials(len(best.probes))), best)
-        note = (
+        wiring = _with_value_as_given(plainest.wiring, agent.wiring)
+        unknown = (
             f"No wiring shows skill on {len(best.probes):,} test positions, so its wiring is unknown. It was given the"
-            f" most usual one that fits: {options_of(plainest.wiring, Wiring())}."
+            f" most usual one that fits: {options_of(wiring, Wiring())}."
         )
-        return Found(plainest.wiring, has_skill=False, notes=[note])
+        return Found(replace(wiring, doubt=unknown), has_skill=False, notes=[unknown])
 
     contenders = search.close_to(best)
     usual = distinct_on(agent.board, (other for encoding in encodings for other in shaped_like(encoding)))
     best = _winner(contenders, usual)
-    notes = [
-        f"Its wiring was found on {len(best.probes):,} test positions, where it has {figures_of(best)}."
-        f" To pin it: {options_of(best.wiring, Wiring())}."
-    ]
+    wiring = best.wiring if best.value_has_skill else _with_value_as_given(best.wiring, agent.wiring)
+    assert wiring.encoding is not None
+    rival = _too_close(best, contenders + search.candidate(wiring.encoding).trials(len(best.probes)))
+    figures = f"on {len(best.probes):,} test positions, where it has {figures_of(best)}"
+    options = options_of(wiring, Wiring())
+    doubt = None
+    if rival:
+        doubt = (
+            f"Two wirings are too close to tell. It was given {options}, {figures}. The other has"
+            f" {figures_of(rival)}: {options_of(rival.wiring, Wiring())}."
+        )
+    elif min(best.skill_in_seat(0), best.skill_in_seat(1)) < CLEAR_LEAD:
+        doubt = f"No wiring shows skill for both players. It was given the best, {options}, {figures}."
+    notes = [doubt or f"Its wiring was found {figures}. To pin it: {options}."]
     if not agent.board.gravity:
         notes.append("Play cannot show whether it flips the board and its actions together; it is taken not to.")
-    assert best.wiring.encoding is not None
-    rival = _too_close(best, contenders + search.candidate(best.wiring.encoding).trials(len(best.probes)))
-    if rival:
-        notes.append(f"Another is too close to tell, with {figures_of(rival)}: {options_of(rival.wiring, Wiring())}.")
-    return Found(best.wiring, has_skill=True, notes=notes)
+    return Found(replace(wiring, doubt=doubt), has_skill=True, notes=notes)
+
+
+def _with_value_as_given(wiring: Wiring, given: Wiring) -> Wiring:
+    """A value that does not follow the truth shows nothing of its range or side."""
+    return replace(wiring, value_range=given.value_range, value_side=given.value_side, clip=given.clip)
 
 
 def _winner(contenders: list[Trial], usual: list[Encoding]) -> Trial:
@@ -187,7 +199,8 @@ def _too_close(best: Trial, others: list[Trial]) -> Trial | None:
 
 
 def _answer_alike(one: Trial, other: Trial) -> bool:
-    for ours, theirs in ((one.played, other.played), (one.reply.value, other.reply.value)):
+    values = [(one.reply.value, other.reply.value)] if one.value_has_skill else []
+    for ours, theirs in [(one.played, other.played), *values]:
         if ours is not None and theirs is not None and np.abs(ours - theirs).max() > _SAME_ANSWER:
             return False
     return True

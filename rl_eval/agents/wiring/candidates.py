@@ -15,8 +15,8 @@ _ONE_PLANE = ("signed", "signed-first", "marks", "marks-mover", "signed-opponent
 _PAIRS = (("mover", "opponent"), ("first", "second"))
 _BESIDE_THE_STONES: dict[int, list[tuple[str, ...]]] = {
     2: [()],
-    3: [("empty",), ("first-to-move",), ("player",)],
-    4: [("empty", "first-to-move")],
+    3: [("empty",), ("first-to-move",), ("player",), ("turn",), ("second-to-move",), ("ones",), ("last-move",)],
+    4: [("empty", "first-to-move"), ("last-move", "first-to-move")],
 }
 """By the number of planes. These are tried in every order."""
 _EXTRAS = (
@@ -64,6 +64,12 @@ def shapes() -> Iterator[Encoding]:
     yield Encoding.parse("kaggle")
 
 
+def is_within(bounds: tuple[float, float] | None, encoding: Encoding) -> bool:
+    """Whether all its numbers are such as a model is declared to take."""
+    least, most = encoding.bounds
+    return bounds is None or (bounds[0] <= least and most <= bounds[1])
+
+
 def shaped_like(encoding: Encoding) -> list[Encoding]:
     """The usual encodings with the same shape and type."""
     layouts = [encoding.layout - {"bottom"}]
@@ -87,7 +93,8 @@ def _plane_lists(count: int) -> Iterator[tuple[Plane, ...]]:
         yield from itertools.permutations(map(Plane, (*pair, *extras)))
     if count == 2:
         yield Plane("mover-less-playable"), Plane("opponent-less-playable")
-        yield Plane("signed-first"), Plane("turn")
+        for stones, turn in itertools.product(("signed-first", "signed"), ("turn", "first-to-move")):
+            yield from itertools.permutations((Plane(stones), Plane(turn)))
     for extras in _USUAL_EXTRAS:
         beside = tuple(map(Plane, extras))
         for boards in _histories(count - len(extras)):

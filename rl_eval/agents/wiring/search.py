@@ -7,6 +7,7 @@ from c4oracle.rl_eval.agents.function import CallableAgent
 from c4oracle.rl_eval.agents.settings import MASK_TYPES, Wiring
 from c4oracle.rl_eval.agents.wiring.candidates import (
     distinct_on,
+    is_within,
     neighbours,
     shaped_like,
     shapes,
@@ -51,16 +52,28 @@ def _shapes_taken(agent: CallableAgent, wiring: Wiring, probes: Probes) -> list[
     """A function may ignore the planes that it does not need, or flatten what it gets. So not every fit is kept."""
     found = []
     plane_counts: set[int] = set()
-    for encoding in shapes():
-        count = len(encoding.planes)
+    for shape in shapes():
+        count = len(shape.planes)
         if count not in plane_counts and len(plane_counts) == _MOST_PLANE_COUNTS:
             break
+        if plane_counts and count > max(plane_counts) + 2:  # one that ignores some planes would have taken two more
+            continue
+        encoding = _usual_within(agent.traits.input_bounds, shape)
+        if encoding is None:
+            continue
         is_a_last_resort = "flat" in encoding.layout or encoding.dtype != "float32"
         is_needless = is_a_last_resort and count in plane_counts
         if not is_needless and fits(agent, replace(wiring, encoding=encoding), probes):
             found.append(replace(wiring, encoding=encoding))
             plane_counts.add(count)
     return found
+
+
+def _usual_within(bounds: tuple[float, float] | None, shape: Encoding) -> Encoding | None:
+    """The most usual encoding of this shape that a model with these bounds takes."""
+    if is_within(bounds, shape):
+        return shape
+    return next((other for other in shaped_like(shape) if is_within(bounds, other)), None)
 
 
 def _may_beat(trial: Trial, rival: Trial) -> bool:
@@ -97,6 +110,8 @@ class Search:
             must_show_the_turn = to_beat is not None and shows_the_turn(to_beat)
             board = self._agent.board
             others = distinct_on(board, others)
+            if to_beat is None:
+                others = [other for other in others if is_within(self._agent.traits.input_bounds, other)]
             if to_beat is not None:  # an image of it is no other wiring
                 others = [to_beat if other == upright(board, to_beat) else other for other in others]
             return [other for other in others if shows_the_turn(other) or not must_show_the_turn]

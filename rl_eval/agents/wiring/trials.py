@@ -165,13 +165,27 @@ class Trial:
 
     @cached_property
     def has_skill(self) -> bool:
-        """Whether its answers suit their own positions better than others. A taste for the centre is no skill."""
+        return self._skill() >= SURE_OF_SKILL
+
+    def skill_in_seat(self, seat: int) -> float:
+        rows = self.probes.games.seats == seat
+        return Trial(self.wiring, self.reply[rows], self.probes[rows])._skill() if rows.any() else 0.0
+
+    @property
+    def value_has_skill(self) -> bool:
+        return self.reply.value is not None and replace(self, reply=Reply(value=self.reply.value)).has_skill
+
+    def _skill(self) -> float:
+        """How much better its answers suit their own positions than others, in standard errors.
+
+        A taste for the centre is no skill.
+        """
         reply = self.reply
         if reply.action is not None:  # it may be illegal elsewhere
             is_chosen = np.arange(self.probes.games.game.num_actions) == reply.action[:, None]
             reply = Reply(value=reply.value, logits=is_chosen.astype(np.float64))
         elsewhere = np.random.default_rng(0).permutation(len(self.probes))
-        return self.lead_over(replace(self, reply=reply[elsewhere])) >= SURE_OF_SKILL
+        return self.lead_over(replace(self, reply=reply[elsewhere]))
 
 
 def _standardised(numbers: Floats) -> Floats:
@@ -184,12 +198,19 @@ def correlation_of(x: Floats, y: Floats) -> float:
     return float((_standardised(x) * _standardised(y)).mean())
 
 
+class _Unblamed(CallableAgent):
+    """Most wirings fail, and nobody is told in which position."""
+
+    def _first_failure(self, games: Games) -> int:
+        return 0
+
+
 class Candidate:
     """One way to call an agent. It keeps the answers that it has had, as it is tried on more and more positions."""
 
     def __init__(self, agent: CallableAgent, wiring: Wiring, probes: Probes) -> None:
         self.wiring = wiring
-        self._agent = CallableAgent(agent.function, agent.name, agent.board, wiring)
+        self._agent = _Unblamed(agent.function, agent.name, agent.board, wiring)
         self._probes = probes
         self._batches: list[list[Array]] = []
         self._answered = 0

@@ -78,9 +78,9 @@ def _from_usual(rows: Floats, legal: Mask) -> Floats:
 
 
 def blind_value(evidence: Evidence) -> str | None:
-    """Its value is constant, or noise. A built-in's is 0 wherever it sees no result."""
+    """Its value is constant, or noise."""
     value = evidence.reply.value
-    if value is None or evidence.is_built_in or len(value) < FEWEST_CASES:
+    if value is None or not evidence.has_own_values or len(value) < FEWEST_CASES:
         return None
     if not ((evidence.true_values > 0).any() and (evidence.true_values < 0).any()):
         return None

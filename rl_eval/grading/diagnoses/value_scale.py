@@ -5,7 +5,7 @@ import numpy as np
 from c4oracle.rl_eval.core.probabilities import legal_first
 from c4oracle.rl_eval.core.stats import Statistic
 from c4oracle.rl_eval.grading.evidence import FEWEST_CASES, Evidence, value_is_beyond_luck
-from c4oracle.rl_eval.grading.metrics import finite_q
+from c4oracle.rl_eval.grading.metrics import finite_q, value_targets
 from c4oracle.rl_eval.grading.wording import share
 
 LEAST_CORRELATION = 0.3
@@ -18,12 +18,31 @@ MOST_OFFSET = 0.35
 FAR_OUT_OF_RANGE = 2.0
 MOST_FAR_OUT = 0.1
 """The share of positions in which the best Q-value is that far from 0."""
+_USUAL_DISCOUNTS = (0.99, 0.98, 0.97, 0.95, 0.9, 0.85, 0.8, 0.7, 0.5)
+_NEAREST_RESULTS = 0.99
 
 
 def value_scale(evidence: Evidence) -> str | None:
-    if evidence.is_built_in:
+    if not evidence.has_own_values:
         return None
     return _q_out_of_range(evidence) or _value_off_scale(evidence)
+
+
+def fitting_discount(evidence: Evidence) -> float | None:
+    """For a value that is too small: the discount that it fits, if one does.
+
+    A discount shrinks only distant results, so the value must be large where a win is at hand.
+    """
+    value = evidence.reply.value
+    if value is None or not evidence.suite.can_calibrate or not evidence.value_follows_the_truth(LEAST_CORRELATION):
+        return None
+    if not evidence.is_surely_above(Statistic.slope(value, evidence.true_values), MOST_SLOPE):
+        return None
+    if np.quantile(np.abs(value), _NEAREST_RESULTS) * MOST_SLOPE < 1:
+        return None
+    targets = {discount: value_targets(evidence.suite, discount) for discount in _USUAL_DISCOUNTS}
+    discount = min(targets, key=lambda each: float(((value - targets[each]) ** 2).mean()))
+    return None if evidence.is_surely_above(Statistic.slope(value, targets[discount]), MOST_SLOPE) else discount
 
 
 def _q_out_of_range(evidence: Evidence) -> str | None:
@@ -51,7 +70,7 @@ def _value_off_scale(evidence: Evidence) -> str | None:
     if not value_is_beyond_luck(evidence.suite, value):
         return None
     slope = Statistic.slope(value, evidence.true_values)
-    if evidence.is_surely_above(slope, MOST_SLOPE):
+    if evidence.is_surely_above(slope, MOST_SLOPE) and not fitting_discount(evidence):
         return (
             f"Its value is on too small a scale: it follows the truth, but runs only from {value.min():.2f} to"
             f" {value.max():.2f}, and the truth moves {slope.value:.1f} times as far as it does."

@@ -29,7 +29,7 @@ def scripted(suite, actions, name):
 
 
 def test_a_board_blind_agent_is_told_so_and_nothing_else():
-    report = grade(lambda boards: {"logits": np.tile([0, 1, 2, 3, 2, 1, 0], (len(boards), 1))})
+    report = grade(lambda boards: {"logits": np.tile([0, 1, 2, 3, 2, 1, 0], (len(boards), 1))}, encoding="canonical")
     assert [diagnosis.code for diagnosis in report.diagnoses] == ["ignores_input"]
     assert report.findings[1:] == [
         "Where the move matters it keeps the result 50.6% of the time:"
