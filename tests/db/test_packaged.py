@@ -23,13 +23,15 @@ def test_it_is_whole_and_small():
     assert info.depth == 14
     assert info.complete
     assert info.positions == 58_339_652
-    assert info.bytes <= 18_000_000
+    assert info.weak_positions == 255_626_207
+    assert info.bytes <= 35_000_000
 
 
 @pytest.mark.slow
 def test_it_has_the_published_digest():
     published = re.findall(r"`([0-9a-f]{64})`", (ROOT / "docs" / "database.md").read_text())
-    assert published == [db.verify(level="checksums").digest]
+    checked = db.verify(level="checksums")
+    assert published == [checked.digest, checked.weak_digest]
 
 
 @pytest.mark.slow
@@ -49,12 +51,20 @@ def test_a_sample_of_its_last_plies_equals_a_search(oracle, ply):
     assert oracle.stored_scores(oracle.game.canonical(states)).tolist() == Solver().score_states(states).tolist()
 
 
+@pytest.mark.parametrize("ply", [15, 16])
+def test_a_sample_of_its_weak_plies_equals_a_search(ply):
+    oracle = db.Oracle()
+    states = oracle.game.uniform_states(ply, 200, np.random.default_rng(ply))
+    assert oracle.value_states(states).tolist() == Solver().value_states(states).tolist()
+    assert oracle.nodes == 0
+
+
 def test_its_counts_by_ply_are_the_published_ones():
     names = ("ply", "won", "drawn", "lost", "finished")
     with shared("outcomes-by-ply.csv").open() as file:
         published = [{name: int(row[name]) for name in names} for row in csv.DictReader(file)]
     counted = [{name: getattr(row, name) for name in names} for row in db.info().outcomes]
-    assert counted == published[:15]
+    assert counted[:15] == published[:15]
 
 
 @pytest.mark.slow
