@@ -65,6 +65,14 @@ def self_play(weak: bool, count: int | None = None) -> Run:
     return timed(lambda: oracle.label(boards, weak=weak).move_scores.tobytes())
 
 
+def steady_self_play() -> Run:
+    """As in a training run, whose first batches have decoded most of the database."""
+    oracle = warm_oracle()
+    earlier, later = np.array_split(GAME.cells(oracle.states_of(games_in("long-selfplay"))), 2)
+    oracle.label(earlier, weak=True)
+    return timed(lambda: oracle.label(later, weak=True).move_scores.tobytes())
+
+
 def search(name: str) -> Run:
     solver = Solver(threads=1)
     solver.searcher.prepare()
@@ -93,6 +101,7 @@ def command(*arguments: str) -> Run:
 
 MEASUREMENTS: dict[str, tuple[Callable[[], Run], float]] = {
     "selfplay-weak": (partial(self_play, weak=True), 2.3),
+    "selfplay-steady": (steady_self_play, 2.3),
     "selfplay-exact": (partial(self_play, weak=False), 1.25),
     "first-batch": (partial(self_play, weak=True, count=256), 1.0),
     "ply16": (partial(search, "ply16"), 1.1),
@@ -114,7 +123,8 @@ def write_inputs(folder: Path, pons: Path) -> None:
     from benchmarks.oracle import self_play_positions
 
     rng = np.random.default_rng(0)
-    (folder / "selfplay.txt").write_text("\n".join(rng.permutation(self_play_positions(100).moves())) + "\n")
+    for name, count in (("selfplay", 100), ("long-selfplay", 1000)):
+        (folder / f"{name}.txt").write_text("\n".join(rng.permutation(self_play_positions(count).moves())) + "\n")
     for name in ("ply16", "L1_R2", "L1_R3"):
         (folder / f"{name}.txt").write_text("\n".join(workload(name, pons).games))
     games = random_games(GAME, rng.choice([*range(4, 12), *range(28, 36)], 1_000_000), rng)
