@@ -41,6 +41,7 @@ def agent_options(command: Command) -> Command:
     @click.option("--model", metavar="FILE.py:NAME", help="The PyTorch class for a file of weights, or NAME(8, 128).")
     @click.option("--temperature", type=float, help="Draw moves from its policy; 0 plays its best. [default: 0]")
     @click.option("--simulations", type=int, help="Put a tree search of this size on top of its network.")
+    @click.option("--exploration", type=float, help="That search's constant, c_puct. [default: 2]")
     @click.option("--guard", type=int, metavar="PLIES", help="Allow only the moves that a search this deep likes best.")
     @click.option("--mirror", is_flag=True, help="Average its outputs over the board's mirror images and turns.")
     @click.option("--calibrate", metavar="SCALE,OFFSET", help="Scale its value, and then shift it.")
@@ -59,6 +60,7 @@ def agent_options(command: Command) -> Command:
         model: str | None,
         temperature: float | None,
         simulations: int | None,
+        exploration: float | None,
         guard: int | None,
         mirror: bool,
         calibrate: str | None,
@@ -78,6 +80,7 @@ def agent_options(command: Command) -> Command:
             model=model,
             temperature=temperature,
             simulations=simulations,
+            exploration=exploration,
             guard=guard,
             mirror=mirror,
             calibrate=calibrate,

@@ -23,6 +23,7 @@ _MODULE_OF_COMMAND = {
     "play": "play",
     "grade": "grade",
     "suite": "grade",
+    "audit": "audit",
     "match": "arena",
     "ladder": "arena",
     "exploit": "arena",
@@ -35,7 +36,7 @@ _MODULE_OF_COMMAND = {
     "db": "db",
 }
 # These outlive their reader, so any broken pipe that ends one is a failure.
-_SAVE_THEN_PRINT = ("grade", "match", "ladder", "exploit", "review")
+_SAVE_THEN_PRINT = ("grade", "audit", "match", "ladder", "exploit", "review")
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 """More than a batch of a file's rows makes, so that they are freed before the collector walks them."""
 

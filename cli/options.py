@@ -44,7 +44,8 @@ class GroupedCommand(click.Command):
         self._groups = groups
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        records = {each.opts[0]: record for each in self.get_params(ctx) if (record := each.get_help_record(ctx))}
+        options = [each for each in self.get_params(ctx) if isinstance(each, click.Option)]
+        records = {each.opts[0]: record for each in options if (record := each.get_help_record(ctx))}
         sections = {heading: [records.pop(flag) for flag in flags.split()] for heading, flags in self._groups.items()}
         for heading, rows in (sections | {"Other options": list(records.values())}).items():
             with formatter.section(heading):

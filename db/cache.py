@@ -109,7 +109,7 @@ def _is_data_loader_worker() -> bool:
     return torch_data is not None and torch_data.get_worker_info() is not None
 
 
-# A user's own file of search results, shared by any number of processes.
+# The cache.
 
 MAX_POSITIONS = 200_000_000
 MOST_UNSAVED = 1 << 16

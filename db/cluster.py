@@ -192,7 +192,7 @@ def _process_searcher(board: Board, table_megabytes: int) -> Searcher:
     return Searcher(board, threads=1, memory=f"{table_megabytes}MB")
 
 
-# Searches cut into short tasks, run by local threads or a Dask cluster through one code path.
+# The tasks.
 
 TASK_SECONDS = 2.0  # a cluster cannot cancel a running task, and repeats a lost one
 MAX_TASK = 1 << 15

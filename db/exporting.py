@@ -53,10 +53,10 @@ def export(
     stage = Stage(progress, "exporting", sum(map(table.count_solved, plies)))
     with open_writer(output, format) as write:
         for ply in plies:
-            for block in table.scan(ply):
-                exact = block.part(is_exact(block.scores))
-                write(columns_of(table.game, ply, exact, "value" if weak else "score"))
-                stage.advance(len(exact.keys))
+            for block in map(Block.solved, table.scan(ply)):
+                rows = Block(block.keys, np.sign(block.scores)) if weak else block.part(is_exact(block.scores))
+                write(columns_of(table.game, ply, rows, "value" if weak else "score"))
+                stage.advance(len(rows.keys))
     return stage.done
 
 

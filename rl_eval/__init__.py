@@ -6,12 +6,13 @@ from c4oracle.rl_eval.agents.load import load_agent
 from c4oracle.rl_eval.arena.exploit import Exploits, exploit
 from c4oracle.rl_eval.arena.ladder import Ladder, ladder
 from c4oracle.rl_eval.arena.match import Match, match
+from c4oracle.rl_eval.auditing.audit import Audit, audit
 from c4oracle.rl_eval.core.agent import Agent, AgentError, Reply
 from c4oracle.rl_eval.core.encodings import encode
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.stats import Estimate
-from c4oracle.rl_eval.data.label import Labelled, label_file
-from c4oracle.rl_eval.data.label_observations import label
+from c4oracle.rl_eval.data.label import label
+from c4oracle.rl_eval.data.label_file import Labelled, label_file
 from c4oracle.rl_eval.data.mine import mine_mistakes
 from c4oracle.rl_eval.data.review import Review, review
 from c4oracle.rl_eval.data.sample import Sampled, sample
@@ -39,6 +40,7 @@ __all__ = [
     "AgentError",
     "AlphaZeroSettings",
     "Answers",
+    "Audit",
     "Comparison",
     "Curves",
     "DistilSettings",
@@ -58,6 +60,7 @@ __all__ = [
     "SupervisedSettings",
     "TabularSettings",
     "TdSettings",
+    "audit",
     "compare",
     "curves",
     "encode",

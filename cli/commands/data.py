@@ -77,7 +77,7 @@ def label(
         )
     skipped = f"; skipped {labelled.skipped:,}" if labelled.skipped else ""
     unproved = f"; left out {labelled.unproved:,} unproved" if labelled.unproved else ""
-    click.echo(f"Labelled {labelled.rows:,} rows{skipped}{unproved}.", err=True)
+    click.echo(f"Labelled {counted(labelled.rows, 'row')}{skipped}{unproved}.", err=True)
 
 
 @click.command()

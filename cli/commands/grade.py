@@ -30,7 +30,7 @@ from c4oracle.solver.common.text import printable
 _GRADE_OPTIONS = {
     "Most used": "--encoding --model --suite --html --json --board",
     "Calling the agent": "--output --value-range --value-side --clip --single --mask --batch-size --move-time --name",
-    "Changing how it plays": "--temperature --simulations --guard --mirror --calibrate",
+    "Changing how it plays": "--temperature --simulations --exploration --guard --mirror --calibrate",
     "What is graded": "--predictions --limit --exclude --discount --mirror-pass --check-wiring --try-simulations",
     "Results": "--require --save-positions --save-mistakes --save-table --name-pattern",
     "Reading a suite file": "--column --zero-based --layout --real-zeros --cells --suite-encoding --symbols --turn",

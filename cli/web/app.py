@@ -75,7 +75,7 @@ def _refusal(request: Request, hosts: Hosts) -> Response | None:
     return None
 
 
-# The routes of the browser board, and the limits on a request.
+# The routes.
 
 MAX_REQUESTS = 32
 _STATIC = Path(__file__).with_name("static")

@@ -8,7 +8,7 @@ import numpy as np
 
 from c4oracle.cli.web.threads import Turns, in_thread
 from c4oracle.rl_eval import Agent, load_agent
-from c4oracle.rl_eval.agents.builtin import GENERATIONS
+from c4oracle.rl_eval.agents.builtin_names import GENERATIONS
 from c4oracle.rl_eval.agents.load import load_agents
 from c4oracle.rl_eval.agents.names import expand_folders
 from c4oracle.rl_eval.agents.settings import AgentSettings

@@ -59,7 +59,7 @@ def _boundaries(layer: Layer) -> Keys:
     return np.array([entry.first for entry in layer[1:]], np.int64)
 
 
-# The manifest: what a file holds, and the checksum of every block.
+# The manifest.
 
 FORMAT = 3
 FORMAT_WITHOUT_WEAK = 2

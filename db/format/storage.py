@@ -90,7 +90,7 @@ def _turn_to_read(path: Path) -> Iterator[None]:
         yield
 
 
-# The LMDB file: transactions on it, making it, and packing it.
+# The file.
 
 _HEADROOM = 256 * MB
 _MOST_BYTES_PER_POSITION = 16

@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import importlib.util
 import sys
+import sysconfig
 import traceback
 from pathlib import Path
 from types import ModuleType
@@ -26,9 +27,13 @@ class WorkerDiedError(WorkerError):
 def describe_exception(error: BaseException) -> str:
     """Its type and message, and the last line of the user's own code that it passed through."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not _is_ours(frame.filename)]
-    frames = [frame for frame in frames if "site-packages" not in frame.filename] or frames
+    frames = [frame for frame in frames if not _is_a_librarys(frame.filename)] or frames
     place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
     return f"{type(error).__name__}: {str(error)[:500]}{place}"
+
+
+def _is_a_librarys(filename: str) -> bool:
+    return "site-packages" in filename or filename.startswith(sysconfig.get_path("stdlib"))
 
 
 def _is_ours(filename: str) -> bool:

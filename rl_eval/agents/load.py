@@ -14,7 +14,7 @@ from typing import Any, Unpack
 
 from c4oracle.db import Oracle
 from c4oracle.rl_eval.agents import checkpoints
-from c4oracle.rl_eval.agents.builtin import built_in_agent, is_built_in
+from c4oracle.rl_eval.agents.builtin_names import built_in_agent, is_built_in
 from c4oracle.rl_eval.agents.external import engine
 from c4oracle.rl_eval.agents.external.kaggle import HostedFunction, KaggleAgent, is_archive
 from c4oracle.rl_eval.agents.external.objects import load_player, player_of
@@ -32,11 +32,11 @@ from c4oracle.rl_eval.agents.names import (
     name_of,
     split_settings,
 )
-from c4oracle.rl_eval.agents.puct import can_guide_a_search, with_search
+from c4oracle.rl_eval.agents.puct import Searching, can_guide_a_search, searching_as
 from c4oracle.rl_eval.agents.settings import PLAYING_SETTINGS, WIRING_SETTINGS, AgentSettings, Wiring
 from c4oracle.rl_eval.agents.wiring.auto import with_found_wiring
 from c4oracle.rl_eval.agents.wrappers import with_adjustments, with_temperature
-from c4oracle.rl_eval.core.agent import Agent, AgentError
+from c4oracle.rl_eval.core.agent import Agent, AgentError, wrapper_in
 from c4oracle.rl_eval.core.seeding import keeping_generators
 from c4oracle.solver import Board, Truth
 from c4oracle.solver.common.checks import named_keywords
@@ -45,6 +45,7 @@ from c4oracle.solver.common.text import quoted
 _LFS_POINTER = b"version https://git-lfs"
 _USES = {
     "simulations": "only a network or function can guide a search",
+    "exploration": "it is for a tree search, which --simulations puts on top",
     "move_time": "it is for Kaggle agents and engines",
     "model": "it is for files of PyTorch weights",
 }
@@ -89,6 +90,7 @@ def load_agent(agent: AgentLike, oracle: Truth | None = None, **settings: Unpack
         model: For a file of weights: the PyTorch module or class that it fits, or `"file.py:name"`.
         temperature: Draw its moves from the softmax of its preferences.
         simulations: Put a tree search of this size on top of a network or function.
+        exploration: That search's constant, c_puct. The default is 2.
         guard: Allow only the moves that a search of this many plies likes best.
         mirror: Average its outputs with those for the mirror image; without gravity, for every turn and flip.
         calibrate: A scale and an offset for its value, such as `(0.8, -0.1)`.
@@ -151,6 +153,10 @@ def _takes(agent: Agent, wiring: Wiring, setting: str) -> bool:
         return isinstance(core, CallableAgent) and core.follows(wiring, setting)
     if setting == "simulations" and wiring.simulations:
         return core.simulations == wiring.simulations if isinstance(core, WorkerAgent) else can_guide_a_search(core)
+    if setting == "exploration" and isinstance(core, WorkerAgent):
+        return core.exploration == wiring.exploration
+    if setting == "exploration":
+        return wrapper_in(searching_as(agent, wiring), Searching) is not None
     return True
 
 
@@ -163,8 +169,7 @@ def _refuse(settings: Collection[str], names: Sequence[str]) -> None:
 
 
 def _as_it_plays(agent: Agent, wiring: Wiring, truth: Truth) -> Agent:
-    if "simulations" in wiring.given:
-        agent = with_search(agent, wiring.simulations)
+    agent = searching_as(agent, wiring)
     if "temperature" in wiring.given:
         agent = with_temperature(agent, wiring.temperature)
     return with_adjustments(agent, wiring, truth)
@@ -174,7 +179,11 @@ def _with_options(name: str, wiring: Wiring, settings: Collection[str]) -> str:
     """A name with those of the settings that change an agent's play, in the place of any that it has."""
     for setting in set(PLAYING_SETTINGS) & set(settings):
         name = re.sub(rf"\+{setting}=[^+]*", "", name)
-    options = [f"{each}={value:g}" for each in ("simulations", "temperature") if (value := getattr(wiring, each))]
+    options = [
+        f"{each}={value:g}"
+        for each in ("simulations", "exploration", "temperature")
+        if (value := getattr(wiring, each))
+    ]
     options += wiring.adjustments.options()
     return "+".join([name, *(option for option in options if option.partition("=")[0] in settings)])
 

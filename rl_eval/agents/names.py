@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from c4oracle.rl_eval.agents import checkpoints
-from c4oracle.rl_eval.agents.builtin import is_built_in
+from c4oracle.rl_eval.agents.builtin_names import is_built_in
 from c4oracle.rl_eval.agents.external import engine
 from c4oracle.rl_eval.agents.models.formats import MODEL_SUFFIXES, SB3_SUFFIX
 from c4oracle.rl_eval.agents.models.onnx import onnx_board

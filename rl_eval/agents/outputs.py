@@ -118,7 +118,7 @@ def keys_by_output(returned: Mapping[Any, Any]) -> dict[str, str]:
     return {name: key for name, key in keys.items() if key is not None}
 
 
-# From whatever an agent returns to a Reply, or to a message with the position and the fix.
+# Reading those parts.
 
 MOST_CLIPPED = 0.25
 """The share of values that --clip may change, for what is left to be still the agent's own."""

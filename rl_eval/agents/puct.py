@@ -5,24 +5,24 @@ from typing import NamedTuple
 import numpy as np
 
 from c4oracle.rl_eval.agents.function import CallableAgent
+from c4oracle.rl_eval.agents.settings import EXPLORATION, Wiring
 from c4oracle.rl_eval.core.agent import Agent, AgentError, Reply, Wrapper
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.probabilities import legal_first, normalised
 from c4oracle.solver.common.arrays import Floats, Integers, slices
 
-EXPLORATION = 2.0
 NOISE_CONCENTRATION = 1.0
 _NODES_AT_ONCE = 1 << 19
 _MOVES_AT_ONCE = 1 << 22
 _NO_CHILD = 0  # node 0 is a root, so it is nobody's child
 
 
-def puct_scores(priors: Floats, visits: Floats, totals: Floats, values: Floats) -> Floats:
+def puct_scores(priors: Floats, visits: Floats, totals: Floats, values: Floats, exploration: float) -> Floats:
     """Each move's mean result plus its bonus. A move with no visit yet takes its node's mean, `values` included."""
     node_visits = 1 + visits.sum(axis=1, keepdims=True)
     node_mean = (values[:, None] + totals.sum(axis=1, keepdims=True)) / node_visits
     means = np.where(visits > 0, totals / np.maximum(visits, 1), node_mean)
-    bonuses = EXPLORATION * priors * np.sqrt(node_visits) / (1 + visits)
+    bonuses = exploration * priors * np.sqrt(node_visits) / (1 + visits)
     return np.asarray(means + bonuses)
 
 
@@ -34,10 +34,13 @@ class Searching(Wrapper):
 
     inner: CallableAgent
 
-    def __init__(self, inner: CallableAgent, simulations: int, noise: float = 0.0) -> None:
+    def __init__(
+        self, inner: CallableAgent, simulations: int, noise: float = 0.0, exploration: float = EXPLORATION
+    ) -> None:
         super().__init__(inner)
         self.simulations = simulations
         self.noise = noise
+        self.exploration = exploration
 
     def reply(self, games: Games, rng: np.random.Generator) -> Reply:
         nodes_at_once = min(_NODES_AT_ONCE, _MOVES_AT_ONCE // games.game.num_actions)
@@ -51,7 +54,7 @@ class Searching(Wrapper):
             dirichlet = normalised(rng.gamma(NOISE_CONCENTRATION, size=games.legal.shape) * games.legal)
             forest.priors[roots] += self.noise * (dirichlet - forest.priors[roots])
         for _ in range(self.simulations):
-            forest.simulate()
+            forest.simulate(self.exploration)
         visits = forest.visits[roots]
         totals = forest.totals[roots]
         means = totals / np.maximum(visits, 1)
@@ -66,13 +69,26 @@ def can_guide_a_search(agent: Agent) -> bool:
     return isinstance(agent.core, CallableAgent)
 
 
-def with_search(agent: Agent, simulations: int) -> Agent:
-    """The agent with this search in place of its own; with 0, none. One that cannot guide a search is left."""
+def with_search(agent: Agent, simulations: int | None, exploration: float | None = None) -> Agent:
+    """The agent with this search in place of its own; with 0, none. One that cannot guide a search is left.
+
+    What is None stays as its own search has it.
+    """
     if isinstance(agent, Wrapper) and not isinstance(agent, Searching):
-        return agent.around(with_search(agent.inner, simulations))
+        return agent.around(with_search(agent.inner, simulations, exploration))
     if not isinstance(agent.core, CallableAgent):
         return agent
-    return Searching(agent.core, simulations) if simulations else agent.core
+    own = agent if isinstance(agent, Searching) else Searching(agent.core, 0)
+    simulations = own.simulations if simulations is None else simulations
+    exploration = own.exploration if exploration is None else exploration
+    return Searching(agent.core, simulations, exploration=exploration) if simulations else agent.core
+
+
+def searching_as(agent: Agent, wiring: Wiring) -> Agent:
+    """With the search that the given settings ask for."""
+    if wiring.given.isdisjoint(("simulations", "exploration")):
+        return agent
+    return with_search(agent, wiring.simulations if "simulations" in wiring.given else None, wiring.exploration)
 
 
 class _Level(NamedTuple):
@@ -102,9 +118,9 @@ class _Forest:
         self.children = np.full(by_move, _NO_CHILD)
         self.roots = self._add(roots if self.histories is not None else Games(self.game, roots.states))
 
-    def simulate(self) -> None:
+    def simulate(self, exploration: float) -> None:
         """Walk down every tree to a new node or a finished game, and count its value along the way."""
-        path = self._walk()
+        path = self._walk(exploration)
         last_nodes = np.zeros_like(self.roots)
         last_actions = np.zeros_like(self.roots)
         for level in path:
@@ -116,11 +132,13 @@ class _Forest:
             self.visits[level.nodes, level.actions] += 1
             self.totals[level.nodes, level.actions] += results[level.trees]
 
-    def _walk(self) -> list[_Level]:
+    def _walk(self, exploration: float) -> list[_Level]:
         path = []
         trees = nodes = self.roots
         while len(trees):
-            scores = puct_scores(self.priors[nodes], self.visits[nodes], self.totals[nodes], self.values[nodes])
+            scores = puct_scores(
+                self.priors[nodes], self.visits[nodes], self.totals[nodes], self.values[nodes], exploration
+            )
             actions = np.where(self.legal[nodes], scores, -np.inf).argmax(axis=1)
             path.append(_Level(trees, nodes, actions))
             children = self.children[nodes, actions]

@@ -17,6 +17,8 @@ SIDES = ("mover", "opponent", "first", "second")
 AUTO = "auto"
 MASK_TYPES = ("bool", "float32")
 MAX_TEMPERATURE = 1e6
+EXPLORATION = 2.0
+"""The usual weight of a prior in the tree search: AlphaZero's c_puct."""
 _DEFAULT_ENCODING = Encoding.parse("canonical")
 
 
@@ -36,6 +38,7 @@ class AgentSettings(TypedDict, total=False):
     model: Any
     temperature: float | None
     simulations: int | None
+    exploration: float | None
     guard: int | None
     mirror: bool | None
     calibrate: str | tuple[float, float] | None
@@ -91,6 +94,7 @@ class Wiring:
     model: Any = None
     temperature: float = 0.0
     simulations: int = 0
+    exploration: float | None = None
     guard: int = 0
     mirror: bool = False
     calibrate: tuple[float, float] | None = None
@@ -172,12 +176,13 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "model": lambda model: model,
     "temperature": read_temperature,
     "simulations": read_simulations,
+    "exploration": lambda weight: number("exploration constant", weight, 1e-3, 1e3),
     "guard": lambda depth: whole_number("depth of the guard", depth, 0, 64),
     "mirror": _read_switch,
     "calibrate": _read_line,
 }
 SETTINGS = (*_READERS, "name")
-PLAYING_SETTINGS = ("simulations", "temperature", "mirror", "calibrate", "guard")
+PLAYING_SETTINGS = ("simulations", "exploration", "temperature", "mirror", "calibrate", "guard")
 """Those that change how an agent plays. They are put on top of it in this order."""
 WIRING_SETTINGS = frozenset(_READERS) - set(PLAYING_SETTINGS)
 """Those that say how it is called and read."""

@@ -1,4 +1,4 @@
-"""The remedies that work on an agent's replies: mirror averaging, a recalibrated value, and a tactical guard.
+"""Changes to an agent's replies: mirror averaging, a recalibrated value, a tactical guard, and a temperature.
 
 Each is a function of replies, so a grade can measure it without asking the agent again.
 """

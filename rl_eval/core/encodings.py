@@ -44,7 +44,7 @@ class Numbering(NamedTuple):
         return np.where(is_a_move, self.actions[places], own_actions)
 
 
-# Observation encodings: how a position is laid out for a network.
+# The encodings.
 
 NAMED = {
     "canonical": "signed:squeeze",
@@ -290,6 +290,13 @@ class Encoding:
         cells, fits = own._cells_if(1, planes)
         cells_if_second, fits_if_second = own._cells_if(-1, planes)  # a plane may say that the second is to move
         return np.where(fits[:, None, None], cells, cells_if_second), fits | fits_if_second
+
+    def plane(self, name: str, observations: Array, board: Board) -> Array | None:
+        """That plane of each observation, top row first; or None if the encoding has no such plane."""
+        own = self.on(board)
+        if Plane(name) not in own.planes:
+            return None
+        return own._unscaled_planes(observations, board)[:, own.planes.index(Plane(name))]
 
     def takes(self, shape: tuple[int, ...], board: Board) -> bool:
         """Whether one observation may have this shape. It may be flat or not, with or without axes of length one."""

@@ -110,7 +110,7 @@ class Statistic:
         return self.value - self.margin(z, games) > limit
 
 
-# Estimates with 95% intervals. Where cases come in games, it is the games that count as independent.
+# The intervals.
 
 SIGNIFICANCE = 0.05
 Z = NormalDist().inv_cdf(1 - SIGNIFICANCE / 2)

@@ -13,8 +13,8 @@ from c4oracle.rl_eval.agents.settings import AgentSettings
 from c4oracle.rl_eval.core.agent import Agent, AgentError, Reply
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.seeding import seeded
-from c4oracle.rl_eval.data.drawing import Drawn, fresh_seed, played_rounds, ply_range, unseen_rounds, without_held_out
-from c4oracle.rl_eval.data.proving import Sieve
+from c4oracle.rl_eval.data.choosing import Drawn, fresh_seed, played_rounds, ply_range, unseen_rounds, without_held_out
+from c4oracle.rl_eval.data.in_reach import Sieve
 from c4oracle.rl_eval.suites.answers import Answers, encoding_of, played_actions
 from c4oracle.rl_eval.suites.load import SuiteLike, excluded_states
 from c4oracle.solver import Labels, Truth

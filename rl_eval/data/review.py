@@ -14,7 +14,7 @@ from c4oracle.rl_eval.core import stats
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.results import IllustratedDocument, Part
 from c4oracle.rl_eval.core.stats import Estimate
-from c4oracle.rl_eval.data.proving import shared_by
+from c4oracle.rl_eval.data.in_reach import shared_by
 from c4oracle.rl_eval.readers.formats.kaggle_replays import SEAT_NAMES, Episode
 from c4oracle.rl_eval.readers.notation import looks_like_moves
 from c4oracle.rl_eval.readers.options import Reading, ReadingOptions

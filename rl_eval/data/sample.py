@@ -12,7 +12,7 @@ from c4oracle.rl_eval.agents.names import AgentLike, files_of
 from c4oracle.rl_eval.core.encodings import Encoding
 from c4oracle.rl_eval.core.results import Displayed
 from c4oracle.rl_eval.core.seeding import seeded
-from c4oracle.rl_eval.data.drawing import (
+from c4oracle.rl_eval.data.choosing import (
     Drawn,
     played_rounds,
     ply_range,
@@ -22,7 +22,7 @@ from c4oracle.rl_eval.data.drawing import (
     with_images,
     without_held_out,
 )
-from c4oracle.rl_eval.data.proving import Sieve
+from c4oracle.rl_eval.data.in_reach import Sieve
 from c4oracle.rl_eval.suites.label_columns import label_columns, observation_column
 from c4oracle.rl_eval.suites.load import SuiteLike, excluded_states, named_files
 from c4oracle.solver import InputError, Truth

@@ -1,4 +1,4 @@
-"""The forms that Gymnasium gives to spaces, options, actions and infos."""
+"""The forms that Gymnasium gives to spaces, options, actions, infos and renderings."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias

@@ -153,7 +153,7 @@ def _mask_of(actions: tuple[int, ...], count: int) -> Mask:
     return np.isin(np.arange(count), actions)
 
 
-# `c4oracle/Connect4-v1`: one game at a time.
+# The environment.
 
 
 class Connect4Env(gymnasium.Env[Array, Any]):

@@ -91,7 +91,7 @@ def read_start(moves: object, game: Game) -> Games | None:
     return start
 
 
-# The settings of an environment, and their checks.
+# The settings.
 
 MAX_WEIGHT = 1e12
 MOVER = "mover"

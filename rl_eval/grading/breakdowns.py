@@ -87,6 +87,25 @@ def _estimates_by_group(measures: Measures, names: Sequence[str], groups: dict[A
     return estimates
 
 
+def value_errors(suite: Suite, measures: Measures) -> dict[str, dict[int, stats.Estimate]]:
+    """By result and distance. Wins are an odd number of plies away and losses an even one, so one curve zigzags."""
+    if "value_mse" not in measures.cases:
+        return {}
+    errors = measures.only("value_mse")
+    values = column_of(suite, lambda _, part: part.labels.values)
+    plies = column_of(suite, lambda _, part: part.labels.plies_to_end)
+    return {
+        result: {
+            distance: error
+            for distance in distinct(plies[values == RESULTS[result]]).tolist()
+            if (
+                error := errors.estimate("value_mse", np.flatnonzero((values == RESULTS[result]) & (plies == distance)))
+            )
+        }
+        for result in ("win", "loss")
+    }
+
+
 def prediction_tables(predicted: Floats, true: Floats, games: Integers) -> PredictionTables:
     said = verdicts(predicted, true)
     clipped = np.clip(predicted, -1, 1)

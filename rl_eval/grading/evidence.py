@@ -23,7 +23,8 @@ FALSE_ALARM_RATE = 0.001
 """The chance that a test passes when the truth is just short of its limit."""
 FEWEST_CASES = 30
 """Below this many, a test's margin cannot be trusted, so nothing is diagnosed."""
-_SURE = NormalDist().inv_cdf(1 - FALSE_ALARM_RATE)
+SURE = NormalDist().inv_cdf(1 - FALSE_ALARM_RATE)
+"""In standard errors."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ class Evidence:
 
     def is_surely_above(self, statistic: Statistic, limit: float) -> bool:
         """A one-sided test at FALSE_ALARM_RATE, of a statistic with an influence for each position."""
-        return statistic.is_surely_above(limit, _SURE, self.suite.game_numbers)
+        return statistic.is_surely_above(limit, SURE, self.suite.game_numbers)
 
     def is_surely_below(self, statistic: Statistic, limit: float) -> bool:
         return self.is_surely_above(-statistic, -limit)

@@ -12,6 +12,7 @@ import numpy as np
 from c4oracle.rl_eval.agents.function import CallableAgent
 from c4oracle.rl_eval.agents.outputs import MOST_CLIPPED
 from c4oracle.rl_eval.core import stats
+from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.stats import Statistic
 from c4oracle.rl_eval.grading.breakdowns import SIGHT_RATE, distances
 from c4oracle.rl_eval.grading.diagnoses import ABOUT_VALUES_ONLY
@@ -37,17 +38,20 @@ _SLIPS = {
     "missed_block_rate": "by not blocking a threat (it leaves {} of threats, {} at a cost)",
     "under_threat_rate": "by playing under a threat ({} of the times that it could, {} at a cost)",
 }
+_ASKED_TWICE = 64
+_NOTABLE_CHANGE = 0.01
 _NOTABLE_SLIP = 0.02
 _NOTABLE_BIAS = 0.1
 _CONFIDENT = 0.8
 _NOTABLE_OVERCONFIDENCE = 0.2
 
 
-def findings(report: Report, evidence: Evidence) -> list[str]:
+def findings(report: Report, evidence: Evidence, unsteady: str | None) -> list[str]:
     """The diagnoses come first. Details of a part that is broken would mislead, so they are left out."""
     codes = {diagnosis.code for diagnosis in report.diagnoses}
     texts = [report.unconfirmed] if report.unconfirmed else []
     texts += [diagnosis.text for diagnosis in report.diagnoses]
+    texts += [unsteady] if unsteady else []
     texts += _standing(report, evidence)
     if codes <= set(ABOUT_VALUES_ONLY):
         texts += [*_slips(report), *_sight(report, evidence), *_weak_kind(evidence)]
@@ -78,6 +82,29 @@ def unconfirmed(agent: CallableAgent, evidence: Evidence) -> str | None:
     why = agent.wiring.doubt or f"It was given the default, '{agent.encoding}', and shows no skill."
     search = "" if agent.wiring.doubt else ", or try --encoding auto"
     return f"Its input is unconfirmed, so this may not be its own grade. {why} Name its --encoding{search}."
+
+
+def unsteadiness(agent: CallableAgent, games: Games) -> str | None:
+    """Whether it answers otherwise when asked again among other positions, as dropout and batch statistics do."""
+    shared = min(_ASKED_TWICE, len(games) // 3)
+    if not shared:
+        return None
+    rows = np.linspace(0, len(games) - 1, 3 * shared).astype(np.int64)
+    once = agent.outputs(games[rows[: 2 * shared]])[shared:]
+    twice = agent.outputs(games[rows[shared:]])[:shared]
+    legal = games[rows[shared : 2 * shared]].legal
+    gaps = {}
+    if once.value is not None and twice.value is not None:
+        gaps["value"] = float(np.abs(once.value - twice.value).mean())
+    if (policy := once.policy(legal)) is not None and (again := twice.policy(legal)) is not None:
+        gaps["policy"] = float(np.abs(policy - again).sum(axis=1).mean() / 2)
+    changes = [f"its {name} by {gap:.2f}" for name, gap in gaps.items() if gap > _NOTABLE_CHANGE]
+    if not changes:
+        return None
+    return (
+        f"Its outputs change when it is asked twice: {joined(changes)} on average, in {counted(shared, 'position')}."
+        " A network does that if it is left in training mode, with dropout or batch normalisation."
+    )
 
 
 def _shows_skill(evidence: Evidence) -> bool:
@@ -131,6 +158,11 @@ def _slips(report: Report) -> Iterator[str]:
     ]
     if costly:
         yield f"It gives away a result {joined(costly)}."
+    if is_notable("harmless_missed_win_rate") and not is_notable("costly_missed_win_rate"):
+        yield (
+            f"It passes up {share(report.metrics['harmless_missed_win_rate'].estimate)} of its wins in one at no cost:"
+            " the game stays won. That raises its regret. Targets with no discount give it no reason to hurry."
+        )
     elif any(is_notable(f"harmless_{name}") for name in _SLIPS) and report.metrics["good_move_rate"].estimate == 1:
         yield "It does not always take the fastest win or the slowest loss. That raises its regret, and cost no result."
 

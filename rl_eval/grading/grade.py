@@ -9,7 +9,7 @@ from typing import Self, Unpack
 import msgspec
 import numpy as np
 
-from c4oracle.rl_eval.agents.builtin import is_built_in
+from c4oracle.rl_eval.agents.builtin_names import is_built_in
 from c4oracle.rl_eval.agents.external.worker import reusing_workers
 from c4oracle.rl_eval.agents.load import Loader, refuse_shared_name, truth_for
 from c4oracle.rl_eval.agents.names import AgentLike, expand_folders, name_of, split_settings

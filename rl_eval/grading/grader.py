@@ -23,7 +23,7 @@ from c4oracle.rl_eval.grading.diagnoses import diagnose
 from c4oracle.rl_eval.grading.diagnoses.symmetry import symmetry_grades
 from c4oracle.rl_eval.grading.diagnoses.wiring import move_warnings, value_warnings, wiring_suite, wiring_warnings
 from c4oracle.rl_eval.grading.evidence import Evidence
-from c4oracle.rl_eval.grading.findings import findings, summary_of, unconfirmed
+from c4oracle.rl_eval.grading.findings import findings, summary_of, unconfirmed, unsteadiness
 from c4oracle.rl_eval.grading.metrics import (
     Measures,
     Metrics,
@@ -108,7 +108,14 @@ class Grader:
             needs_images = self.mirror_pass or agent.adjustments.mirror
             inner_replies = sample._ask_with_images(agent.inner, "trying remedies", needs_images)
             unadjusted = Unadjusted(*inner_replies, agent.adjustments)
-        return self._judged(report, evidence, warnings, unadjusted, sample._searches(agent, evidence.reply))
+        searches = sample._searches(agent, evidence.reply)
+        return self._judged(report, evidence, warnings, unadjusted, searches, self._unsteadiness(agent, evidence))
+
+    def _unsteadiness(self, agent: Agent, evidence: Evidence) -> str | None:
+        core = agent.core
+        if not self.check_wiring or not isinstance(core, CallableAgent) or has_fixed_input(core):
+            return None
+        return unsteadiness(core, evidence.suite.games)
 
     def grade_so_far(self, agent: Agent, first_pass: Pass) -> Graded | None:
         """A partial grade, which asks the agent nothing more. None if no fair sample has been answered."""
@@ -276,6 +283,7 @@ class Grader:
             encoding=str(core.encoding),
             temperature=tempered.temperature if tempered else 0.0,
             simulations=searching.simulations if searching else 0,
+            exploration=searching.exploration if searching else None,
         )
         report.notes = self._notes_on(core, evidence.reply) + report.notes
         report.unconfirmed = None if has_fixed_input(core) else unconfirmed(core, evidence)
@@ -313,6 +321,7 @@ class Grader:
         warnings: list[WiringWarning],
         unadjusted: Unadjusted | None,
         searches: Mapping[str, Reply],
+        unsteady: str | None = None,
     ) -> Graded:
         """The report with its words: diagnoses, remedies and findings."""
         diagnoses = diagnose(evidence, warnings)
@@ -325,7 +334,7 @@ class Grader:
         report.remedies = remedies
         report.wiring_warnings = warnings if is_miswired else []
         whole = evidence.whole or evidence
-        report.findings = findings(report, whole)
+        report.findings = findings(report, whole, unsteady)
         return Graded(report, whole.measures)
 
     def _settings(self, wiring: Wiring) -> GradeSettings:
@@ -388,6 +397,7 @@ class Grader:
             baselines=self._baseline_estimates,
             by_ply=grouped("ply", suite.games.plies),
             by_distance=[group for group in grouped("distance", breakdowns.distances(suite)) if group.distance],
+            value_by_distance=breakdowns.value_errors(suite, measures) or None,
             by_kind=[] if suite.kinds is None else grouped("kind", suite.kinds),
             by_symmetry=symmetry_grades(evidence) or None,
             value=self._value_tables(reply),

@@ -46,11 +46,25 @@ class Metric(NamedTuple):
         return most - least
 
 
+_DECIDED = (("win", "wins", 1), ("loss", "losses", -1))
+_DISTANCES = {"near": range(1, 9), "mid": range(9, 21), "far": range(21, 65)}
+VALUE_GROUPS = {
+    "value_mse_draw": ("in draws", 0, range(65)),
+    **{f"value_mse_{name}": (f"in {title}", value, range(65)) for name, title, value in _DECIDED},
+    **{
+        f"value_mse_{name}_{reach}": (f"in {title} of {plies.start} to {plies[-1]} plies", value, plies)
+        for name, title, value in _DECIDED
+        for reach, plies in _DISTANCES.items()
+    },
+}
+"""For each part of `value_mse`: its title, the true value, and the plies to the end."""
+
 METRICS = {
     "decisive_good_move_rate": Metric("Good moves where it matters", HIGHER),
     "good_move_rate": Metric("Good moves", HIGHER),
     "perfect_move_rate": Metric("Perfect moves", HIGHER),
     "good_move_probability": Metric("Probability on good moves", HIGHER),
+    "decisive_good_move_probability": Metric("Probability on good moves where it matters", HIGHER),
     "score_regret": Metric("Score regret", LOWER, (0, 2 * MAX_SCORE)),
     "illegal_move_rate": Metric("Illegal moves", LOWER),
     "missed_win_rate": Metric("Wins in one missed", LOWER),
@@ -70,6 +84,7 @@ METRICS = {
     "value_correlation": Metric("Value correlation", HIGHER, (-1, 1)),
     "value_accuracy": Metric("Win, draw or loss read right", HIGHER),
     "value_bias": Metric("Value bias", NEAR_ZERO, (-2, 2)),
+    **{name: Metric(f"Value MSE {title}", LOWER, (0, 4)) for name, (title, _, _) in VALUE_GROUPS.items()},
     "value_return_mse": Metric("Value MSE against its own results", LOWER, (0, 4)),
     "return_truth_mse": Metric("Its own results' MSE against the truth", LOWER, (0, 4)),
     "q_mse": Metric("Q MSE", LOWER, (0, 4)),
@@ -231,6 +246,11 @@ def measure_values(suite: Suite, reply: Reply, discount: float) -> Measures:
         true_values = value_targets(suite, discount)
         every_row = np.ones((len(suite), 1), np.bool_)
         measures.add_predictions("value", Predictions(reply.value[:, None], true_values[:, None], every_row))
+        labels = suite.labels
+        distances = labels.plies_to_end
+        for name, (_, value, plies) in VALUE_GROUPS.items():
+            applies = (labels.values == value) & (plies.start <= distances) & (distances < plies.stop)
+            measures.add({name: _only_where(applies, measures.cases["value_mse"])})
     if reply.q is not None:
         measures.add_predictions("q", Predictions(finite_q(reply.q), Targets.of(suite, discount).q, suite.labels.legal))
     return measures
@@ -322,6 +342,7 @@ def move_cases(suite: Suite, reply: Reply) -> dict[str, Floats]:
     policy = reply.policy(legal)
     if policy is not None:
         cases["good_move_probability"] = np.einsum("na,na->n", policy, suite.labels.good)
+        cases["decisive_good_move_probability"] = _markings(suite)[HEADLINE].of(policy, np.zeros_like(forfeits))
     return cases
 
 

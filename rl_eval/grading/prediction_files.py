@@ -11,7 +11,7 @@ from c4oracle.rl_eval.agents.settings import OUTPUTS
 from c4oracle.rl_eval.core.agent import AgentError
 from c4oracle.rl_eval.core.tensors import CONVERSION_ERRORS, as_array
 from c4oracle.rl_eval.readers.column_names import plain_name
-from c4oracle.rl_eval.readers.formats.csv_cells import TITLE_ROWS, Row, find_delimiter, rows_of
+from c4oracle.rl_eval.readers.formats.csv_splitting import TITLE_ROWS, Row, find_delimiter, rows_of
 from c4oracle.rl_eval.readers.formats.json_values import JsonItem, is_json, json_items
 from c4oracle.rl_eval.readers.formats.npz import array_streams, is_numpy
 from c4oracle.rl_eval.readers.formats.parquet import is_parquet, parquet_columns, read_parquet

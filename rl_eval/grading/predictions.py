@@ -293,7 +293,7 @@ def _output(output: str, columns: Columns, places: list[str], games: Games) -> F
     """One output, with a row for each position. That of an illegal move may be missing."""
     width = games.game.num_actions if output in PER_ACTION else len(output) if output in HEADS else 1
     cell_width = width // len(columns)
-    numbers = np.hstack([_column_numbers(name, cells, places, cell_width) for name, cells in columns.items()])
+    numbers = np.hstack([column_numbers(name, cells, places, cell_width) for name, cells in columns.items()])
 
     def refuse(is_bad: Mask, fault: str) -> None:
         if not is_bad.any():
@@ -320,7 +320,7 @@ def _output(output: str, columns: Columns, places: list[str], games: Games) -> F
     return numbers
 
 
-def _column_numbers(name: str, cells: list[Any], places: list[str], width: int) -> Floats:
+def column_numbers(name: str, cells: list[Any], places: list[str], width: int) -> Floats:
     """(rows, width), with NaN for an empty cell."""
     with suppress(ValueError, TypeError, OverflowError):  # most columns hold nothing but plain numbers
         return np.array(cells, np.float64).reshape(len(cells), width)

@@ -1,4 +1,4 @@
-"""Which of several agents is the strongest.
+"""Which of several agents is the strongest, and where a run got worse.
 
 They are ranked by score regret, which predicts results in play better than the good-move rate does:
 it weighs a slip by how soon it loses. `benchmarks/strength.py` measures that.

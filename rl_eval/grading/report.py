@@ -59,6 +59,7 @@ class GradeSettings(Part, frozen=True):
     temperature: float | None = None
     simulations: int | None = None
     encoding: str | None = None
+    exploration: float | None = None
 
 
 class WiringWarning(Part, frozen=True):
@@ -162,6 +163,8 @@ class Report(IllustratedDocument, kw_only=True, dict=True):
     baselines: dict[str, Metrics]
     by_ply: list[GroupGrade]
     by_distance: list[GroupGrade]
+    value_by_distance: dict[str, dict[int, Estimate]] | None = None
+    """The value's MSE in a `win` and in a `loss`, by the plies to the end."""
     by_kind: list[GroupGrade]
     by_symmetry: list[SymmetryGrade] | None = None
     """Where the game has more symmetries than the mirror."""
@@ -208,10 +211,15 @@ class Report(IllustratedDocument, kw_only=True, dict=True):
         save_answers([self.positions], output, encoding, format, only_mistakes=True)
 
     def to_dict(self) -> dict[str, float]:
-        """Flat numbers for TensorBoard or W&B: `NAME`, `NAME_low` and `NAME_high` for each metric, and `sight`."""
+        """Flat numbers for TensorBoard or W&B: `NAME`, `NAME_low` and `NAME_high` for each metric, and `sight`.
+
+        `value_mse_win_in_3` and the like are the value's error by the result and its distance.
+        """
         flat = {} if self.sight is None else {"sight": float(self.sight)}
         for name, metric in self.metrics.items():
             flat |= {name: metric.estimate, f"{name}_low": metric.low, f"{name}_high": metric.high}
+        for result, by_distance in (self.value_by_distance or {}).items():
+            flat |= {f"value_mse_{result}_in_{plies}": error.estimate for plies, error in by_distance.items()}
         return flat
 
     def unmet(self, *requirements: str) -> list[str]:

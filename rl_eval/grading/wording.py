@@ -1,8 +1,7 @@
 """Figures and names in sentences."""
 
 from c4oracle.rl_eval.agents.names import split_settings
-
-_OPTIONS_OF_PLAY = ("temperature", "simulations", "guard", "mirror", "calibrate")
+from c4oracle.rl_eval.agents.settings import PLAYING_SETTINGS
 
 
 def share(rate: float, digits: int = 0) -> str:
@@ -34,4 +33,4 @@ def short_names(names: list[str]) -> list[str]:
 
 def _options_of_play(name: str) -> str:
     _, settings = split_settings(name)
-    return "".join(f"+{option}={value}" for option, value in settings.items() if option in _OPTIONS_OF_PLAY)
+    return "".join(f"+{option}={value}" for option, value in settings.items() if option in PLAYING_SETTINGS)

@@ -15,7 +15,7 @@ from c4oracle.solver import Truth
 
 
 def good_move_loss(logits: Tensor, is_good: Tensor) -> Tensor:
-    """Minus the logarithm of the chance of a good move. Which of the good moves to prefer is left to the search."""
+    """The negative log-likelihood of the good moves. Which of the good moves to prefer is left to the search."""
     good_logits = logits.masked_fill(~is_good, -torch.inf)
     return (logits.logsumexp(dim=1) - good_logits.logsumexp(dim=1)).mean()
 
@@ -30,8 +30,9 @@ class AlphaZero(PolicyValueLearner):
         self.teacher = Teacher(truth) if settings.oracle_weight else None
 
     def lineup(self, count: int) -> Lineup:
-        searching = Searching(self.frozen_agent(), self.settings.simulations, self.settings.root_noise)
-        return Lineup.against_itself(Tempered(searching, self.settings.temperature), count)
+        settings = self.settings
+        searching = Searching(self.frozen_agent(), settings.simulations, settings.root_noise, settings.exploration)
+        return Lineup.against_itself(Tempered(searching, settings.temperature), count)
 
     def targets(self, steps: Steps) -> Steps:
         """The value target mixes the game's result with the search's value, which is far less noisy."""

@@ -15,7 +15,7 @@ from c4oracle.rl_eval.grading.report import Comparison, Report
 from c4oracle.rl_eval.learning.learner import Learner
 from c4oracle.rl_eval.learning.run_folder import RunFolder
 from c4oracle.rl_eval.learning.settings import Value
-from c4oracle.rl_eval.render.figures import figure
+from c4oracle.rl_eval.render.formatting import figure
 from c4oracle.solver import InputError, Truth
 from c4oracle.solver.common.outputs import all_or_none, atomic_output
 from c4oracle.solver.common.progress import Progress, Stage

@@ -109,7 +109,7 @@ class Steps:
         return replace(self, state=states, action=actions, policy=policies, good=good)
 
 
-# Playing games to learn from, with a record of each move.
+# The games.
 
 
 class Lineup(NamedTuple):

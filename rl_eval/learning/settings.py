@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
+from c4oracle.rl_eval.agents.settings import EXPLORATION
 from c4oracle.solver import InputError
 from c4oracle.solver.common.checks import UnknownKeywordError, number, whole_number
 from c4oracle.solver.common.text import quoted
@@ -138,7 +139,7 @@ def _advice(misspelt: str, names: list[str]) -> str:
     return f"did you mean {near_misses[0]}?" if near_misses else f"choose {', '.join(names)}"
 
 
-# Each learner's settings. They need no PyTorch, so they can be listed and checked without it.
+# The learners' own.
 
 MAX_GAMES = 10**12
 MAX_GAMES_SAMPLED = 1_000_000
@@ -276,6 +277,7 @@ class AlphaZeroSettings(SamplingSettings):
     learning_rate: float = setting(3e-3, _RATE, _FIRST_RATE)
     halving_rounds: int = setting(30, _ROUNDS, _HALVING)
     simulations: int = setting(32, Whole(1, 10_000), "The size of the search for each move.")
+    exploration: float = setting(EXPLORATION, Between(0.001, 1000), "The search's constant, c_puct.")
     root_noise: float = setting(0.25, _SHARE, "The share of the root's priors that is Dirichlet noise.")
     temperature: float = setting(0.4, _TEMPERATURE, "At which a move is drawn from the search's visits.")
     result_share: float = setting(

@@ -73,7 +73,7 @@ class ExploringRarities(Exploring):
         return np.minimum(self.epsilon + self.weight * self.patterns.rarity(games.states), 1)
 
 
-# Peng's Q(lambda) or Sarsa(lambda) with a convolutional network, against ever deeper lookahead players.
+# The learner.
 
 _PATTERN_COUNTS = "patterns/counts"
 _PLIES_TO_OWN_TURN = 2

@@ -37,7 +37,18 @@ class Movers(NamedTuple):
 def read_boards(
     boards: Boards, turns: Column | None, reading: Reading, cell_columns: Sequence[str] = ()
 ) -> tuple[States, Faults]:
-    """The states, with the empty board for each that has a fault.
+    """The states, with the empty board for each that has a fault. The arguments are those of `decode_boards`."""
+    cells, faults = decode_boards(boards, turns, reading, cell_columns)
+    states, illegal = reading.game.from_cells(cells)
+    faults = illegal | faults
+    states[list(faults)] = reading.game.start(len(faults))
+    return states, faults
+
+
+def decode_boards(
+    boards: Boards, turns: Column | None, reading: Reading, cell_columns: Sequence[str] = ()
+) -> tuple[Cells, Faults]:
+    """The boards from the mover's side, legal or not. One that does not fit the reading is left empty.
 
     `turns` is the column that the reading names, and `cell_columns` says where each cell is, if it has a column.
     """
@@ -54,10 +65,7 @@ def read_boards(
         if row not in faults:
             faults[row] = _misfit(boards[row], numbers[row], reading, cell_columns)
     cells[list(faults)] = 0
-    states, illegal = reading.game.from_cells(cells)
-    faults = illegal | faults
-    states[list(faults)] = reading.game.start(len(faults))
-    return states, faults
+    return cells, faults
 
 
 def _misfit(board: Written | Array, numbers: Floats, reading: Reading, cell_columns: Sequence[str]) -> str:

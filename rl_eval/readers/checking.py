@@ -43,23 +43,22 @@ class Checker:
 
     def check(self, records: Records) -> Checked:
         """Raises PositionError only for a fault that no row can be trusted after."""
-        reading = self.reading
-        if reading.encoding:
-            checked = self._check_boards(records)
-        elif reading.layout == "log":
-            self._log = self._log or Log(records, reading.column or WHOLE_ROW, reading.board)
-            checked = self._check_moves(records, self._log.positions(records))
-        else:
-            checked = self._check_moves(records, written_moves(records, reading))
+        checked = self._check_boards(records) if self.reading.encoding else self._replayed(*self.actions(records))
         return Checked(checked.games, checked.faults | records.faults)
+
+    def actions(self, records: Records) -> tuple[list[bytes], Faults]:
+        """Each row's moves, legal or not."""
+        reading = self.reading
+        if reading.layout != "log":
+            return self._read(records, written_moves(records, reading))
+        self._log = self._log or Log(records, reading.column or WHOLE_ROW, reading.board)
+        return self._read(records, self._log.positions(records))
 
     def _check_boards(self, records: Records) -> Checked:
         """A column of boards may have rows of moves among them."""
         reading = self.reading
         boards = boards_in(records, reading)
-        has_column = reading.turn not in (None, EITHER, NO_TURN)
-        turns = records.cells(str(reading.turn).rpartition("=")[0]) if has_column else None
-        states, faults = read_boards(boards, turns, reading, _places_of_cells(records, reading))
+        states, faults = read_boards(boards, turns_in(records, reading), reading, _places_of_cells(records, reading))
         rows = [] if isinstance(boards, np.ndarray) else [row for row in faults if boards[row] is _NO_BOARD]
         if not rows:
             return Checked(Games(reading.game, states), faults)
@@ -67,7 +66,7 @@ class Checker:
         written = [
             Fault("it has no board") if plain_symbol(cell) == "" else cell for cell in written_moves(others, reading)
         ]
-        played = self._check_moves(others, written)
+        played = self._replayed(*self._read(others, written))
         histories, _ = reading.game.histories(states)
         faults = {row: fault for row, fault in faults.items() if boards[row] is not _NO_BOARD}
         faults |= {rows[place]: fault for place, fault in played.faults.items()}
@@ -75,11 +74,11 @@ class Checker:
             return Checked(Games(reading.game, states), faults)
         return Checked(Games(reading.game, states, histories).replaced(np.array(rows), played.games), faults)
 
-    def _check_moves(self, records: Records, positions: list[Any]) -> Checked:
+    def _read(self, records: Records, positions: list[Any]) -> tuple[list[bytes], Faults]:
         actions = None if records.faults else self.move_reader.read_plain(positions)
-        faults: Faults = {}
-        if actions is None:
-            actions, faults = self._read_each(records, positions)
+        return self._read_each(records, positions) if actions is None else (actions, {})
+
+    def _replayed(self, actions: list[bytes], faults: Faults) -> Checked:
         states, histories, illegal = _replay(self.reading.game, actions)
         return Checked(Games(self.reading.game, states, histories), faults | illegal)
 
@@ -116,6 +115,12 @@ def written_moves(records: Records, reading: Reading) -> list[Any]:
     if isinstance(cells, np.ndarray) and cells.ndim > 1:
         return [[move for move in row if move != NO_ACTION] for row in cells.tolist()]
     return listed(cells)
+
+
+def turns_in(records: Records, reading: Reading) -> Column | None:
+    """The column that says who is to move, if the reading names one."""
+    has_column = reading.turn not in (None, EITHER, NO_TURN)
+    return records.cells(str(reading.turn).rpartition("=")[0]) if has_column else None
 
 
 def boards_in(records: Records, reading: Reading) -> Boards:

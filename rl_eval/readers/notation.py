@@ -13,7 +13,7 @@ from c4oracle.rl_eval.readers.column_names import (
     plain_name,
 )
 from c4oracle.rl_eval.readers.options import Reading
-from c4oracle.rl_eval.readers.symbols import KINDS_OF_CELL, cells_in_text, count_symbols, plain_symbol
+from c4oracle.rl_eval.readers.symbols import KINDS_OF_CELL, USUAL_SYMBOLS, cells_in_text, count_symbols, plain_symbol
 from c4oracle.solver import Board, Game, InputError, PositionError
 from c4oracle.solver.common.move_text import linked_moves
 from c4oracle.solver.common.text import quoted
@@ -37,6 +37,8 @@ _ONE_MOVE = re.compile(r"[0-9]|[a-i]([1-9][0-9]?)?", re.IGNORECASE)
 _ONE_CELL = re.compile(r"[a-i][1-9][0-9]?", re.IGNORECASE)
 _ONE_ACTION = re.compile(r"[1-9]?[0-9]")
 _MOVE_NUMBER = re.compile(r"(?<![a-z0-9])[0-9]+\.(?![0-9])", re.IGNORECASE)
+_PAIRS = re.compile(r"[(\[][^(\[]*[(\[]\s*[0-9]+[\s,;]+[0-9]+\s*[)\]]|[0-9][\s,;]+[0-9]+[)\]][\s,;]*[(\[]")
+"""Such as `[(5, 3), (4, 3)]`: a row and a column, or a player and a move."""
 _NAMED_CELL = re.compile(r"([a-i])([0-9]+)")
 _EXPORT_AS_TEXT = "Format the column as text, and export it again from the original data"
 
@@ -138,6 +140,10 @@ class MoveReader:
             return written
         if isinstance(written, list) and written and isinstance(written[0], dict):
             return self._read_objects(written)
+        if isinstance(written, str) and _PAIRS.search(written):
+            raise PositionError(
+                f"{quoted(written)} has a pair of numbers for each move; write only the {self._game.move_noun}"
+            )
         if not self._game.board.gravity:
             return self._read_cells(written)
         text = written if isinstance(written, str) else self._as_text(written)
@@ -245,7 +251,8 @@ class MoveReader:
         allowed = self._letters if text[:1].isalpha() else self._digits
         for number, move in enumerate(text, 1):
             if move not in allowed:
-                raise PositionError(f"move {number} is {quoted(move)}: {self._allowed_moves}, not mixed")
+                if_drawn = "; for a board of another size, give --board" if set(text) <= set(USUAL_SYMBOLS) else ""
+                raise PositionError(f"move {number} is {quoted(move)}: {self._allowed_moves}, not mixed{if_drawn}")
         return text
 
     def _columns_of_cells(self, text: str) -> str:

@@ -127,14 +127,14 @@ class PositionFile:
             InputError: If the file is damaged, over a limit, changing, or can be read in two ways.
         """
         is_first_pass = self._settled is None
-        all_records = self._records(quiet=not is_first_pass)
+        all_records = self.records(quiet=not is_first_pass)
         first = next(all_records, None)
         if first is None:
             self._source.check_unchanged()
             return
         if most is not None and len(first) >= _FEW_ROWS:
             self._check_length(self._quick_count(first), most)
-        settler = Settler(first, lambda: self._records(quiet=True), self._given.board)
+        settler = Settler(first, lambda: self.records(quiet=True), self._given.board)
         try:
             reading = self._settled = self._settled or settler.settle(self._given)
         except InputError:
@@ -171,7 +171,7 @@ class PositionFile:
     def _fits(self, given: Reading) -> bool:
         """Whether nearly all its first rows are legal under some reading with these options."""
         try:
-            first = next(PositionFile(self._source, given)._records(quiet=True))
+            first = next(PositionFile(self._source, given).records(quiet=True))
             reading = Settler(first, lambda: iter([first]), given.board).settle(given)
         except AmbiguousError:
             return True
@@ -201,12 +201,13 @@ class PositionFile:
     def _quick_count(self, first: Records) -> int:
         """Its rows, with none checked; or 0 if, by the `first` of them, they cannot be told from its lines."""
         if first.unit == "row":
-            return sum(map(len, self._records(quiet=True)))
+            return sum(map(len, self.records(quiet=True)))
         lines = first.numbers
         has_a_line_each = len(set(lines)) == len(lines) == lines[-1] - lines[0] + 1
         return self._source.filled_lines() - (lines[0] - 1) if has_a_line_each else 0
 
-    def _records(self, quiet: bool) -> Iterator[Records]:
+    def records(self, quiet: bool) -> Iterator[Records]:
+        """Its rows, with nothing yet known of where their positions are."""
         source = self._source
         given = self._given
         if is_numpy(source):

@@ -131,7 +131,9 @@ def _draw_curves(axes: Axes, panel: _Panel) -> list[Artist]:
             keys.append(_key(f"{_label(runs[0][0].place.run)}: one run, with its 95% interval", **style))
         elif runs:
             _draw_seeds(axes, line, panel.metric, style)
-            keys.append(_key(f"{_label(line.group)}: mean ± SD of {len(runs)} seeds (thin lines)", **style))
+            keys.append(
+                _key(f"{_label(line.group)}: mean of {len(runs)} seeds (thin lines), with its 95% interval", **style)
+            )
     axes.set_xlabel("Checkpoint number" if panel.unit == "checkpoint" else f"Training {panel.unit}s")
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=_ROUND_TICKS))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
@@ -161,11 +163,8 @@ def _draw_seeds(axes: Axes, line: Line, metric: str, style: dict[str, Any]) -> N
         estimates = [point.metrics[metric].estimate for point in run]
         axes.plot(_steps(run), estimates, ".-", color=style["color"], linewidth=0.6, markersize=2.5, alpha=0.55)
     means = line.means(metric)
-    least, most = METRICS[metric].bounds or (0.0, 1.0)
     steps = [each.step or 0 for each in means]
-    lows = [max(each.mean - (each.std or 0), min(least, each.min)) for each in means]
-    highs = [min(each.mean + (each.std or 0), max(most, each.max)) for each in means]
-    _draw_band(axes, steps, lows, highs, style["color"])
+    _draw_band(axes, steps, [each.low for each in means], [each.high for each in means], style["color"])
     is_measured = [not each.interpolated for each in means]
     axes.plot(steps, [each.mean for each in means], linewidth=2, markevery=is_measured or None, **style)
 
@@ -183,9 +182,11 @@ def _draw_dots(axes: Axes, panel: _Panel) -> list[Artist]:
             keys["one"] = _key("95% interval", color=BLUE, marker="o", markersize=4)
             continue
         (mean,) = line.means(panel.metric)
-        axes.errorbar(mean.mean, row, xerr=mean.std, fmt="D", color=ORANGE, markersize=4)
+        axes.errorbar(
+            mean.mean, row, xerr=[[mean.mean - mean.low], [mean.high - mean.mean]], fmt="D", color=ORANGE, markersize=4
+        )
         axes.plot([each.estimate for each in found], [row] * len(found), "|", color=ORANGE, alpha=0.6)
-        keys["seeds"] = _key("mean ± SD of seeds (ticks)", color=ORANGE, marker="D", markersize=4)
+        keys["seeds"] = _key("mean of seeds (ticks), 95% interval", color=ORANGE, marker="D", markersize=4)
         labels[row] = f"{line.group}, {len(found)} seeds"
     axes.set_yticks(range(len(shown)), [_label(label) for label in labels], fontsize=8.5, parse_math=False)
     axes.set_ylim(len(shown) - 0.5, -0.5)

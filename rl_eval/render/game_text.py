@@ -1,4 +1,4 @@
-"""Matches, ladders and exploits as plain text."""
+"""Matches, ladders, exploits and reviews as plain text."""
 
 from msgspec import UNSET
 
@@ -8,7 +8,15 @@ from c4oracle.rl_eval.arena.match import Match, Side
 from c4oracle.rl_eval.core.results import as_text
 from c4oracle.rl_eval.core.stats import Estimate
 from c4oracle.rl_eval.data.review import Review, ReviewedGame, ReviewedMove
-from c4oracle.rl_eval.render.figures import either_move, figure, interval, is_readable, move_name, percent, split_moves
+from c4oracle.rl_eval.render.formatting import (
+    either_move,
+    figure,
+    interval,
+    is_readable,
+    move_name,
+    percent,
+    split_moves,
+)
 from c4oracle.rl_eval.render.links import lost_game_link, serve_hint
 from c4oracle.solver.common.text import counted, printable, text_table
 

@@ -1,4 +1,4 @@
-"""A report or a comparison as one screen of plain text."""
+"""A report, a comparison or learning curves as one screen of plain text."""
 
 import textwrap
 from typing import TYPE_CHECKING
@@ -11,7 +11,7 @@ from c4oracle.rl_eval.grading.ranking import STRENGTH
 from c4oracle.rl_eval.grading.report import Comparison, Report, SuiteSummary
 from c4oracle.rl_eval.grading.runs.curves import Curves, Line
 from c4oracle.rl_eval.grading.wording import share, short_names
-from c4oracle.rl_eval.render.figures import (
+from c4oracle.rl_eval.render.formatting import (
     alarms,
     describe_gain,
     describe_remedy,
@@ -46,7 +46,7 @@ def _shown_metrics(report: Report) -> tuple[str, ...]:
     return _SHOWN_METRICS if report.suite.board == str(STANDARD) else _SHOWN_METRICS + _SHOWN_FOR_OTHER_GAMES
 
 
-def _bullets(mark: str, texts: list[str]) -> list[str]:
+def bullets(mark: str, texts: list[str]) -> list[str]:
     wrapper = textwrap.TextWrapper(
         WIDTH, initial_indent=f"{mark} ", subsequent_indent="  ", break_on_hyphens=False, break_long_words=False
     )
@@ -61,15 +61,15 @@ def _title(who: str, suite: SuiteSummary) -> str:
 def report_text(report: Report) -> str:
     lines = [
         _title(report.agent, report.suite),
-        *_bullets("Suite:", coverage_notes(report.suite)),
+        *bullets("Suite:", coverage_notes(report.suite)),
         "",
-        *_bullets("!", alarms(report)),
-        *_bullets("-", [finding for finding in report.findings if finding not in alarms(report)]),
+        *bullets("!", alarms(report)),
+        *bullets("-", [finding for finding in report.findings if finding not in alarms(report)]),
         *(["", *text_table(remedy_rows(report))] if report.remedies else []),
         "",
         *text_table(metric_rows(report)),
         *_worst_move(report),
-        *_bullets("Note:", report.notes),
+        *bullets("Note:", report.notes),
     ]
     return "\n".join(lines)
 
@@ -114,14 +114,14 @@ def comparison_text(comparison: Comparison) -> str:
     curves = comparison.curves()
     lines = [
         _title(f"{len(reports)} agents", comparison.suite),
-        *_bullets("Suite:", coverage_notes(comparison.suite)),
+        *bullets("Suite:", coverage_notes(comparison.suite)),
         "",
-        *_bullets("!", diagnoses),
-        *_bullets("-", comparison.findings),
+        *bullets("!", diagnoses),
+        *bullets("-", comparison.findings),
         "",
         *([*runs_table(curves), ""] if has_several_runs(curves) else []),
         *text_table(agent_rows(comparison)),
-        *_bullets("Note:", curves.notes),
+        *bullets("Note:", curves.notes),
     ]
     return "\n".join(lines)
 
@@ -170,7 +170,7 @@ def _figures(metrics: Metrics, change: list[str]) -> list[str]:
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-SPREAD = "± is the standard deviation between seeds, at the last step that all of them reached."
+SPREAD = "The 95% intervals are over both seeds and positions, at the last step that all seeds reached."
 _COLUMNS = {STRENGTH: "regret", HEADLINE: "decisive good", "value_mse": "value MSE"}
 _MOST_LINES = 16
 
@@ -209,7 +209,8 @@ def _last_mean(line: Line, metric: str) -> str:
     if not means:
         return "-"
     last = means[-1]
-    return number(metric, last.mean) + ("" if last.std is None else f" ± {number(metric, last.std)}")
+    interval = f" ({number(metric, last.low)} to {number(metric, last.high)})" if last.seeds > 1 else ""
+    return number(metric, last.mean) + interval
 
 
 def runs_table(curves: Curves) -> list[str]:

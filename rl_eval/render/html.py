@@ -5,6 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from c4oracle.rl_eval.auditing.audit import Audit
 from c4oracle.rl_eval.core.results import Displayed, as_notebook, as_page
 from c4oracle.rl_eval.data.review import Review
 from c4oracle.rl_eval.grading.findings import coverage_notes
@@ -13,7 +14,7 @@ from c4oracle.rl_eval.grading.ranking import STRENGTH
 from c4oracle.rl_eval.grading.report import Comparison, Difference, Report
 from c4oracle.rl_eval.grading.runs.curves import Curves
 from c4oracle.rl_eval.grading.wording import short_names
-from c4oracle.rl_eval.render import figures, game_text, grade_text, links
+from c4oracle.rl_eval.render import audit_text, formatting, game_text, grade_text, links
 from c4oracle.rl_eval.render.grade_text import SPREAD, has_seeds, has_several_runs, has_steps, run_rows
 from c4oracle.solver import Position
 from c4oracle.solver.display import environment, fragment
@@ -49,7 +50,9 @@ def _laid_out(rows: Sequence[Sequence[str]]) -> tuple[Sequence[str], list[Sequen
 
 
 _NAMES: dict[str, Any] = {
-    name: value for module in (figures, game_text, grade_text, links) for name, value in vars(module).items()
+    name: value
+    for module in (audit_text, formatting, game_text, grade_text, links)
+    for name, value in vars(module).items()
 } | {
     "METRICS": METRICS,
     "coverage_notes": coverage_notes,
@@ -115,6 +118,14 @@ def _shown_pairs(comparison: Comparison, curves: Curves) -> list[Difference]:
         if has_several_runs(curves) and comparison.step_differences
         else comparison.differences
     )
+
+
+@as_page.register
+def audit_page(audit: Audit) -> str:
+    from c4oracle.rl_eval.render.curve_plots import curve_plots
+
+    curves = curve_plots(audit.curves(), tuple(audit_text.AUDIT_METRICS)) if len(audit.iterations) > 1 else []
+    return _render("audit.html", audit=audit, curves=list(curves))
 
 
 @as_page.register

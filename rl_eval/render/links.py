@@ -7,7 +7,7 @@ from c4oracle.rl_eval.arena.exploit import Exploits, LostGame
 from c4oracle.rl_eval.data.review import ReviewedGame
 from c4oracle.rl_eval.grading.report import Report, WorstPosition
 from c4oracle.rl_eval.readers.formats.kaggle_replays import SEAT_NAMES
-from c4oracle.rl_eval.render.figures import move_name, split_moves
+from c4oracle.rl_eval.render.formatting import move_name, split_moves
 from c4oracle.solver.common.text import printable
 
 DEFAULT_PORT = 8044

@@ -103,11 +103,24 @@ def by_depth(report: Report) -> Iterator[Plot]:
         if by_ply:
             yield _depth_plot(metric, "Ply", [_Series("", BLUE, "--", by_ply)])
         by_distance = {group.distance or 0: group for group in report.by_distance if _is_solid(group, metric)}
-        if by_distance:  # a win is an odd number of plies away, and one line through both would zigzag
+        if metric == "value_mse" and report.value_by_distance:
+            yield from _value_error_plots(report.value_by_distance)
+        elif by_distance:  # a win is an odd number of plies away, and one line through both would zigzag
             odd = {distance: group for distance, group in by_distance.items() if distance % 2 == 1}
             even = {distance: group for distance, group in by_distance.items() if distance % 2 == 0}
             series = [_Series(", winning", BLUE, "--", odd), _Series(", defending", ORANGE, ":", even)]
             yield _depth_plot(metric, "Plies to the result", [each for each in series if each.groups])
+
+
+def _value_error_plots(by_result: dict[str, dict[int, Estimate]]) -> Iterator[Plot]:
+    axes = new_axes("Plies to the result", y_label=METRICS["value_mse"].title)
+    for (result, errors), colour in zip(by_result.items(), (BLUE, ORANGE), strict=False):
+        points = [(float(plies), error) for plies, error in errors.items() if error.n >= _FEWEST_POSITIONS]
+        if points:
+            _draw_band(axes, points, f"true {result}", colour)
+    if axes.lines:
+        axes.set_ylim(bottom=0)
+        yield _finish(f"{METRICS['value_mse'].title}, by plies to the result", axes)
 
 
 def _is_solid(group: GroupGrade, metric: str) -> bool:

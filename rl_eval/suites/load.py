@@ -88,7 +88,7 @@ def _positions_met(agent: Agent, truth: Truth, rng: np.random.Generator) -> _Met
     return _Met(positions, origins, results.astype(np.float64), plies_left)
 
 
-# From a SUITE argument to a Suite.
+# Any suite.
 
 DEFAULT = "standard"
 MAX_POSITIONS = 5_000_000

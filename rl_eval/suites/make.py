@@ -164,7 +164,7 @@ RECIPES = {
 """A recipe's place here is part of its seed."""
 
 
-# Making a suite from its recipe and a seed.
+# Following a recipe.
 
 _GAMES_PER_ROUND = 1000
 _MOST_ROUNDS = 200

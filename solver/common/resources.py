@@ -56,7 +56,7 @@ def _text_of(file: Path) -> str:
         return ""
 
 
-# Settings for threads and memory.
+# The settings.
 
 MB = 1 << 20
 MAX_THREADS = 1024

@@ -119,7 +119,7 @@ def state_form(grid: Grid) -> StateForm:
     return ColumnKeys(grid) if grid.board.gravity else PlaneKeys(grid)
 
 
-# What the games of the plain engine share: any size and length of line, with or without gravity.
+# The rules.
 
 _TRIES_AT_ONCE = 1 << 16
 _MOST_ROUNDS = 10

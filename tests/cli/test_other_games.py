@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from c4oracle.rl_eval import AgentError, Estimate, grade, load_agent
-from c4oracle.rl_eval.render.figures import figure
+from c4oracle.rl_eval.render.formatting import figure
 from c4oracle.solver import Solver
 from tests.chromium import PEOPLE, moves_of, paste
 

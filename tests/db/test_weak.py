@@ -221,3 +221,13 @@ def test_other_games_have_one_too(tmp_path, run, board):
     assert oracle.nodes == 0
     assert oracle.score_states(states).tolist() == solver.score_states(states).tolist()
     assert oracle.move_scores("") == solver.move_scores("")
+
+
+@pytest.mark.parametrize("weak", [True, False])
+def test_a_caches_export_of_who_wins_has_all_that_it_knows(tmp_path, weak):
+    games = ["22674451533742121", "55466554422442623"]
+    with db.Oracle(cache=tmp_path / "cache") as oracle:
+        values = oracle.label(games, weak=weak, moves=False).values
+    db.export(tmp_path / "out.npz", tmp_path / "cache", weak=True)
+    assert sorted(np.load(tmp_path / "out.npz")["values"]) == sorted(values)
+    assert values.any()

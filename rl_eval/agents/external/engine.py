@@ -195,7 +195,7 @@ class EnginePool:
             selector.select(POLL_SECONDS)
 
 
-# `exec:COMMAND`: a program in any language as an agent. docs/agents.md has the protocol.
+# The protocol, and the agent.
 
 PREFIX = "exec:"
 DEFAULT_MOVE_TIME = 10.0

@@ -227,7 +227,7 @@ def _run(script: Path, named: Path) -> dict[str, Any]:
     return namespace
 
 
-# A Kaggle ConnectX submission as an agent.
+# The agent.
 
 _HOST_SETTINGS = {"episodeSteps": 1000, "agentTimeout": OVERAGE_SECONDS, "runTimeout": 1200}
 
@@ -247,6 +247,7 @@ class KaggleAgent(CallableAgent):
         as_hosted = replace(wiring, encoding=Encoding.parse("kaggle"), single=True, mask=None, auto=False)
         super().__init__(function, name, board, as_hosted)
         self.reader.names = ("action",)
+        self._has_moved = False
         seconds = float(wiring.move_time or _MOVE_SECONDS)
         move_time = int(seconds) if seconds.is_integer() else seconds
         self._configuration = {
@@ -268,11 +269,14 @@ class KaggleAgent(CallableAgent):
         return observation, self._configuration
 
     def _read(self, games: Games, returned: Ruling) -> list[Array]:
+        self._has_moved = True
         if returned.note is not None and returned.note not in self.notes:
             self.notes.append(returned.note)
         return [np.array([[returned.action]])]
 
     def _hint(self, observations: Array, fault: str) -> str:
+        if self._has_moved:
+            return hint_for(fault) or "On Kaggle, that loses the game"
         return (
             hint_for(fault)
             or "It was called as a Kaggle agent; for a function of a batch of observations, write FILE.py:NAME,"

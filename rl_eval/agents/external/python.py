@@ -227,6 +227,7 @@ class WorkerAgent(Agent):
         self.board = identity.board
         self.training = identity.training
         self.simulations = identity.simulations
+        self.exploration = identity.exploration
         self._sees_history = identity.sees_history
 
     @property

@@ -46,7 +46,8 @@ class Identity:
     """If the worker runs only its function: how that is called. None: the worker runs its `reply`."""
     sees_history: bool = True
     simulations: int = 0
-    """Those of the search that it has on top."""
+    exploration: float | None = None
+    """With `simulations`: those of the search that it has on top."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class Outcome:
     """Whether a watched call drew from a global random generator."""
 
 
-# One worker process, as its parent sees it: starting it, hearing from it, and stopping it.
+# The process.
 
 MAX_NESTING = 3
 """How deep agents may load agents by name. A script that names itself would do so without end."""

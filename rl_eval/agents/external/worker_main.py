@@ -25,7 +25,7 @@ from c4oracle.rl_eval.agents.external.worker import Call, Identity, Loaded, Outc
 from c4oracle.rl_eval.agents.function import CallableAgent
 from c4oracle.rl_eval.agents.importing import WorkerError, describe_exception
 from c4oracle.rl_eval.agents.outputs import plain
-from c4oracle.rl_eval.agents.puct import Searching, with_search
+from c4oracle.rl_eval.agents.puct import Searching, searching_as
 from c4oracle.rl_eval.agents.traits import Traits, traits_of
 from c4oracle.rl_eval.core.agent import Agent, AgentError, wrapper_in
 from c4oracle.rl_eval.core.games import Games
@@ -112,10 +112,9 @@ def _load(source: Source, scratch: Path) -> tuple[Answerer, Loaded]:
     if isinstance(player, Agent):
         identity = Identity(player.name, player.board, player.training, wiring=None, sees_history=player.sees_history)
         if not isinstance(player, CallableAgent) or not _is_only_a_function(player):
-            if "simulations" in source.wiring.given:
-                player = with_search(player, source.wiring.simulations)
+            player = searching_as(player, source.wiring)
             if search := wrapper_in(player, Searching):
-                identity = replace(identity, simulations=search.simulations)
+                identity = replace(identity, simulations=search.simulations, exploration=search.exploration)
             return partial(_reply, player), Loaded(False, identity, (), digests, Traits())
         identity = replace(identity, wiring=replace(player.wiring, model=None, output=player.reader.names))
         player = player.function

@@ -1,1 +1,1 @@
-"""Model files and live models as agents, with a module for each format. `formats` chooses among them."""
+"""Model files and live models as agents, c4oracle's own networks among them. `formats` knows their suffixes."""

@@ -49,11 +49,11 @@ _RECIPES = {
 }
 _RECIPE_BY_SUFFIX = {suffix: recipe for suffixes, recipe in _RECIPES.items() for suffix in suffixes}
 _WEIGHTS_SUFFIXES = (*STATE_DICT_SUFFIXES, SAFETENSORS_SUFFIX, ".bin")
-_SUFFIXES = {*_WEIGHTS_SUFFIXES, *KERAS_SUFFIXES, SB3_SUFFIX, *_RECIPE_BY_SUFFIX}
+_SUFFIXES = {*MODEL_SUFFIXES, *_WEIGHTS_SUFFIXES, *_RECIPE_BY_SUFFIX}
 
 
 def is_model_file(path: Path) -> bool:
-    """Whether `model_function` loads the file `path`, or says how to convert it. The file need not exist."""
+    """Whether `path` is named as a model is, in a format that is read or not. The file need not exist."""
     names_an_attribute = ":" in path.name and not path.is_file()  # such as agent.py:player.model
     return path.suffix.lower() in _SUFFIXES and not names_an_attribute
 

@@ -1,4 +1,4 @@
-"""Reading a PyTorch checkpoint without running it, and finding in it the weights that fit a module."""
+"""A module from `--model`, with the weights that fit it from a PyTorch checkpoint, which is never run."""
 
 import ast
 import contextlib

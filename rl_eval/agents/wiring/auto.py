@@ -49,7 +49,7 @@ def figures_of(trial: Trial) -> str:
     return " and ".join(figures)
 
 
-# `--encoding auto`: an agent with the wiring that fits it best, and notes on how sure that is.
+# The search, and its verdict.
 
 _log = logging.getLogger("c4oracle")
 _DEAD_HEAT = 0.5  # standard errors
@@ -158,7 +158,7 @@ def find_wiring(agent: CallableAgent, probes: Probes) -> Found | None:
     wiring = best.wiring if best.value_has_skill else _with_value_as_given(best.wiring, agent.wiring)
     assert wiring.encoding is not None
     rival = _too_close(best, contenders + search.candidate(wiring.encoding).trials(len(best.probes)))
-    figures = f"on {len(best.probes):,} test positions, where it has {figures_of(best)}"
+    figures = f"on {len(best.probes):,} tactical test positions, where it has {figures_of(best)}"
     options = options_of(wiring, Wiring())
     doubt = None
     if rival:

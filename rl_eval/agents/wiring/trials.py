@@ -108,7 +108,7 @@ def _round_up(size: float) -> float:
     return next(unit * multiple for multiple in _ROUND_NUMBERS if unit * multiple * (1 + _SLACK) >= size)
 
 
-# How well one wiring of an agent fits the truth, position by position.
+# The trials.
 
 CORRELATION_WORTH = 0.5
 """In merit, where a move that keeps the result is worth 1."""

@@ -37,6 +37,10 @@ SKILL_CORRELATION = 0.25
 FAINT_CORRELATION = 0.15
 STRONG_CORRELATION = 0.45
 """A value that has learned little, such as to count stones, can reach 0.35 on the best of many wrong inputs."""
+_OR_A_BUG = (
+    " Unless you meant that side, its targets are from the wrong one, and the option would only hide the bug;"
+    " `c4oracle audit` tells from its replay buffer."
+)
 
 
 def wiring_suite(graded: Suite) -> Suite:
@@ -121,7 +125,8 @@ def _about_encoding(other: Trial, as_given: Trial) -> WiringWarning:
     assert given.encoding is not None
     slip = _slip(given.encoding, advised.encoding)
     effect = f"with {option} it has {figures_of(other)}, against {figures_of(as_given)}"
-    return WiringWarning(option, f"It may be getting {slip}: {effect}.")
+    or_bug = _OR_A_BUG if "--value-side" in option else ""
+    return WiringWarning(option, f"It may be getting {slip}: {effect}.{or_bug}")
 
 
 def _slip(given: Encoding, better: Encoding) -> str:
@@ -180,7 +185,8 @@ def value_warnings(suite: Suite, value: Floats | None, wiring: Wiring) -> list[W
         return []
     faults = [text for word, text in (("range", "on another range"), ("side", "for the other side")) if word in option]
     effect = f"with {option} its value MSE falls from {errors['']:.2f} to {errors[option]:.2f}"
-    return [WiringWarning(option, f"Its value may be {' and '.join(faults)}: {effect}.")]
+    or_bug = _OR_A_BUG if "side" in option else ""
+    return [WiringWarning(option, f"Its value may be {' and '.join(faults)}: {effect}.{or_bug}")]
 
 
 # Would another reading of the moves that an agent gave fit the truth far better? It needs no further replies.

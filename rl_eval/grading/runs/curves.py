@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from c4oracle.rl_eval.core.results import Displayed, as_figure, as_text
+from c4oracle.rl_eval.core.stats import Z, student
 from c4oracle.rl_eval.grading.metrics import METRICS, Metrics
 from c4oracle.rl_eval.grading.runs.grouping import Place
+from c4oracle.solver.common.arrays import Floats
 from c4oracle.solver.common.checks import one_of
 from c4oracle.solver.common.outputs import PathLike
 from c4oracle.solver.common.tables import Columns, Kinds, note_kinds, open_writer, output_format
@@ -57,6 +59,9 @@ class Mean(NamedTuple):
     interpolated: int
     """How many of the seeds have no checkpoint at this step."""
     unit: str | None
+    low: float
+    high: float
+    """With `low`: the mean's 95% interval, over both the seeds and the positions."""
 
 
 @dataclass(frozen=True)
@@ -83,8 +88,13 @@ class Line:
         first = max(own[0] for own in steps)
         last = min(own[-1] for own in steps)
         shared = sorted({step for own in steps for step in own if first <= step <= last})
-        estimates = [[point.metrics[metric].estimate for point in run] for run in runs]
-        values = np.array([np.interp(shared, own, found) for own, found in zip(steps, estimates, strict=True)])
+
+        def at_shared_steps(field: str) -> Floats:
+            found = [[getattr(point.metrics[metric], field) for point in run] for run in runs]
+            return np.array([np.interp(shared, own, each) for own, each in zip(steps, found, strict=True)])
+
+        values = at_shared_steps("estimate")
+        lows, highs = _interval(metric, values, at_shared_steps("low"), at_shared_steps("high"))
         missing = np.sum([np.isin(shared, own, invert=True) for own in steps], axis=0)
         return [
             Mean(
@@ -98,8 +108,10 @@ class Line:
                 seeds=len(runs),
                 interpolated=int(count),
                 unit=self.unit,
+                low=float(low),
+                high=float(high),
             )
-            for step, column, count in zip(shared, values.T, missing, strict=True)
+            for step, column, count, low, high in zip(shared, values.T, missing, lows, highs, strict=True)
         ]
 
     def caveats(self) -> Iterator[str]:
@@ -115,6 +127,17 @@ class Line:
             yield f"The mean of {self.group} covers only what all its seeds do: {self.unit} {first:,} to {last:,}."
         if len(within) > 1:
             yield f"The seeds of {self.group} were saved at different {self.unit}s, so their mean interpolates each."
+
+
+def _interval(metric: str, values: Floats, lows: Floats, highs: Floats) -> tuple[Floats, Floats]:
+    """Of the mean of each column's seeds. They share their positions, so that error does not shrink with more seeds."""
+    seeds = len(values)
+    mean = values.mean(axis=0)
+    between_seeds = student(Z, seeds - 1) * values.std(axis=0, ddof=1) / np.sqrt(seeds) if seeds > 1 else 0.0
+    least, most = METRICS[metric].bounds or (0.0, 1.0)
+    low = mean - np.hypot(between_seeds, mean - lows.mean(axis=0))
+    high = mean + np.hypot(between_seeds, highs.mean(axis=0) - mean)
+    return np.maximum(low, np.minimum(least, lows.min(axis=0))), np.minimum(high, np.maximum(most, highs.max(axis=0)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -183,7 +206,8 @@ class Curves(Displayed):
     def means(self) -> Columns:
         """A row for each group, step and metric, over its seeds, as a dict of lists for `pandas.DataFrame`.
 
-        The columns are `group`, `step`, `metric`, `mean`, `std`, `min`, `max`, `seeds`, `interpolated` and `unit`.
+        The columns are `group`, `step`, `metric`, `mean`, `std`, `min`, `max`, `seeds`, `interpolated`, `unit`,
+        and `low` and `high`, the 95% interval of the mean over both seeds and positions.
         """
         metrics = self.metrics
         return _as_columns(Mean, [mean for line in self.lines for metric in metrics for mean in line.means(metric)])

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from c4oracle.rl_eval.agents.builtin import is_built_in
+from c4oracle.rl_eval.agents.builtin_names import is_built_in
 from c4oracle.rl_eval.agents.external import engine
 from c4oracle.rl_eval.agents.models.formats import MODEL_SUFFIXES
 from c4oracle.rl_eval.agents.names import split_settings

@@ -6,7 +6,7 @@ Gravity tells. Without it, every turn or flip of a legal board is legal, so only
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, permutations
 
 import numpy as np
 
@@ -29,6 +29,13 @@ _UCI_SYMBOLS = ("b", "x", "o")
 _NUMERIC_ENCODINGS: dict[tuple[str, ...], str] = {("0", "1", "2"): "kaggle", ("0", "1", "-1"): "canonical"}
 _USUAL_BLANKS = ("0", ".", "b", "-", "_", "")
 _OTHER_COLOURS = {"1": "2", "2": "1", "-1": "1", "x": "o", "o": "x", "r": "y", "y": "r"}
+_ONE_HOT = [
+    ",".join(planes) + order
+    for stones in (("first", "second"), ("mover", "opponent"))
+    for planes in permutations((*stones, "empty"))
+    for order in ("", ":bottom", ":last", ":last:bottom")
+]
+_MOST_BAD = 0.25
 _ROWS_IN_A_HEAT = 40
 _BOARDS_TO_SHOW_A_BLANK = 20
 """Without gravity only the counts of stones can, and a few faulty boards often have such counts by chance."""
@@ -42,7 +49,7 @@ def best_layout(sample: Records, places: Sequence[Reading]) -> Trial:
     heat = sample.part(list(range(0, len(sample), max(len(sample) // _ROWS_IN_A_HEAT, 1))))
     trials = [trial for place in places for trial in _trials(heat, place, _layouts(boards_in(sample, place), place))]
     if not trials:
-        raise _no_layout(sample, places[0])
+        raise _no_layout(sample, places)
     most_misfits = best_of(trials).misfits + max(len(heat) // 4, SURE_MARGIN)
     finalists = [trial for trial in trials if trial.misfits <= most_misfits]
     trials = [try_layout(boards_in(sample, trial.reading), trial.reading, trial.standing) for trial in finalists]
@@ -135,13 +142,21 @@ def _all_cells(boards: Boards) -> Iterator[object]:
     return chain.from_iterable(board.cells for board in boards)
 
 
-def _no_layout(sample: Records, place: Reading) -> PositionError:
-    boards = boards_in(sample, place)
-    readings = (replace(place, encoding=Encoding.parse(name).on(place.board), turn=None) for name in NAMED)
-    fitting = [each for each in readings if 2 * len(read_boards(boards, None, each)[1]) < len(boards)]
+def _no_layout(sample: Records, places: Sequence[Reading]) -> PositionError:
+    """More planes than two have too many uses to guess among, so those that fit are only named."""
+    fitting = []
+    for place in places:
+        boards = boards_in(sample, place)
+        for encoding in dict.fromkeys(Encoding.parse(name).on(place.board) for name in (*NAMED, *_ONE_HOT)):
+            reading = replace(place, encoding=encoding, turn=None)
+            is_tried = place.board.gravity or "bottom" not in encoding.layout
+            if is_tried and len(read_boards(boards, None, reading)[1]) <= _MOST_BAD * len(boards):
+                fitting.append(f"\n  {reading}")
     if fitting:
-        choices = " or ".join(f"{place.encoding_flag} {each.encoding}" for each in fitting)
-        return PositionError(f"{sample.source_name}: its boards have several planes, which fit {choices}")
+        choices = "".join(fitting)
+        return PositionError(
+            f"{sample.source_name}: its boards have several planes. Give the right one of these:{choices}"
+        )
     shape = _usual_shape(boards)
     size = f"{shape[0]} cells" if len(shape) == 1 else f"shape {shape}"
     return PositionError(

@@ -60,8 +60,8 @@ def windows_in(run: range, sample: Records, reading: Reading) -> list[range]:
     board = reading.board
     cells = list(sample.columns.values())
     is_one_hot = all(set(count_symbols(listed(cells[index]))) <= _ONE_HOT for index in run[: board.cells])
-    has_two_planes = reading.encoding is None and len(run) >= 2 * board.cells and is_one_hot
-    size = 2 * board.cells if has_two_planes else size_of(reading.encoding, board)
+    planes = len(run) // board.cells if reading.encoding is None and is_one_hot else 1
+    size = planes * size_of(reading.encoding, board)
     spare = len(run) - size
     if not 0 <= spare < min(board.width, board.height):  # so many more would make another row or column
         raise InputError(

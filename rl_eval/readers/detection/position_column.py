@@ -104,7 +104,7 @@ class Glance:
         return fits and statistics.median(games.plies.tolist()) >= _SHORTEST_TELLING_GAME
 
 
-# The one column that holds a file's positions, or the moves of its log.
+# Choosing the column.
 
 
 def settle_column(glance: Glance, given: Reading) -> Reading:

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from c4oracle.rl_eval.readers.column_names import KNOWN_NAMES, find_column, plain_name
-from c4oracle.rl_eval.readers.formats.csv_cells import (
+from c4oracle.rl_eval.readers.formats.csv_splitting import (
     COMMENT,
     SPACES,
     TITLE_ROWS,
@@ -34,6 +34,7 @@ _LIBSVM_ROW = re.compile(r"\s*[-+]?[0-9.]+(\s+[0-9]+:[-+0-9.e]+){3,}\s*")
 _ARFF_COMMENT = re.compile(r"\s*%")
 _ARFF_ATTRIBUTE = re.compile(r"""\s*@attribute\s+('[^']*'|"[^"]*"|\S+)""", re.IGNORECASE)
 _LEAST_SHARE_OF_CELLS = 0.6
+_LONGEST_SYMBOL = 2
 
 
 class Sections(NamedTuple):
@@ -166,6 +167,8 @@ def _is_data(rows: list[Row], index: int, reading: Reading) -> bool:
     if not reading.board.gravity and _starts_with_cell_moves(rows, index, reading):
         return True
     if len(cells) >= reading.board.cells:
+        if _is_padded_title(cells):
+            return False
         numbers = [cell.strip() for cell in cells if _is_number(cell)]
         are_column_numbers = len(set(numbers)) == len(numbers) and all(map(str.isdecimal, numbers))
         return is_wide(cells, reading) or (2 * len(numbers) > len(cells) and not are_column_numbers)
@@ -180,6 +183,16 @@ def _is_data(rows: list[Row], index: int, reading: Reading) -> bool:
     has_digits = any(character.isdigit() for character in first)
     is_above_its_kind = all(bare(row.cells[0])[:1].isalpha() for row in rows[index + 1 : index + 2])
     return looks_like_moves(first, reading.board) and (is_above_its_kind or not has_digits)
+
+
+def _is_padded_title(cells: list[str]) -> bool:
+    """A spreadsheet fills its row with blanks, which would pass for an empty board."""
+    texts = filled(cells)
+    return (
+        0 < 2 * len(texts) < len(cells)
+        and all(len(text) > _LONGEST_SYMBOL and not _is_number(text) for text in texts)
+        and len(set(texts)) == len(texts)
+    )
 
 
 def _starts_with_cell_moves(rows: list[Row], index: int, reading: Reading) -> bool:

@@ -7,8 +7,8 @@ from itertools import takewhile, zip_longest
 from typing import Any
 
 from c4oracle.rl_eval.readers.column_names import BOARD_NAMES, MOVE_NAMES, columns_named, plain_name
-from c4oracle.rl_eval.readers.formats.csv_cells import SPACES, Row, rows_of
 from c4oracle.rl_eval.readers.formats.csv_headers import Sections, find_sections, is_wide, numbered_name
+from c4oracle.rl_eval.readers.formats.csv_splitting import SPACES, Row, rows_of
 from c4oracle.rl_eval.readers.notation import all_single_moves, filled, is_one_position
 from c4oracle.rl_eval.readers.options import Reading
 from c4oracle.rl_eval.readers.records import WHOLE_ROW, Records, batches

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
-from c4oracle.rl_eval.readers.formats.csv_cells import COMMENT
+from c4oracle.rl_eval.readers.formats.csv_splitting import COMMENT
 from c4oracle.rl_eval.readers.options import Reading
 from c4oracle.rl_eval.readers.records import WHOLE_ROW, Records, batches
 from c4oracle.rl_eval.readers.source import Source

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from c4oracle.rl_eval.readers.compression import GIGABYTE, MEGABYTE
-from c4oracle.rl_eval.readers.formats.csv_cells import LONG_LIST
+from c4oracle.rl_eval.readers.formats.csv_splitting import LONG_LIST
 from c4oracle.rl_eval.readers.records import Fault
 from c4oracle.rl_eval.readers.source import (
     BYTE_ORDER_MARK,

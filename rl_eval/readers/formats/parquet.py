@@ -83,7 +83,7 @@ def _cell(scalar: Any) -> Any:
     return list(map(_cell, scalar.values))
 
 
-# Parquet files, streamed.
+# The file.
 
 _MAGIC = b"PAR1"
 

@@ -22,6 +22,7 @@ def test_a_moves_score_is_its_mean_plus_its_bonus():
         visits=np.array([[2, 1, 0]]),
         totals=np.array([[1, -1, 0]]),
         values=np.array([0.4]),
+        exploration=2,
     )
     # The count is 4, and the node's mean (0.4 + 1 - 1) / 4. The bonus is 2 * prior * 2 / (1 + visits).
     assert scores[0] == pytest.approx([0.5 + 2 / 3, -1 + 0.5, 0.1 + 1])

@@ -8,7 +8,7 @@ import pytest
 
 from c4oracle.db import Oracle
 from c4oracle.rl_eval import compare, grade, load_report, load_suite, make_suite
-from c4oracle.rl_eval.render.figures import signs_on
+from c4oracle.rl_eval.render.formatting import signs_on
 from c4oracle.rl_eval.suites.all_positions import every_position
 from c4oracle.solver import Position, game_for
 from c4oracle.solver.common.errors import OutOfReachError

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from c4oracle.rl_eval.data.label import label_file
+from c4oracle.rl_eval.data.label_file import label_file
 from c4oracle.rl_eval.readers import records
 from c4oracle.solver import InputError
 from c4oracle.solver.search.searcher import Searcher

@@ -32,7 +32,7 @@ def scores(run, name, *options):
         ("ttt_without_board_option.csv", ["--skip-invalid"], ["--board tictactoe"]),
         ("ttt_numbered_empties.json", TICTACTOE, ["boards in no form that is read", "three symbols"]),
         ("ttt_tokens.jsonl", TICTACTOE, ["boards in no form that is read", "three symbols"]),
-        ("three_planes_bottom.npy", [], ["--encoding openspiel "]),
+        ("three_planes_bottom.npy", [], ["--encoding openspiel\n"]),
     ],
 )
 def test_a_refusal_says(run, name, options, said):
@@ -168,3 +168,21 @@ def test_predictions_may_be_arrays():
     assert (report.metrics["value_mse"].estimate, report.metrics["perfect_move_rate"].estimate) == (0, 1)
     with pytest.raises(InputError, match="has 3 rows"):
         grade(predictions={"value": [0, 0, 0]}, suite=suite)
+
+
+@pytest.mark.parametrize("pairs", ["[(5, 3), (4, 3), (5, 4)]", "[[5, 3]]", "(5,3) (4,3)"])
+def test_a_row_and_a_column_are_not_two_moves(pairs):
+    with pytest.raises(InputError, match="a pair of numbers for each move"):
+        read(f'id,moves\n1,"{pairs}"\n')
+
+
+def test_a_spreadsheets_title_above_cell_columns_is_passed_over():
+    rows = [["My positions", *[""] * 41], [""] * 42, [f"c{number}" for number in range(42)], *encode(GAMES, "kaggle")]
+    assert read("".join(",".join(map(str, row)) + "\n" for row in rows)) == STATES
+
+
+def test_one_hot_cell_columns_are_told_their_encoding():
+    text = "".join(",".join(map(str, row)) + "\n" for row in encode(GAMES, "empty,first,second:last:flat:int8"))
+    with pytest.raises(InputError, match="--cells 1-126 --encoding empty,first,second:last"):
+        read(text)
+    assert read(text, encoding="empty,first,second:last") == STATES

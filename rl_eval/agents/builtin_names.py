@@ -1,4 +1,4 @@
-"""The agents that need no file: `random`, `centre`, `lookahead:D`, `mcts:N`, `perfect` and `alphazero:G`."""
+"""From a name such as `lookahead:4` or `alphazero:2` to an agent that needs no file."""
 
 import os
 import re

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from c4oracle.rl_eval.data.drawing import Drawn
+from c4oracle.rl_eval.data.choosing import Drawn
 from c4oracle.solver import Labels, OutOfReachError, Truth
 from c4oracle.solver.common.arrays import Mask, States, slices
 from c4oracle.solver.scores import MAX_SCORE, NO_SCORE
