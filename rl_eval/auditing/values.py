@@ -11,6 +11,7 @@ from c4oracle.solver.common.text import counted
 _DECISIVE = 0.5
 _MOSTLY_WRONG = 0.8
 _LEAST_LEAN = 0.1
+_FEWEST_FAVOURED_WINS = 12
 _SIDES = {
     (-1, -1): "The result is from the wrong side, the opponent's",
     (1, -1): "The result is always the first player's, and not the mover's",
@@ -39,7 +40,8 @@ def side_verdict(buffer: Buffer, results: Floats, policy: Floats | None) -> Verd
         won = (buffer.wins & (np.arange(buffer.wins.shape[1]) == buffer.action[:, None])).any(axis=1)
     likely_won = can_win if policy is None else (policy * buffer.wins).sum(axis=1) > 0.5
     seats = [buffer.games.seats == seat for seat in (0, 1)]
-    first, second = (_sign(buffer, results, won & seat, likely_won & seat) for seat in seats)
+    fewest = FEWEST_CASES if policy is None else _FEWEST_FAVOURED_WINS
+    first, second = (_sign(buffer, results, won & seat, likely_won & seat, fewest) for seat in seats)
     if (first, second) in _SIDES:
         in_wrong_seat = (seats[0] & (first < 0)) | (seats[1] & (second < 0))
         is_sure = buffer.count_games(won & in_wrong_seat) >= FEWEST_GAMES
@@ -56,13 +58,13 @@ def side_verdict(buffer: Buffer, results: Floats, policy: Floats | None) -> Verd
     return _losers_verdict(buffer, results, won)
 
 
-def _sign(buffer: Buffer, results: Floats, won: Mask, likely_won: Mask) -> int:
+def _sign(buffer: Buffer, results: Floats, won: Mask, likely_won: Mask, fewest: int) -> int:
     """That of the targets where one player wins; 0 if too few rows show it."""
     for sign in (1, -1):
         if buffer.count_games(won) >= FEWEST_GAMES:
             is_so = (sign * results[won] > 0).mean() >= _MOSTLY_WRONG
         else:
-            is_so = likely_won.sum() >= FEWEST_CASES and buffer.is_surely_above(sign * results, likely_won, _LEAST_LEAN)
+            is_so = likely_won.sum() >= fewest and buffer.is_surely_above(sign * results, likely_won, _LEAST_LEAN)
         if is_so:
             return sign
     return 0

@@ -29,10 +29,11 @@ _UCI_SYMBOLS = ("b", "x", "o")
 _NUMERIC_ENCODINGS: dict[tuple[str, ...], str] = {("0", "1", "2"): "kaggle", ("0", "1", "-1"): "canonical"}
 _USUAL_BLANKS = ("0", ".", "b", "-", "_", "")
 _OTHER_COLOURS = {"1": "2", "2": "1", "-1": "1", "x": "o", "o": "x", "r": "y", "y": "r"}
-_ONE_HOT = [
+_BESIDE_THE_STONES = ("ones", "first-to-move", "second-to-move", "turn")
+_THREE_PLANES = [
     ",".join(planes) + order
     for stones in (("first", "second"), ("mover", "opponent"))
-    for planes in permutations((*stones, "empty"))
+    for planes in (*permutations((*stones, "empty")), *((*stones, third) for third in _BESIDE_THE_STONES))
     for order in ("", ":bottom", ":last", ":last:bottom")
 ]
 _MOST_BAD = 0.25
@@ -147,7 +148,7 @@ def _no_layout(sample: Records, places: Sequence[Reading]) -> PositionError:
     fitting = []
     for place in places:
         boards = boards_in(sample, place)
-        for encoding in dict.fromkeys(Encoding.parse(name).on(place.board) for name in (*NAMED, *_ONE_HOT)):
+        for encoding in dict.fromkeys(Encoding.parse(name).on(place.board) for name in (*NAMED, *_THREE_PLANES)):
             reading = replace(place, encoding=encoding, turn=None)
             is_tried = place.board.gravity or "bottom" not in encoding.layout
             if is_tried and len(read_boards(boards, None, reading)[1]) <= _MOST_BAD * len(boards):
