@@ -83,6 +83,14 @@ def labelling(folder: Path) -> None:
         print(f"label, {rows:,} rows: {cost.seconds:.0f} s, {cost.peak_megabytes:.0f} MB")
 
 
+def auditing(folder: Path) -> None:
+    rng = np.random.default_rng(0)
+    games = random_games(GAME, rng.integers(30, size=100_000), rng)
+    np.savez(folder / "buffer.npz", board=games.cells(), pi=games.legal, z=rng.uniform(-1, 1, len(games)))
+    cost = run_command("audit", folder / "buffer.npz", "--threads", 1)
+    print(f"audit, {len(games):,} rows on one thread: {cost.seconds:.1f} s, {cost.peak_megabytes:.0f} MB")
+
+
 def building(folder: Path) -> None:
     """How closely a build keeps to `--memory`."""
     seconds = 40
@@ -108,7 +116,7 @@ def depths(_: Path) -> None:
         print(f"ply {ply}: {1000 * seconds_each:.2f} ms each, at most {count:,} positions, {hours:.0f} core-hours")
 
 
-MEASUREMENTS = {measure.__name__: measure for measure in (grading, labelling, building, depths)}
+MEASUREMENTS = {measure.__name__: measure for measure in (grading, labelling, auditing, building, depths)}
 
 
 @click.command(help=__doc__)

@@ -166,7 +166,7 @@ def audit(
         rows=len(whole),
         diagnoses=diagnoses,
         unchecked=[verdict.text for verdict in verdicts if verdict.text and not verdict.code],
-        findings=list(quality_findings(qualities[last], has_visits=whole.policy is not None)),
+        findings=list(quality_findings(qualities[last], whole)),
         metrics=iterations[-1].metrics,
         iterations=iterations,
         notes=[*notes, _sample_note(buffers[last], iterations[-1])],
@@ -236,8 +236,14 @@ def _verdicts(buffer: Buffer, results: Floats | None) -> Iterator[Verdict]:
     if missing:
         yield Verdict(text=f"{joined(missing)}, of which none were given")
     if weights is not None:
-        yield (alignment := policies.alignment_verdict(buffer, weights))
+        yield (
+            alignment := policies.alignment_verdict(buffer, weights, "action" if buffer.policy is None else "policy")
+        )
         weights = None if alignment.code else weights
+    if weights is not None and buffer.policy is not None and buffer.action is not None:
+        played = policies.as_weights(buffer, buffer.action)
+        if (alignment := policies.alignment_verdict(buffer, played, "action")).code:
+            yield alignment
     if results is not None:
         yield values.side_verdict(buffer, results, weights)
     if keeps_the_rules and weights is not None:

@@ -139,6 +139,15 @@ class Buffer:
         is_whole[games[self.is_faulty]] = False
         return np.where(is_whole[games] & self.is_open, last[games] + 1 - self.plies, 0)
 
+    @cached_property
+    def is_won_next(self) -> Mask:
+        """Where the move that was played won: as its action says, or as the end of its game shows."""
+        if self.action is not None:
+            return np.asarray((self.wins & (np.arange(self.wins.shape[1]) == self.action[:, None])).any(axis=1))
+        is_last = self.plies_left == 1
+        keeps_last_rows = 2 * self.can_win[is_last].sum() > is_last.sum()
+        return np.asarray(self.can_win & is_last & keeps_last_rows)
+
     def count_games(self, rows: Mask) -> int:
         """Among these rows. Where that is not known, each row counts."""
         return int(rows.sum()) if self.game_numbers is None else count_games(self.game_numbers[rows])

@@ -8,7 +8,7 @@ from c4oracle.rl_eval.auditing.buffer import SOUND, Buffer, Verdict
 from c4oracle.rl_eval.core.probabilities import best_legal, normalised
 from c4oracle.rl_eval.grading.evidence import FEWEST_CASES
 from c4oracle.rl_eval.grading.wording import share
-from c4oracle.solver.common.arrays import Floats, Mask
+from c4oracle.solver.common.arrays import Floats, Integers, Mask
 
 CODE = "policy_misaligned"
 _NOTABLE_WEIGHT = 0.02
@@ -24,7 +24,11 @@ def weights_of(buffer: Buffer) -> Floats | None:
     """Its policy; or else its actions, as one."""
     if buffer.policy is not None or buffer.action is None:
         return buffer.policy
-    return np.asarray(np.arange(buffer.games.game.num_actions) == buffer.action[:, None], np.float64)
+    return as_weights(buffer, buffer.action)
+
+
+def as_weights(buffer: Buffer, actions: Integers) -> Floats:
+    return np.asarray(np.arange(buffer.games.game.num_actions) == actions[:, None], np.float64)
 
 
 def _other_readings(buffer: Buffer, weights: Floats) -> Iterator[tuple[str, str, Floats]]:
@@ -37,9 +41,8 @@ def _other_readings(buffer: Buffer, weights: Floats) -> Iterator[tuple[str, str,
         yield f"for the {row} row", "whether a board is stored before its move or after", np.roll(weights, step, axis=0)
 
 
-def alignment_verdict(buffer: Buffer, weights: Floats) -> Verdict:
+def alignment_verdict(buffer: Buffer, weights: Floats, noun: str) -> Verdict:
     legal = buffer.games.legal
-    noun = "policy" if buffer.policy is not None else "action"
     can_win = buffer.can_win
 
     def on_illegal(rows: Floats) -> Mask:
@@ -59,7 +62,7 @@ def alignment_verdict(buffer: Buffer, weights: Floats) -> Verdict:
                 return Verdict(
                     CODE, f"The {noun} is {what}: it has {seen}, and read that way it fits. Look at {where}."
                 )
-        if buffer.policy is not None:  # an agent may well try an illegal action, and be punished
+        if noun == "policy":  # an agent may well try an illegal action, and be punished
             return Verdict(CODE, f"The policy has {seen}. Look at the mask, and at whether its rows keep their order.")
     if can_win.sum() < FEWEST_CASES:
         is_judged = (buffer.is_open & ~legal.all(axis=1)).sum() >= FEWEST_CASES

@@ -72,17 +72,19 @@ def _measures(measures: Measures, labels: Labels, value: Floats | None, policy: 
     return measures
 
 
-def quality_findings(quality: Quality, has_visits: bool) -> Iterator[str]:
+def quality_findings(quality: Quality, buffer: Buffer) -> Iterator[str]:
     metrics = quality.metrics
     if GOOD_SHARE in metrics:
-        what = "of the visits go to" if has_visits else "of the moves are"
+        what = "of the visits go to" if buffer.policy is not None else "of the moves are"
+        at_random = quality.random[GOOD_SHARE].estimate
         yield (
             f"Where the move matters, {_with_interval(metrics[GOOD_SHARE])} {what} good moves. Random play has"
-            f" {share(quality.random[GOOD_SHARE].estimate)}."
+            f" {share(at_random)}{', so these show no skill' if metrics[GOOD_SHARE].low <= at_random else ''}."
         )
     if "value_accuracy" in metrics:
+        what = "value targets read as" if buffer.ends is None else "result on the board is"
         yield (
-            f"The value targets read as the true result in {_with_interval(metrics['value_accuracy'])} of the rows,"
+            f"The {what} the true result in {_with_interval(metrics['value_accuracy'])} of the rows,"
             f" with an MSE of {metrics['value_mse'].estimate:.2f}."
         )
     if gain := quality.gains.get(GOOD_SHARE):

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from c4oracle.rl_eval.auditing.buffer import NO_WINNER, Buffer, Verdict
+from c4oracle.rl_eval.auditing.policies import weights_of
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.lines import lines_of, wrapped_lines
+from c4oracle.rl_eval.grading.evidence import FEWEST_CASES
 from c4oracle.solver import Board
 from c4oracle.solver.common.arrays import Cells, Floats, Mask, slices
 from c4oracle.solver.common.text import counted, joined
@@ -14,8 +16,6 @@ from c4oracle.solver.common.text import counted, joined
 CODE = "rules"
 FEWEST_GAMES = 3
 _NEARLY_ALL = 0.9
-_FEWEST_FOR_AN_EDGE = 8
-"""Lines. Fewer may all touch one edge by chance."""
 _ROWS_AT_ONCE = 1 << 16
 _WIN_CHECK = "Look at the win check; `c4oracle audit --rules FILE.py:NAME` tests one."
 _RESULTS = ("a draw", "a win for the first player", "a win for the second")
@@ -25,6 +25,10 @@ def rule_verdicts(buffer: Buffer, results: Floats | None) -> Iterator[Verdict]:
     """`results` are its values, from -1 to 1."""
     if buffer.ends is not None:
         yield from _of_endings(buffer, buffer.ends)
+        return
+    is_end_or_start = ~buffer.is_faulty & (buffer.games.finished | (buffer.plies == 0))
+    if len(buffer) >= FEWEST_CASES and is_end_or_start.all() and weights_of(buffer) is not None:
+        yield Verdict(CODE, "Every board is empty or a finished game. Look at whether a board is stored as a copy.")
         return
     yield from _of_illegal_rows(buffer)
     yield from _of_last_move_plane(buffer)
@@ -82,11 +86,16 @@ def _where(held: Mask, board: Board) -> str:
     """What the lines on some boards have in common."""
     lines = lines_of(board)
     counts = {words: int((held & group).any(axis=1).sum()) for words, group in lines.groups().items()}
-    is_varied = held.any(axis=0).sum() >= _FEWEST_FOR_AN_EDGE
-    shared = [words for words, count in counts.items() if count == len(held) and ("along" in words or is_varied)]
-    if shared:
-        return f"always {' and '.join(shared)}"
-    return joined([f"{words} in {count:,}" for words, count in counts.items() if count and "along" in words])
+    directions = {words: count for words, count in counts.items() if count and "along" in words}
+    always = [f"always {words}" for words, count in directions.items() if count == len(held)]
+    by_direction = always or [f"{words} in {count:,}" for words, count in directions.items()]
+    edges = {words: count for words, count in counts.items() if words not in directions}
+    by_edge = [
+        f"{words} in {count:,} of {len(held):,}"
+        for words, count in edges.items()
+        if count >= max(_NEARLY_ALL * len(held), FEWEST_GAMES)
+    ]
+    return joined([*by_direction, *by_edge])
 
 
 def _of_last_move_plane(buffer: Buffer) -> Iterator[Verdict]:
@@ -136,10 +145,11 @@ def _of_last_rows(buffer: Buffer, results: Floats) -> Iterator[Verdict]:
     )
     board = buffer.games.board
     cells = buffer.cells[is_cut_short]
+    too_short = lines_of(board, board.line - 1)
     if wrapped_lines(board).open_to(cells, 1).any(axis=1).mean() >= _NEARLY_ALL:
         yield Verdict(CODE, f"{ends}. The last move makes one that wraps round an edge. {_WIN_CHECK}")
-    elif (results[is_cut_short] > 0.5).mean() >= _NEARLY_ALL:
-        yield Verdict(CODE, f"{ends}, and are scored as won by whoever moved last. {_WIN_CHECK}")
+    elif too_short.open_to(cells, 1).any(axis=1).mean() >= _NEARLY_ALL and not too_short.held_by(cells == 1).any():
+        yield Verdict(CODE, f"{ends}. The last move makes the first that is one too short. {_WIN_CHECK}")
     else:
         yield Verdict(text=f"why {ends}: they may be resigned or cut short")
 
@@ -175,9 +185,10 @@ def _of_endings(buffer: Buffer, ends: Games) -> Iterator[Verdict]:
         )
     if (disagrees := is_stated & ends.finished & (stated != ends.winners)).any():
         game = int(disagrees.argmax())
+        are_draws = not ends.winners[disagrees].any()
+        where = "the result of a full board" if are_draws else "whose turn it is when the winner is stored"
         yield Verdict(
-            CODE,
+            "draw_value" if are_draws else CODE,
             f"The winner column disagrees with the board in {some(disagrees)}: {first(disagrees)} is"
-            f" {_RESULTS[ends.winners[game]]}, and is stored as {_RESULTS[stated[game]]}. Look at whose turn it is when"
-            " the winner is stored.",
+            f" {_RESULTS[ends.winners[game]]}, and is stored as {_RESULTS[stated[game]]}. Look at {where}.",
         )

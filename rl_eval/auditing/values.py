@@ -9,6 +9,7 @@ from c4oracle.solver.common.arrays import Floats, Mask
 from c4oracle.solver.common.text import counted
 
 _DECISIVE = 0.5
+_DISCOUNTED_WIN = 0.8
 _MOSTLY_WRONG = 0.8
 _LEAST_LEAN = 0.1
 _FEWEST_FAVOURED_WINS = 12
@@ -34,10 +35,7 @@ def range_of(value: Floats) -> tuple[float, float]:
 def side_verdict(buffer: Buffer, results: Floats, policy: Floats | None) -> Verdict:
     """`policy` is None unless it is known to be for its own row."""
     can_win = buffer.can_win
-    if buffer.action is None:
-        won = can_win & (buffer.plies_left == 1)
-    else:
-        won = (buffer.wins & (np.arange(buffer.wins.shape[1]) == buffer.action[:, None])).any(axis=1)
+    won = buffer.is_won_next
     likely_won = can_win if policy is None else (policy * buffer.wins).sum(axis=1) > 0.5
     seats = [buffer.games.seats == seat for seat in (0, 1)]
     fewest = FEWEST_CASES if policy is None else _FEWEST_FAVOURED_WINS
@@ -54,8 +52,25 @@ def side_verdict(buffer: Buffer, results: Floats, policy: Floats | None) -> Verd
             f" {buffer.examples(rows & (results < 0))}. {_ADVICE}",
         )
     if not (first and second):
-        return Verdict(text="whose side the results are from, which takes more rows with a win in one for each player")
+        return _unrelated_verdict(buffer, results)
     return _losers_verdict(buffer, results, won)
+
+
+def _unrelated_verdict(buffer: Buffer, results: Floats) -> Verdict:
+    """An estimate may be anything before a winning move, but a result must be a win."""
+    won = buffer.is_won_next & (buffer.plies_left == 1)
+    wrong = won & (results < 1)
+    if not _are_plain(results) or buffer.count_games(wrong) < FEWEST_GAMES or buffer.faults:
+        return Verdict(text="whose side the results are from, which takes more rows with a win in one for each player")
+    return Verdict(
+        "value_side",
+        f"The targets are not the games' results: {wrong.sum():,} of the {won.sum():,} rows before a winning move are"
+        f" given no win, such as {buffer.examples(wrong)}. {_ADVICE}",
+    )
+
+
+def _are_plain(results: Floats) -> bool:
+    return bool(np.isin(results, (-1, 0, 1)).all())
 
 
 def _sign(buffer: Buffer, results: Floats, won: Mask, likely_won: Mask, fewest: int) -> int:
@@ -75,7 +90,7 @@ def _losers_verdict(buffer: Buffer, results: Floats, won: Mask) -> Verdict:
     if games is None:
         return SOUND
     lost = (buffer.plies_left == 2) & np.isin(games, games[won])
-    if buffer.count_games(lost) < FEWEST_GAMES or (results[lost] < 1).any():
+    if buffer.count_games(lost) < FEWEST_GAMES or (results[lost] < _DISCOUNTED_WIN).any():
         return SOUND
     return Verdict(
         "value_side",
@@ -87,8 +102,7 @@ def _losers_verdict(buffer: Buffer, results: Floats, won: Mask) -> Verdict:
 def draw_verdict(buffer: Buffer, results: Floats) -> Verdict:
     """Before a last move that makes no line, the result is a draw whoever plays."""
     drawn = buffer.is_open & (buffer.plies == buffer.games.game.max_plies - 1) & ~buffer.can_win
-    are_plain_results = np.isin(results, (-1, 0, 1)).all()
-    if buffer.count_games(drawn) < (1 if are_plain_results else FEWEST_GAMES):
+    if buffer.count_games(drawn) < (1 if _are_plain(results) else FEWEST_GAMES):
         return Verdict(text="how a draw is scored, which takes more drawn games")
     wrong = drawn & (np.abs(results) > _DECISIVE)
     if 2 * wrong.sum() <= drawn.sum():

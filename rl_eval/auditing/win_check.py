@@ -85,8 +85,9 @@ def _trial(function: Callable[[Array], Any], games: Games, encoding: Encoding) -
     answers = np.array([_answer(function, observation.copy()) for observation in observations], object)
     winners = games.winners
     is_full = games.plies == games.game.max_plies
-    for_nobody = _commonest(answers[(winners == 0) & ~is_full]) or ""
-    names = {winner: _commonest(answers[(winners == winner) & (answers != for_nobody)]) for winner in (1, 2)}
+    raises = np.array([answer.startswith("raises") for answer in answers])
+    for_nobody = _commonest(answers[(winners == 0) & ~is_full & ~raises]) or ""
+    names = {winner: _commonest(answers[(winners == winner) & (answers != for_nobody) & ~raises]) for winner in (1, 2)}
     stones = encoding.planes[0].values(side=1)
     marks = {winner: f"returns {stones[winner]:g}" for winner in (1, 2)}
     is_swapped = len(encoding.planes) == 1 and (names[1], names[2]) == (marks[2], marks[1])
@@ -95,7 +96,6 @@ def _trial(function: Callable[[Array], Any], games: Games, encoding: Encoding) -
         is_right |= is_full
     for winner, name in names.items():
         is_right[winners == winner] = answers[winners == winner] == name
-    raises = np.array([answer.startswith("raises") for answer in answers])
     return Trial(encoding, answers.tolist(), ~is_right | raises, is_swapped)
 
 
@@ -123,10 +123,12 @@ def _verdict(cases: Cases, trial: Trial) -> Verdict:
         cases.games.winners[row]
     ]
     kinds = [f"{count:,} of {totals[kind]:,} with {kind}" for kind, count in wrong.most_common()]
+    winners = set(cases.games.winners[trial.is_wrong].tolist())
+    whose = f", all won by {' XO'[max(winners)]}" if winners in ({1}, {2}) else ""
     return Verdict(
         CODE,
-        f"The win check is wrong on {counted(wrong.total(), 'board')}: {joined(kinds)}. The smallest is '{moves}', on"
-        f" which {truth}, and it {trial.answers[row]}:\n{Position.from_moves(moves, cases.games.board)}",
+        f"The win check is wrong on {counted(wrong.total(), 'board')}{whose}: {joined(kinds)}. The smallest is"
+        f" '{moves}', on which {truth}, and it {trial.answers[row]}:\n{Position.from_moves(moves, cases.games.board)}",
     )
 
 

@@ -72,6 +72,10 @@ BUGS_IN_WHOLE_GAMES = {
     "lines wrap": ({"bug": "wraps"}, dict, "rules", "wraps round"),
     "three win": ({"bug": "three win"}, dict, "rules", "no line"),
     "both get the winner's result": ({}, changed(z=lambda rows: np.abs(rows["z"])), "value_side", "Both players"),
+    "so, discounted": ({}, changed(z=lambda rows: 0.99 ** rows["plies_left"]), "value_side", "Both players"),
+    "another game's result": ({}, changed(z=lambda rows: np.roll(rows["z"], 301)), "value_side", "not the games'"),
+    "results rounded to 0": ({}, changed(z=lambda rows: 0 * rows["z"]), "value_side", "not the games'"),
+    "no copy of the board": ({}, changed(board=lambda rows: 0 * rows["board"]), "rules", "copy"),
 }
 
 
@@ -97,6 +101,10 @@ def bootstrapped(rows):
 
 def resigned(rows):
     return {name: array[(rows["plies_left"] > 1) | (rows["game"] % 3 > 0)] for name, array in rows.items()}
+
+
+def without_last(rows, count):
+    return {name: array[rows["plies_left"] > count] for name, array in rows.items()}
 
 
 SOUND_RUNS = {
@@ -125,6 +133,8 @@ SOUND_RUNS = {
     "one row in three": ({}, lambda rows: {name: array[::3] for name, array in rows.items()}),
     "the first player's rows": ({}, lambda rows: {name: array[sides(rows) == 1] for name, array in rows.items()}),
     "resigned": ({}, resigned),
+    "resigned, with no row": ({}, lambda rows: without_last(rows, 2)),
+    "no last rows": ({"simulations": 8}, lambda rows: without_last(rows, 1) | {"game": None}),
 }
 
 
@@ -133,6 +143,20 @@ SOUND_RUNS = {
 def test_a_sound_run_gets_no_diagnosis(oracle, name):
     settings, reshape = SOUND_RUNS[name]
     assert audited(reshape(self_play(**settings)), oracle).diagnoses == []
+
+
+def test_actions_are_checked_beside_the_policy(oracle):
+    rows = self_play()
+    (diagnosis,) = audited(rows, oracle, action=6 - rows["action"]).diagnoses
+    assert diagnosis.text.startswith("The action is for the board's mirror image")
+
+
+def test_a_win_check_that_mostly_raises_is_shown_raising():
+    def careless(board):
+        cells = np.argwhere(board)
+        return next((board[r, c] for r, c in cells if board[r, c + 3] == board[r, c : c + 3].sum() / 3), 0)
+
+    assert "raises IndexError" in audit(rules=careless).diagnoses[0].text
 
 
 def test_the_long_games_leave_nothing_unchecked(oracle):
