@@ -86,7 +86,7 @@ def test_no_public_function_takes_any_keyword_at_all():
     [
         lambda: rl_eval.review("44", zerobased=True),
         lambda: rl_eval.label_file("in.csv", "out.csv", zerobased=True),
-        lambda: rl_eval.grade("random", "quick", reading={"zerobased": True}),
+        lambda: rl_eval.grade("random", "in.csv", reading={"zerobased": True}),
         lambda: rl_eval.load_agent(rl_eval.load_agent("random"), zerobased=True),
     ],
 )

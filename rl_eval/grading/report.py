@@ -322,7 +322,7 @@ def load_report(path: PathLike) -> Report | Comparison:
             f"{path} has format {data['format']}, and this c4oracle reads up to {Report.FORMAT}; upgrade it"
         )
     try:
-        report: Report | Comparison = msgspec.convert(data, kinds[data["kind"]])
+        report: Report | Comparison = msgspec.convert(data, kinds[data["kind"]], str_keys=True)
     except msgspec.ValidationError as error:
         raise InputError(f"{path} is a damaged grade report: {error}") from None
     return report

@@ -59,7 +59,7 @@ class Reading:
 
     @classmethod
     def of(cls, game: Game, options: ReadingOptions, encoding_flag: str = "--encoding") -> "Reading":
-        """From a caller's keywords. Raises InputError for one that is unknown, or that does not go with another."""
+        """From a caller's keywords. Raises InputError for one that does not go with another."""
         column = options.get("column")
         encoding = options.get("encoding")
         symbols = options.get("symbols")
