@@ -225,7 +225,7 @@ def test_other_games_have_one_too(tmp_path, run, board):
 
 @pytest.mark.parametrize("weak", [True, False])
 def test_a_caches_export_of_who_wins_has_all_that_it_knows(tmp_path, weak):
-    games = ["55466554422442611", "55466554422442623"]
+    games = ["554665544224426231", "55466554422442623"]
     with db.Oracle(cache=tmp_path / "cache") as oracle:
         values = oracle.label(games, weak=weak, moves=False).values
     db.export(tmp_path / "out.npz", tmp_path / "cache", weak=True)
