@@ -3,7 +3,7 @@
 from c4oracle.rl_eval import render  # noqa: F401  (gives the results their text and pages)
 from c4oracle.rl_eval.agents.adapters import kaggle_agent, openspiel_bot, pettingzoo_policy
 from c4oracle.rl_eval.agents.load import load_agent
-from c4oracle.rl_eval.arena.exploit import Exploits, exploit
+from c4oracle.rl_eval.arena.exploit import ExploitInterrupted, Exploits, exploit
 from c4oracle.rl_eval.arena.ladder import Ladder, ladder
 from c4oracle.rl_eval.arena.match import Match, match
 from c4oracle.rl_eval.auditing.audit import Audit, audit
@@ -24,6 +24,7 @@ from c4oracle.rl_eval.learning.settings import (
     AlphaZeroSettings,
     DistilSettings,
     DqnSettings,
+    ImitationSettings,
     SupervisedSettings,
     TabularSettings,
     TdSettings,
@@ -46,9 +47,11 @@ __all__ = [
     "DistilSettings",
     "DqnSettings",
     "Estimate",
+    "ExploitInterrupted",
     "Exploits",
     "Games",
     "GradeInterrupted",
+    "ImitationSettings",
     "Labelled",
     "Ladder",
     "Match",

@@ -89,7 +89,9 @@ def ladder(
 @click.option("--seat", type=click.Choice([*SEATS, "both"]), default="both", help="The agent's. [default: both]")
 @click.option("--lines", default=3, show_default=True, help="Games to find for each seat.")
 @click.option(
-    "--budget", type=int, help="Positions to ask it about, for each seat. [default: 20,000; all of a small board]"
+    "--budget",
+    type=int,
+    help="Positions to ask it about, for each seat; 0 is no limit. [default: 20,000; all of a small board]",
 )
 @_contest_options
 def exploit(
@@ -102,10 +104,14 @@ def exploit(
     settings: AgentSettings,
     oracle_choice: OracleChoice,
 ) -> None:
-    """Find short games that an agent loses, with the losing move in brackets."""
+    """Prove that an agent wins, or find its first mistake and games that it loses."""
     check_outputs([json_path], inputs=files_of([agent], settings))
-    with oracle_for([agent], oracle_choice) as oracle, showing_progress() as progress:
-        result = rl_eval.exploit(
-            agent, seat=seat, lines=lines, budget=budget, seed=seed, oracle=oracle, progress=progress, **settings
-        )
+    try:
+        with oracle_for([agent], oracle_choice) as oracle, showing_progress() as progress:
+            result = rl_eval.exploit(
+                agent, seat=seat, lines=lines, budget=budget, seed=seed, oracle=oracle, progress=progress, **settings
+            )
+    except rl_eval.ExploitInterrupted as interruption:
+        show(interruption.result, json_path)
+        raise
     show(result, json_path)

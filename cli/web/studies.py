@@ -10,6 +10,7 @@ import msgspec
 
 from c4oracle.cli.analysis import move_string
 from c4oracle.rl_eval import Exploits, Report, load_report
+from c4oracle.rl_eval.arena.exploit import LostGame
 from c4oracle.rl_eval.grading.report import Comparison
 from c4oracle.rl_eval.readers.formats.json_values import first_json_value
 from c4oracle.rl_eval.readers.options import Reading
@@ -60,12 +61,32 @@ def _studies_in(path: str, game: Game) -> Iterator[Study]:
     return _played_games(path, game)
 
 
+class _Seat(msgspec.Struct):
+    forfeit: str | None = None
+    first_mistake: str | None = None
+
+
+class _Exploits(msgspec.Struct):
+    """What is needed of `Exploits`, as any release wrote it."""
+
+    agent: str
+    board: str
+    seats: dict[str, _Seat]
+    lines: list[LostGame]
+
+
 def _lost_games(path: str, data: Any, game: Game) -> Iterator[Study]:
     try:
-        exploits = msgspec.convert({"board": data.get("size")} | data, Exploits)  # older files say `size`
+        exploits = msgspec.convert({"board": data.get("size")} | data, _Exploits)  # older files say `size`
     except msgspec.ValidationError as error:
         raise InputError(f"{path} is a damaged result of exploit: {error}") from None
     _check_board(path, exploits.board, game)
+    for seat, search in exploits.seats.items():
+        if (moves := search.first_mistake) is not None:
+            plies = len(_actions(path, moves, game))
+            at = plies if moves == search.forfeit else max(plies - 1, 0)
+            title = f"First mistake moving {seat}: {moves} ({exploits.agent})"
+            yield Study(title=title, moves=moves, at=at, opening=0, agent=exploits.agent)
     for loss in exploits.lines:
         plies = len(_actions(path, loss.moves, game))
         at = min(loss.losing_move - 1, plies) if loss.losing_move else plies

@@ -98,6 +98,11 @@ class Perfect(BoardAgent):
         self.epsilon = epsilon
         self.temperature = temperature
 
+    @property
+    def has_one_move(self) -> bool:
+        """Whether it leaves nothing to chance."""
+        return self.ties == "centre" and not self.epsilon and not self.temperature
+
     def reply(self, games: Games, rng: np.random.Generator) -> Reply:
         needs_only_values = self.ties == "value" and not self.temperature
         move_scores = self.truth.label_states(games.states, weak=needs_only_values).move_scores

@@ -10,6 +10,7 @@ import numpy as np
 from c4oracle.rl_eval.agents.load import load_agent, truth_for
 from c4oracle.rl_eval.agents.names import AgentLike
 from c4oracle.rl_eval.agents.settings import AgentSettings
+from c4oracle.rl_eval.arena.blunders import gives_away_value
 from c4oracle.rl_eval.core.agent import Agent, AgentError, Reply
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.seeding import seeded
@@ -144,7 +145,7 @@ def _sift(batches: Iterator[_Asked], truth: Truth, size: int, others: int, stage
     other_count = 0
     for asked in batches:
         with stage.batch(0):
-            is_mistake = _gives_away_value(asked.drawn.games, asked.actions, truth)
+            is_mistake = _is_mistake(asked.drawn.games, asked.actions, truth)
         mistakes = np.flatnonzero(is_mistake)[: size - mistake_count]
         good_moves = np.flatnonzero(~is_mistake)[: others - other_count]
         kept.append(asked.part(np.append(mistakes, good_moves)))
@@ -167,16 +168,11 @@ def _sift(batches: Iterator[_Asked], truth: Truth, size: int, others: int, stage
     )
 
 
-def _gives_away_value(games: Games, actions: Integers, truth: Truth) -> Mask:
-    """Two narrow searches tell, where all the move scores would take one for each move."""
-    is_mistake = actions == NO_ACTION
+def _is_mistake(games: Games, actions: Integers, truth: Truth) -> Mask:
+    is_mistake: Mask = actions == NO_ACTION
     rows = np.flatnonzero(~is_mistake)
-    values_after = -truth.value_states(games[rows].play(actions[rows]).states)
-    could_be_better = values_after < 1
-    rows = rows[could_be_better]
-    values_after = values_after[could_be_better]
-    is_mistake[rows] = truth.score_states(games.states[rows], values_after, values_after + 1) > values_after
-    return np.asarray(is_mistake)
+    is_mistake[rows] = gives_away_value(truth, games.states[rows], games[rows].play(actions[rows]).states)
+    return is_mistake
 
 
 def _label(games: Games, truth: Truth, weak: bool, stage: Stage) -> Labels:

@@ -7,17 +7,11 @@ from torch import Tensor
 
 from c4oracle.rl_eval.agents.puct import Searching
 from c4oracle.rl_eval.agents.wrappers import Tempered
-from c4oracle.rl_eval.learning.neural import PolicyValueLearner
+from c4oracle.rl_eval.learning.neural import PolicyValueLearner, good_move_loss
 from c4oracle.rl_eval.learning.self_play import Lineup, Steps
 from c4oracle.rl_eval.learning.settings import AlphaZeroSettings
 from c4oracle.rl_eval.learning.teacher import Teacher
 from c4oracle.solver import Truth
-
-
-def good_move_loss(logits: Tensor, is_good: Tensor) -> Tensor:
-    """The negative log-likelihood of the good moves. Which of the good moves to prefer is left to the search."""
-    good_logits = logits.masked_fill(~is_good, -torch.inf)
-    return (logits.logsumexp(dim=1) - good_logits.logsumexp(dim=1)).mean()
 
 
 class AlphaZero(PolicyValueLearner):

@@ -1,7 +1,6 @@
 """What the learners share: rounds, which for most are of playing, storing and learning."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
 
 import numpy as np
 
@@ -20,7 +19,7 @@ _MOST_DOUBLINGS = 20
 class Learner(ABC):
     """One method of learning. Everything follows from the seed and the rounds done, never from the clock."""
 
-    model: ClassVar[str]
+    model: str
     """What a checkpoint's weights belong to: "table", or a name in `networks.NETWORKS`."""
     encoding: str | None = None
     """A network's input."""

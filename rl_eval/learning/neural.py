@@ -39,7 +39,10 @@ class NeuralLearner(Learner):
             torch.manual_seed(seed)
             self.network = NETWORKS[self.model](self.game)
         self.encoding = self.network.encoding
-        self.optimiser = torch.optim.AdamW(self.network.parameters(), weight_decay=settings.weight_decay)
+        self.optimisers: dict[str, torch.optim.Optimizer] = {
+            "optimiser": torch.optim.AdamW(self.network.parameters(), weight_decay=settings.weight_decay)
+        }
+        """By their names in a run's folder."""
         wiring = Wiring(Encoding.parse(self.encoding), self.network.outputs, batch_size=_POSITIONS_ASKED_AT_ONCE)
         self._agent = CallableAgent(TorchFunction(self.network), self.model, self.game.board, wiring)
 
@@ -65,17 +68,19 @@ class NeuralLearner(Learner):
         if not count:
             return
         slowing = 1 + self.rounds / self.settings.halving_rounds
-        self.optimiser.param_groups[0]["lr"] = self.settings.learning_rate / slowing
+        for optimiser in self.optimisers.values():
+            optimiser.param_groups[0]["lr"] = self.settings.learning_rate / slowing
         batches = np.array_split(np.arange(count), math.ceil(count / self.settings.batch_size))
-        losses = [self._step(loss_of(rows)) for rows in batches]
+        losses = []
+        for loss in map(loss_of, batches):
+            self.step(loss)
+            losses.append(loss.item())
         self.status["loss"] = float(np.mean(losses))
 
-    def _step(self, loss: Tensor) -> float:
-        """Take one step of the optimiser, and return the loss before it."""
-        self.optimiser.zero_grad()
+    def step(self, loss: Tensor) -> None:
+        self.network.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
-        self.optimiser.step()
-        return loss.item()
+        self.optimisers["optimiser"].step()
 
     def weights(self) -> Arrays:
         return self.network.arrays()
@@ -85,22 +90,25 @@ class NeuralLearner(Learner):
 
     def resume_arrays(self) -> Arrays:
         arrays = super().resume_arrays()
-        for parameter, moments in self.optimiser.state_dict()["state"].items():
-            arrays |= with_prefix(f"optimiser/{parameter}", {name: tensor.numpy() for name, tensor in moments.items()})
+        for prefix, optimiser in self.optimisers.items():
+            for parameter, moments in optimiser.state_dict()["state"].items():
+                arrays |= with_prefix(f"{prefix}/{parameter}", {name: each.numpy() for name, each in moments.items()})
         return arrays
 
     def restore(self, saved: Checkpoint) -> None:
         super().restore(saved)
         self.network.fill(under_prefix("weights", saved.arrays))
-        if under_prefix("optimiser", saved.arrays):  # the optimiser has no moments before its first step
-            self._restore_optimiser(saved.arrays)
+        for prefix, optimiser in self.optimisers.items():
+            if stored := under_prefix(prefix, saved.arrays):  # it has no moments before its first step
+                _restore_optimiser(optimiser, stored)
 
-    def _restore_optimiser(self, arrays: Arrays) -> None:
-        state_dict = self.optimiser.state_dict()
-        for parameter in state_dict["param_groups"][0]["params"]:
-            moments = under_prefix(f"optimiser/{parameter}", arrays)
-            state_dict["state"][parameter] = {name: torch.from_numpy(array) for name, array in moments.items()}
-        self.optimiser.load_state_dict(state_dict)
+
+def _restore_optimiser(optimiser: torch.optim.Optimizer, arrays: Arrays) -> None:
+    state_dict = optimiser.state_dict()
+    for parameter in state_dict["param_groups"][0]["params"]:
+        moments = under_prefix(str(parameter), arrays)
+        state_dict["state"][parameter] = {name: torch.from_numpy(array) for name, array in moments.items()}
+    optimiser.load_state_dict(state_dict)
 
 
 class ReplayingLearner(NeuralLearner, PlayingLearner):
@@ -126,6 +134,12 @@ class ReplayingLearner(NeuralLearner, PlayingLearner):
 def best_legal_q(q: Floats, legal: Mask) -> Floats:
     """The highest Q-value of a legal move in each row; -inf where there is no legal move."""
     return np.asarray(legal_first(q, legal).max(axis=1))
+
+
+def good_move_loss(logits: Tensor, is_good: Tensor) -> Tensor:
+    """The negative log-likelihood of the good moves. It does not say which of them to prefer."""
+    good_logits = logits.masked_fill(~is_good, -torch.inf)
+    return (logits.logsumexp(dim=1) - good_logits.logsumexp(dim=1)).mean()
 
 
 class QLearner(ReplayingLearner):

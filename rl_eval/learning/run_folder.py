@@ -30,7 +30,18 @@ class RunFolder:
 
     def saved_run(self) -> Checkpoint | None:
         """What there is to resume from."""
-        return Checkpoint.load(self.resume_path) if self.resume_path.exists() else None
+        if not self.resume_path.exists():
+            return None
+        saved = Checkpoint.load(self.resume_path)
+        saved.facts["learner"] = self.learner_for(saved.facts["learner"])
+        return saved
+
+    def learner_for(self, name: str) -> str:
+        """A run that began as `supervised` on AlphaZero's network goes on by its method, which is `imitation`."""
+        if name != "supervised" or not self.resume_path.is_file():
+            return name
+        facts = Checkpoint.load(self.resume_path, arrays=False).facts
+        return "imitation" if facts["model"] == "residual" and facts["learner"] in (name, "imitation") else name
 
     def save_settings(self, settings: LearnerSettings) -> None:
         """A copy for people and their scripts. A run goes on with the settings in its `resume_path`."""
@@ -63,18 +74,22 @@ class RunFolder:
             )
 
 
-# Finding the table that `distil` learns from. It needs no PyTorch.
+# Finding a checkpoint that a setting names. It needs no PyTorch.
+
+
+def last_checkpoint(named: str, setting: str) -> Path:
+    """Itself, or a folder's last."""
+    path = Path(named).expanduser()
+    if not path.exists():
+        raise InputError(f"there is no folder or file {quoted(named, 200)} to be the {setting}")
+    return model_files(path)[-1] if path.is_dir() else path
 
 
 def table_checkpoint(teacher: str) -> Path:
-    """The checkpoint of a table that `teacher` names: itself, or a folder's last."""
+    """The checkpoint of a table that `teacher` names."""
     if not teacher:
         raise InputError("distil needs a teacher: give the folder of a tabular run, as in --set teacher=DIR")
-    path = Path(teacher).expanduser()
-    if not path.exists():
-        raise InputError(f"there is no folder or file {quoted(teacher, 200)} to be the teacher")
-    if path.is_dir():
-        path = model_files(path)[-1]
+    path = last_checkpoint(teacher, "teacher")
     facts = Checkpoint.load(path, arrays=False).facts
     if facts["model"] != "table":
         raise InputError(f"the teacher must be a table of the learner tabular, and {path} holds a network")

@@ -289,8 +289,8 @@ class AlphaZeroSettings(SamplingSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SupervisedSettings(SamplingSettings):
-    """The settings of `supervised`. `describe` gives the meaning and the range of each."""
+class ImitationSettings(SamplingSettings):
+    """The settings of `imitation`. `describe` gives the meaning and the range of each."""
 
     replay_capacity: int = setting(1_000_000, _MOVES, _REPLAY)
     learning_rate: float = setting(4e-3, _RATE, _FIRST_RATE)
@@ -298,6 +298,25 @@ class SupervisedSettings(SamplingSettings):
     uses_per_move: int = setting(6, _USES, _REUSE)
     epsilon: float = setting(0.03, _SHARE, "The chance of a random move.")
     temperature: float = setting(0.4, _TEMPERATURE, "At which any other move is drawn from the policy.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SupervisedSettings(FittingSettings):
+    """The settings of `supervised`. `describe` gives the meaning and the range of each."""
+
+    games_per_round: int = setting(2048, _GAMES, _FULL_ROUND)
+    learning_rate: float = setting(1e-2, _RATE, "The learning rate in the first round.")
+    halving_rounds: int = setting(40, _ROUNDS, _HALVING)
+    size: str = setting("small", Choice("small", "large"), "4 blocks of 48 channels, or 10 of 64 for a run of hours.")
+    bfloat16: bool = setting(False, Switch(), "Compute in bfloat16: faster where the CPU has it, and slower elsewhere.")
+    start: str = setting("", Location(), "A run or a checkpoint of the same size, whose weights it begins with.")
+    tree_budget: int = setting(
+        0, Whole(0, 10_000_000), "Also learn where it errs in so many positions of its winning tree. 0 is off."
+    )
+    tree_rounds: int = setting(4, _ROUNDS, "The tree is walked once in this many rounds.")
+    teach_held_out: bool = setting(
+        False, Switch(), "In the tree, teach the positions of the named suites too. That spoils a grade on them."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -317,6 +336,7 @@ SETTINGS: dict[str, type[LearnerSettings]] = {
     "dqn": DqnSettings,
     "td": TdSettings,
     "alphazero": AlphaZeroSettings,
+    "imitation": ImitationSettings,
     "supervised": SupervisedSettings,
     "distil": DistilSettings,
 }

@@ -19,8 +19,11 @@ _log = logging.getLogger("c4oracle")
 class Teacher:
     """The truth, for all but the positions that are held out for grades."""
 
-    def __init__(self, truth: Truth) -> None:
+    def __init__(self, truth: Truth, *, holds_out: bool = True) -> None:
         self.truth = truth
+        self.holds_out = holds_out
+        if not holds_out:
+            _log.warning("Held-out positions are taught too, so a grade on a named suite will flatter this network.")
         if not truth.board.is_all_in_reach:
             _log.warning(
                 "On %s the oracle teaches only positions that it proves in %s nodes, which leaves out most openings.",
@@ -30,7 +33,7 @@ class Teacher:
 
     def move_scores(self, states: States, *, weak: bool = False) -> tuple[Mask, Scores]:
         """Which states it may label and can prove; and the move scores of those alone."""
-        is_taught = ~is_held_out(Games(self.truth.game, states))
+        is_taught = ~(is_held_out(Games(self.truth.game, states)) & self.holds_out)
         if self.truth.board.is_all_in_reach:
             return is_taught, self.truth.label_states(states[is_taught], weak=weak).move_scores
         scores, is_proved = self.truth.prove_moves(states[is_taught], PROOF_NODES)

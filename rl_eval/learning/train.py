@@ -27,6 +27,7 @@ LEARNERS = {
     "dqn": "Dqn",
     "td": "Td",
     "alphazero": "AlphaZero",
+    "imitation": "Imitation",
     "supervised": "Supervised",
     "distil": "Distil",
 }
@@ -54,8 +55,8 @@ def train(
     same seed gives the same weights on the same machine and thread count. See docs/training.md.
 
     Args:
-        learner: `"tabular"`, `"dqn"`, `"td"`, `"alphazero"`, `"supervised"` or `"distil"`. All but the first
-            need the extra `train`.
+        learner: `"tabular"`, `"dqn"`, `"td"`, `"alphazero"`, `"imitation"`, `"supervised"` or `"distil"`.
+            All but the first need the extra `train`.
         output: The folder for the checkpoints and the report. It is made if need be, and is itself an agent.
         minutes: The most time to train, earlier calls on this folder included.
         games: Stop with the round that reaches this many games, if that comes first.
@@ -78,7 +79,8 @@ def train(
     >>> [report.training["games"] for report in grades.reports]
     [0, 16, 48]
     """
-    name = one_of("learner", learner, tuple(LEARNERS))
+    folder = RunFolder(output)
+    name = folder.learner_for(one_of("learner", learner, tuple(LEARNERS)))
     limits = Limits(
         seconds=60 * number("time in minutes", minutes, MIN_MINUTES, MAX_MINUTES),
         games=math.inf if games is None else whole_number("number of games", games, 1, MAX_GAMES),
@@ -86,7 +88,6 @@ def train(
     if seed is not None:
         seed = whole_number("seed", seed, 0, MAX_SEED)
     changes = _checked_changes(name, settings)
-    folder = RunFolder(output)
     truth = truth_for(oracle, board=default_board(name, changes, output))
     threads = nullcontext() if name == "tabular" else _torch_threads(name, truth.threads)
     with threads, folder.claimed():
@@ -107,11 +108,11 @@ def default_board(name: str, given: Mapping[str, Any], output: PathLike) -> Boar
 
 def settings_for(name: str, given: Mapping[str, Any], output: PathLike | None) -> LearnerSettings:
     """The settings that `train` would use, with these given and in that folder."""
-    changes = _checked_changes(name, given)
     if output is None:
-        return SETTINGS[name](**changes)
+        return SETTINGS[name](**_checked_changes(name, given))
     folder = RunFolder(output)
-    return _settings_of_run(name, folder, folder.saved_run(), changes)
+    name = folder.learner_for(name)
+    return _settings_of_run(name, folder, folder.saved_run(), _checked_changes(name, given))
 
 
 def _checked_changes(name: str, given: LearnerSettings | Mapping[str, Any] | None) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from msgspec import UNSET
 
-from c4oracle.rl_eval.arena.exploit import Exploits, LostGame
+from c4oracle.rl_eval.arena.exploit import Exploits, LostGame, SeatSearch
 from c4oracle.rl_eval.arena.ladder import OPENING_PLIES, Ladder
 from c4oracle.rl_eval.arena.match import Match, Side
 from c4oracle.rl_eval.core.results import as_text
@@ -17,7 +17,7 @@ from c4oracle.rl_eval.render.formatting import (
     percent,
     split_moves,
 )
-from c4oracle.rl_eval.render.links import lost_game_link, serve_hint
+from c4oracle.rl_eval.render.links import first_mistake_link, lost_game_link, serve_hint, split_first_mistake
 from c4oracle.solver.common.text import counted, printable, text_table
 
 _OPENINGS = "Each game starts with {}, after which even perfect play may lose."
@@ -95,14 +95,34 @@ def exploits_text(exploits: Exploits) -> str:
     lines = []
     for seat, search in exploits.seats.items():
         lines.append(f"{printable(exploits.agent)} moving {seat}: {search.summary}")
+        if search.tree:
+            lines += [f"  {row}" for row in text_table(tree_rows(search))]
+        if search.first_mistake is not None:
+            lines += _first_mistake_lines(exploits, search)
         for game in exploits.lines:
             if game.seat == seat:
                 lines += _lost_game_lines(exploits, game)
         if search.forfeit is not None:
             lines.append(f"  It makes an illegal move after '{search.forfeit}'.")
-    if any(is_readable(exploits.board, game.moves) for game in exploits.lines):
+    if any(line.lstrip().startswith("http") for line in lines):
         lines.append(serve_hint(exploits.board, exploits.agent))
     return "\n".join(lines)
+
+
+def tree_rows(search: SeatSearch) -> list[list[str]]:
+    levels = [[f"{count:,}" for count in (level.ply, level.positions, level.mistakes)] for level in search.tree]
+    return [["ply", "positions", "mistakes"], *levels]
+
+
+def _first_mistake_lines(exploits: Exploits, search: SeatSearch) -> list[str]:
+    if not is_readable(exploits.board, search.first_mistake or ""):
+        return [f"  {search.first_mistake}  ends with its first mistake"]
+    return [f"  {first_mistake_text(exploits, search)}", f"    {first_mistake_link(exploits, search)}"]
+
+
+def first_mistake_text(exploits: Exploits, search: SeatSearch) -> str:
+    before, played = split_first_mistake(exploits, search)
+    return f"{before}[{played or 'illegal'}]  is its first mistake"
 
 
 def _lost_game_lines(exploits: Exploits, game: LostGame) -> list[str]:

@@ -3,7 +3,7 @@
 import shlex
 from urllib.parse import urlencode
 
-from c4oracle.rl_eval.arena.exploit import Exploits, LostGame
+from c4oracle.rl_eval.arena.exploit import Exploits, LostGame, SeatSearch
 from c4oracle.rl_eval.data.review import ReviewedGame
 from c4oracle.rl_eval.grading.report import Report, WorstPosition
 from c4oracle.rl_eval.readers.formats.kaggle_replays import SEAT_NAMES
@@ -68,6 +68,16 @@ def lost_game_link(exploits: Exploits, game: LostGame) -> str:
     """Before its losing move, or at the start if it has none."""
     before, after = split_moves(exploits.board, game.moves, (game.losing_move or 1) - 1)
     return board_link(exploits.board, before, after, beliefs=exploits.agent)
+
+
+def split_first_mistake(exploits: Exploits, search: SeatSearch) -> tuple[str, str]:
+    """The moves before it, and itself; which is "" if it is illegal."""
+    ply = next(level.ply for level in search.tree if level.mistakes)
+    return split_moves(exploits.board, search.first_mistake or "", ply)
+
+
+def first_mistake_link(exploits: Exploits, search: SeatSearch) -> str:
+    return board_link(exploits.board, *split_first_mistake(exploits, search), beliefs=exploits.agent)
 
 
 def reviewed_game_link(board: str, game: ReviewedGame, number: int | None) -> str:

@@ -107,7 +107,7 @@ def test_exploit_names_the_losing_move(oracle_6x4):
 def test_finding_nothing_within_a_budget_proves_nothing(oracle_6x4):
     result = exploit("perfect", seat="second", budget=300, oracle=oracle_6x4)
     assert result.lines == []
-    assert "none found within the budget" in str(result)
+    assert "was found within the budget" in str(result)
     assert not result.seats["second"].proven
 
 

@@ -104,7 +104,7 @@ def test_an_engine_is_shown_every_move_order(tmp_path, book, proven):
     command = shlex.join([sys.executable, str(tmp_path / "engine.py"), book])
     search = exploit(f"exec:{command}", seat="second", oracle=Oracle(board="tictactoe", threads=1)).seats["second"]
     assert search.proven == proven
-    assert "move orders" in search.summary
+    assert "move order" in search.summary
 
 
 def test_so_is_a_subclass_of_agent():

@@ -129,7 +129,8 @@ QUICK = {
     "dqn": {"games_per_round": 8, "uses_per_move": 1, "epsilon_decay_rounds": 1},
     "td": {"games_per_round": 8, "rarity_exploration": 1, "promotion_score": 0},
     "alphazero": {"games_per_round": 2, "uses_per_move": 1, "simulations": 3},
-    "supervised": {"games_per_round": 4, "uses_per_move": 1},
+    "imitation": {"games_per_round": 4, "uses_per_move": 1},
+    "supervised": {"games_per_round": 8, "tree_budget": 300, "tree_rounds": 2},
     "distil": {"games_per_round": 8, "teacher": FIXTURES / "run-format-2"},
 }
 """Settings under which two rounds are brief, and every other setting has a say in them."""
@@ -159,6 +160,12 @@ OTHER_VALUES = {
     "temperature": 100,
     "result_share": 1,
     "oracle_weight": 1,
+    "exploration": 100,
+    "size": "large",
+    "bfloat16": True,
+    "tree_budget": 0,
+    "tree_rounds": 1,
+    "teach_held_out": True,
     "teacher": FIXTURES / "run-format-1",
 }
 
@@ -183,7 +190,7 @@ def test_every_setting_changes_what_is_learned(name, oracle_4x4):
 
     unchanged = digest({})
     assert digest({}) == unchanged
-    settings = {each.name for each in fields(SETTINGS[name])} - {"replay_capacity"}
+    settings = {each.name for each in fields(SETTINGS[name])} - {"replay_capacity", "start"}
     assert [setting for setting in settings if digest({setting: OTHER_VALUES[setting]}) == unchanged] == []
 
 

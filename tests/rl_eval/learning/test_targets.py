@@ -7,7 +7,7 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
-from c4oracle.rl_eval import AlphaZeroSettings, SupervisedSettings, TdSettings, load_suite
+from c4oracle.rl_eval import AlphaZeroSettings, ImitationSettings, TdSettings, load_suite
 from c4oracle.rl_eval.agents.models.value_table import ValueTable
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.learning.self_play import Lineup, self_play
@@ -139,8 +139,8 @@ def test_alphazeros_value_target_is_half_the_result_and_half_its_own_value(oracl
 
 
 @pytest.mark.slow
-def test_supervised_targets_are_the_truth_and_leave_out_graded_positions(oracle, steps):
-    learner = neural_module("supervised").Supervised(oracle, seed=0, settings=SupervisedSettings())
+def test_imitation_targets_are_the_truth_and_leave_out_graded_positions(oracle, steps):
+    learner = neural_module("imitation").Imitation(oracle, seed=0, settings=ImitationSettings())
     won_only_by_the_centre = Position.from_moves("226744515337").key
     states = np.array([won_only_by_the_centre, load_suite("quick").games.states[0]])
     labelled = learner.targets(replace(steps[:2], state=states))

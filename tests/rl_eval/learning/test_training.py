@@ -18,7 +18,7 @@ from c4oracle.rl_eval.learning.train import make_learner
 from c4oracle.solver import InputError
 from tests.support import COMMAND, FIXTURES, wait_for
 
-GAMES_TO_LEARN = {"tabular": 60_000, "dqn": 8000, "td": 3000, "alphazero": 400, "supervised": 200}
+GAMES_TO_LEARN = {"tabular": 60_000, "dqn": 8000, "td": 3000, "alphazero": 400, "imitation": 200, "supervised": 1000}
 INTERRUPTED = 130
 
 
@@ -98,6 +98,7 @@ def saved_arrays(folder):
         ("tabular", {"discount": 0.5}),
         ("td", {"method": "sarsa", "rarity_exploration": 1}),
         ("alphazero", {"oracle_weight": 1, "simulations": 8}),
+        ("supervised", {"tree_budget": 500, "tree_rounds": 1}),
     ],
 )
 def test_a_resumed_run_equals_an_unbroken_one(learner, settings, oracle_4x4, tmp_path):
@@ -122,13 +123,28 @@ def test_another_seed_gives_other_weights(oracle_4x4, tmp_path):
     assert not np.array_equal(values_learned(seed=3), values_learned(seed=4))
 
 
+@pytest.mark.slow
+def test_a_supervised_run_on_alphazeros_network_goes_on_as_it_began(oracle_4x4, tmp_path):
+    skip_if_uninstalled("supervised")
+    settings = {"epsilon": 0.5}
+    train("imitation", tmp_path / "whole", games=48, settings=settings, oracle=oracle_4x4)
+    train("imitation", tmp_path / "old", games=16, settings=settings, oracle=oracle_4x4)
+    saved = Checkpoint.load(tmp_path / "old" / "resume.npz")
+    Checkpoint(saved.facts | {"learner": "supervised"}, saved.arrays).save(tmp_path / "old" / "resume.npz")
+    for games in (17, 48):
+        train("supervised", tmp_path / "old", games=games, settings=settings, oracle=oracle_4x4)
+    resumed = saved_arrays(tmp_path / "old")
+    for name, array in saved_arrays(tmp_path / "whole").items():
+        np.testing.assert_allclose(resumed[name], array, atol=1e-5, err_msg=name)
+
+
 class SilentOracle(Oracle):
     def known_scores(self, states):
         pytest.fail("it asked the oracle")
 
 
 @pytest.mark.parametrize("name", ["tabular", slow("dqn"), slow("td"), slow("alphazero")])
-def test_by_default_only_supervised_asks_the_oracle(name):
+def test_by_default_those_that_learn_by_play_never_ask_the_oracle(name):
     skip_if_uninstalled(name)
     learner = make_learner(name, SilentOracle(board="4x4", threads=1), seed=0)
     learner.status["lookahead"] = 2  # so that td's opponent searches
