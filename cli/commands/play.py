@@ -11,6 +11,7 @@ from c4oracle.cli.agent_options import agent_options, oracle_for
 from c4oracle.cli.analysis import analyse, move_string, parse_position
 from c4oracle.cli.options import OracleChoice, oracle_options, zero_based_option
 from c4oracle.rl_eval import Agent, load_agent
+from c4oracle.rl_eval.agents.builtin_names import INSTEAD_OF_PERFECT
 from c4oracle.rl_eval.agents.settings import AgentSettings
 from c4oracle.rl_eval.core.seeding import seeded
 from c4oracle.solver import OutOfReachError, Position, Solver
@@ -20,7 +21,6 @@ _HINT = ("h", "hint", "?")
 _UNDO = ("u", "undo")
 _QUIT = ("q", "quit", "exit")
 _LONGEST_LINE = 1000
-_INSTEAD_OF_PERFECT = "mcts:5000+guard=4"
 _PARTS_OF_BUDGET = 10
 
 
@@ -48,7 +48,7 @@ def play(
         parse_position(moves, oracle.board, zero_based)  # bad moves are refused before the agent is loaded
         is_default = click.get_current_context().get_parameter_source("opponent") == ParameterSource.DEFAULT
         if is_default and not oracle.board.is_all_in_reach:
-            opponent = _INSTEAD_OF_PERFECT
+            opponent = INSTEAD_OF_PERFECT
         game = TerminalGame(
             oracle,
             load_agent(opponent, oracle, **settings),

@@ -11,7 +11,7 @@ from c4oracle.cli.web.addresses import Hosts, is_private, listen, url_of
 from c4oracle.rl_eval.agents.load import refuse_shared_name
 from c4oracle.rl_eval.agents.names import expand_folders
 from c4oracle.rl_eval.agents.settings import AgentSettings
-from c4oracle.rl_eval.render.links import DEFAULT_PORT
+from c4oracle.rl_eval.render.links import DEFAULT_PORT, PORT_VARIABLE
 from c4oracle.solver import InputError
 from c4oracle.solver.common.checks import require_extra
 from c4oracle.solver.common.text import printable
@@ -23,7 +23,13 @@ from c4oracle.solver.common.text import printable
     "--study", "files", multiple=True, metavar="FILE", help="List its games: JSON of exploit or grade, or saved games."
 )
 @click.option(
-    "--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True, help="0 takes a free one."
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=DEFAULT_PORT,
+    show_default=True,
+    envvar=PORT_VARIABLE,
+    show_envvar=True,
+    help="0 takes a free one.",
 )
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option(

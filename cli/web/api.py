@@ -6,7 +6,7 @@ from typing import TypedDict
 import numpy as np
 
 from c4oracle.cli.analysis import Analysis, analyse, parse_position
-from c4oracle.cli.web.players import Kind, load_players
+from c4oracle.cli.web.players import Kind, load_players, usual_agent
 from c4oracle.cli.web.studies import Study
 from c4oracle.cli.web.threads import in_thread
 from c4oracle.rl_eval.agents.settings import AgentSettings, read_temperature
@@ -31,6 +31,10 @@ class AgentInfo(TypedDict):
     kind: Kind
     temperature: bool
     """Whether it takes one."""
+    by_chance: bool
+    """Whether its games differ even at its best."""
+    argument: str
+    """Its name, with every setting that it was given."""
 
 
 class InfoAnswer(TypedDict):
@@ -50,6 +54,8 @@ class InfoAnswer(TypedDict):
     move_cells: list[list[int]]
     """For each move: the cells that it fills, in turn, as `row * width + column` from the top left."""
     agents: list[AgentInfo]
+    usual_agent: str
+    """The one that plays and is watched unless the URL says otherwise."""
 
 
 class StudiesAnswer(TypedDict):
@@ -105,7 +111,13 @@ class Answers:
     async def info(self) -> InfoAnswer:
         """The board's size, and the agents."""
         agents = [
-            AgentInfo(name=name, kind=player.kind, temperature=player.takes_temperature)
+            AgentInfo(
+                name=name,
+                kind=player.kind,
+                temperature=player.takes_temperature,
+                by_chance=player.by_chance,
+                argument=player.argument,
+            )
             for name, player in self._players.items()
         ]
         game = self._oracle.game
@@ -120,6 +132,7 @@ class Answers:
             move_names=list(game.action_names),
             move_cells=[_cells_filled_by(action, game) for action in range(game.num_actions)],
             agents=agents,
+            usual_agent=usual_agent(self._players, game.board),
         )
 
     async def studies(self) -> StudiesAnswer:

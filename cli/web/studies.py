@@ -4,18 +4,20 @@ import logging
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import msgspec
 
 from c4oracle.cli.analysis import move_string
 from c4oracle.rl_eval import Exploits, Report, load_report
 from c4oracle.rl_eval.arena.exploit import LostGame
+from c4oracle.rl_eval.data.review import forfeit_cause
 from c4oracle.rl_eval.grading.report import Comparison
 from c4oracle.rl_eval.readers.formats.json_values import first_json_value
 from c4oracle.rl_eval.readers.options import Reading
 from c4oracle.rl_eval.readers.played_games import read_episodes
 from c4oracle.rl_eval.readers.source import open_source
+from c4oracle.rl_eval.render.links import argument_of
 from c4oracle.solver import Game, InputError, PositionError
 from c4oracle.solver.common.text import printable, quoted
 
@@ -35,7 +37,11 @@ class Study(TypedDict):
     opening: int
     """How many of the first moves nobody chose."""
     agent: str | None
-    """Whose mistake it shows."""
+    """Whose mistake it shows, as an AGENT argument."""
+    players: NotRequired[tuple[str, str]]
+    forfeit: NotRequired[bool]
+    forfeit_cause: NotRequired[str]
+    """The words that follow "forfeited"."""
 
 
 def load_studies(paths: Sequence[str], game: Game) -> list[Study]:
@@ -73,6 +79,7 @@ class _Exploits(msgspec.Struct):
     board: str
     seats: dict[str, _Seat]
     lines: list[LostGame]
+    argument: str | None = None
 
 
 def _lost_games(path: str, data: Any, game: Game) -> Iterator[Study]:
@@ -81,17 +88,21 @@ def _lost_games(path: str, data: Any, game: Game) -> Iterator[Study]:
     except msgspec.ValidationError as error:
         raise InputError(f"{path} is a damaged result of exploit: {error}") from None
     _check_board(path, exploits.board, game)
+    agent = exploits.agent if exploits.argument is None else exploits.argument
+    players = {"first": (exploits.agent, ""), "second": ("", exploits.agent)}
     for seat, search in exploits.seats.items():
         if (moves := search.first_mistake) is not None:
             plies = len(_actions(path, moves, game))
             at = plies if moves == search.forfeit else max(plies - 1, 0)
             title = f"First mistake moving {seat}: {moves} ({exploits.agent})"
-            yield Study(title=title, moves=moves, at=at, opening=0, agent=exploits.agent)
+            yield Study(title=title, moves=moves, at=at, opening=0, agent=agent, players=players.get(seat, ("", "")))
     for loss in exploits.lines:
         plies = len(_actions(path, loss.moves, game))
         at = min(loss.losing_move - 1, plies) if loss.losing_move else plies
         title = f"Lost moving {loss.seat}: {loss.moves} ({exploits.agent})"
-        yield Study(title=title, moves=loss.moves, at=at, opening=0, agent=exploits.agent)
+        yield Study(
+            title=title, moves=loss.moves, at=at, opening=0, agent=agent, players=players.get(loss.seat, ("", ""))
+        )
 
 
 def _worst_positions(path: str, game: Game) -> Iterator[Study]:
@@ -103,7 +114,7 @@ def _worst_positions(path: str, game: Game) -> Iterator[Study]:
             _actions(path, worst.moves + played, game)
             title = f"Worst position {rank}: {worst.moves or 'the empty board'} ({report.agent})"
             at = len(game.parse_moves(worst.moves))
-            yield Study(title=title, moves=worst.moves + played, at=at, opening=0, agent=report.agent)
+            yield Study(title=title, moves=worst.moves + played, at=at, opening=0, agent=argument_of(report))
 
 
 def _played_games(path: str, game: Game) -> Iterator[Study]:
@@ -115,7 +126,16 @@ def _played_games(path: str, game: Game) -> Iterator[Study]:
     for number, episode in enumerate(episodes, 1):
         title = f"Game {number}: {episode.names[0]} against {episode.names[1]}"
         moves = move_string(game, episode.actions)
-        yield Study(title=title, moves=moves, at=len(episode.actions), opening=episode.opening_plies, agent=None)
+        yield Study(
+            title=title,
+            moves=moves,
+            at=len(episode.actions),
+            opening=episode.opening_plies,
+            agent=None,
+            players=episode.names,
+            forfeit=episode.forfeit,
+            forfeit_cause=forfeit_cause(episode, game),
+        )
 
 
 def _check_board(path: str, board: str, game: Game) -> None:

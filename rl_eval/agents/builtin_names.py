@@ -22,6 +22,8 @@ from c4oracle.solver.common.checks import number, one_of, whole_number
 from c4oracle.solver.common.text import quoted
 
 GENERATIONS = 4
+INSTEAD_OF_PERFECT = "mcts:5000+guard=4"
+"""A person's opponent where the opening is out of reach."""
 _CENTRE = ("centre", "center")
 _WITH_AMOUNT = ("lookahead", "mcts", "alphazero")
 

@@ -7,7 +7,7 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
@@ -140,7 +140,9 @@ class Loader:
             self.unused -= taken | own_settings.keys()
             wired = plain if plain is agent else with_found_wiring(plain, self._truth)
         loaded = _as_it_plays(wired, wiring, self._truth)
-        return _named(loaded, name or _with_options(plain.name, wiring, taken - own_settings.keys()))
+        shared = {setting: value for setting, value in self._settings.items() if setting in taken}
+        name = name or _with_options(plain.name, wiring, taken - own_settings.keys())
+        return _named(loaded, name, _argument(source, own_settings, shared))
 
     def refuse_unused(self, names: Sequence[str]) -> None:
         """`names` are those of the agents."""
@@ -188,11 +190,27 @@ def _with_options(name: str, wiring: Wiring, settings: Collection[str]) -> str:
     return "+".join([name, *(option for option in options if option.partition("=")[0] in settings)])
 
 
-def _named(agent: Agent, name: str) -> Agent:
-    """The agent may be the caller's, which keeps its name."""
-    if agent.name != name:
+def _argument(source: AgentLike, own: Mapping[str, Any], shared: Mapping[str, Any]) -> str:
+    """The text that says all this, if there is one."""
+    text, earlier = split_settings(source.argument) if isinstance(source, Agent) else (source, {})
+    settings = {**earlier, **shared, **own}
+    if not (text and isinstance(text, str) and isinstance(settings.get("model", ""), str)):
+        return ""
+    return text + "".join(f"+{name}={_as_typed(settings[name])}" for name in sorted(settings.keys() - {"name"}))
+
+
+def _as_typed(value: Any) -> str:
+    if isinstance(value, tuple | list):
+        return ",".join(map(_as_typed, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _named(agent: Agent, name: str, argument: str) -> Agent:
+    """The agent may be the caller's, which is left as it was."""
+    if (agent.name, agent.argument) != (name, argument):
         agent = copy.copy(agent)
         agent.name = name
+        agent.argument = argument
     return agent
 
 

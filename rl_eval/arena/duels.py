@@ -113,4 +113,5 @@ def play_duel(
         play_out(starts[rows], agents, seating[rows], rng, stage=stage) for rows in slices(len(starts), _GAMES_AT_ONCE)
     ]
     games = Games.join(game, [part.games for part in parts])
-    return Duel(Played(games, np.concatenate([part.forfeited for part in parts])), seats_of_a, opening_plies)
+    forfeited, illegal_actions = map(np.concatenate, zip(*(part[1:] for part in parts), strict=True))
+    return Duel(Played(games, forfeited, illegal_actions), seats_of_a, opening_plies)

@@ -62,6 +62,8 @@ class GameRecord(Part, frozen=True, kw_only=True):
     first_blunder_b: int | UnsetType | None = UNSET
     opening_plies: int
     """How many of its first moves were random."""
+    illegal_column: int | None
+    """The move that forfeited it, from 1."""
 
 
 class Match(Document, kw_only=True):
@@ -200,8 +202,14 @@ def _summary(duel: Duel, names: tuple[str, str], seed: int) -> Match:
         return estimate
 
     openings = duel.opening_plies
+    assert played.illegal_actions is not None
     by_game = zip(
-        played.games.moves(), duel.seats_of_a.tolist(), played.winners.tolist(), played.forfeited.tolist(), strict=True
+        played.games.moves(),
+        duel.seats_of_a.tolist(),
+        played.winners.tolist(),
+        played.forfeited.tolist(),
+        played.illegal_actions.tolist(),
+        strict=True,
     )
     return Match(
         a=names[0],
@@ -227,8 +235,9 @@ def _summary(duel: Duel, names: tuple[str, str], seed: int) -> Match:
                 winner=winner or None,
                 forfeit=forfeit,
                 opening_plies=openings,
+                illegal_column=action + 1 if forfeit else None,
             )
-            for moves, seat_of_a, winner, forfeit in by_game
+            for moves, seat_of_a, winner, forfeit, action in by_game
         ],
     )
 

@@ -109,6 +109,8 @@ class Agent(ABC):
     board: Board
     training: Training | None = None
     """For a checkpoint: how long it had trained."""
+    argument: str = ""
+    """The AGENT argument that loads it with all its settings. It has none if it was given as an object."""
 
     @property
     def core(self) -> "Agent":

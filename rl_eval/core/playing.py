@@ -24,6 +24,8 @@ class Played(NamedTuple):
     games: Games
     forfeited: Mask
     """Where the player to move chose an illegal move, which ended the game."""
+    illegal_actions: Integers | None = None
+    """What it chose there, if that is known."""
 
     @property
     def winners(self) -> Integers:
@@ -53,6 +55,7 @@ def run_games(
     game = start.game
     last_plies = np.full(len(start), game.max_plies) if until is None else until
     forfeited = np.zeros(len(start), np.bool_)
+    illegal_actions = np.zeros(len(start), np.int64)
     states = start.states.copy()
     histories = start.histories.copy()
     rows = np.arange(len(start))
@@ -63,7 +66,7 @@ def run_games(
         if stage:
             stage.advance(running - len(rows))
         if not len(rows):
-            return Played(Games(game, states, histories), forfeited)
+            return Played(Games(game, states, histories), forfeited, illegal_actions)
         if len(rows) < running:
             restarts = 0
         _check_restarts(game, restarts, last_plies[rows])
@@ -80,6 +83,7 @@ def run_games(
             histories[stuck] = start.histories[stuck]
         else:
             forfeited[stuck] = True
+            illegal_actions[stuck] = actions[~is_legal]
 
 
 def _check_restarts(game: Game, restarts: int, last_plies: Integers) -> None:

@@ -76,7 +76,8 @@ class PlayerTotals(Part, frozen=True):
     slower: int
     blunders: int
     accuracy: Estimate | None
-    """The share of its proved moves that kept the result."""
+    """The share of its proved moves that kept the result. In a game that it forfeited, none did."""
+    forfeits: int
     unproved: int
     """Those of its moves that are out of reach."""
 
@@ -95,6 +96,11 @@ class Review(IllustratedDocument, kw_only=True):
         blunders = sum(player.blunders for player in self.players)
         unproved = f", unproved={self.unproved}" if self.unproved else ""
         return f"<Review: games={len(self.games)}, moves={moves}, blunders={blunders}{unproved}>"
+
+    @property
+    def forfeits(self) -> int:
+        """The number of games that were forfeited."""
+        return sum(player.forfeits for player in self.players)
 
     @property
     def unproved(self) -> int:
@@ -242,7 +248,8 @@ def _reviewed_game(
     losing_move = None
     if forfeit:
         winner = 2 - len(moves) % 2
-        summary = f"Won by {episode.names[winner - 1]}, by forfeit."
+        cause = f"{episode.names[2 - winner]} forfeited{forfeit_cause(episode, game)}"
+        summary = f"Won by {episode.names[winner - 1]}, by forfeit. At move {len(moves) + 1}, {cause}."
     elif winner:
         # The loser's last blunder is the one that stood: it left a lost game, and the winner never let go.
         losers_moves = moves[2 - winner :: 2]
@@ -265,6 +272,15 @@ def _reviewed_game(
     )
 
 
+def forfeit_cause(episode: Episode, game: Game) -> str:
+    """The words that follow "forfeited"."""
+    if episode.illegal_column is None:
+        return " by an illegal move, an error or the clock"
+    if 1 <= episode.illegal_column <= game.num_actions:
+        return f" by an illegal move in {game.move_noun} {game.action_names[episode.illegal_column - 1]}"
+    return f" by the illegal action {episode.illegal_column - 1}"
+
+
 def _how_it_was_lost(game: Game, move: ReviewedMove | None, opening_plies: int) -> str:
     if move and move.verdict == "unproved":
         return f"Which move lost it is not proved: it was lost by force after move {move.number}, if not before."
@@ -280,6 +296,8 @@ def _how_it_was_lost(game: Game, move: ReviewedMove | None, opening_plies: int) 
 def _totals(games: list[ReviewedGame]) -> list[PlayerTotals]:
     verdicts: dict[str, list[str]] = defaultdict(list)
     games_played: Counter[str] = Counter()
+    forfeits: Counter[str] = Counter()
+    judged: dict[str, list[str]] = defaultdict(list)
     origins: dict[str, list[int]] = defaultdict(list)
     repeats: dict[str, list[bool]] = defaultdict(list)
     first_numbers: dict[tuple[object, ...], int] = {}
@@ -289,6 +307,10 @@ def _totals(games: list[ReviewedGame]) -> list[PlayerTotals]:
         for seat, name in enumerate((game.first, game.second)):
             chosen = [move.verdict for move in game.plies[seat::2] if move.verdict != "opening"]
             verdicts[name] += chosen
+            if game.forfeit and game.winner != seat + 1:
+                forfeits[name] += 1
+                chosen = ["blunder"] * (len(chosen) + 1)
+            judged[name] += chosen
             origins[name] += [number] * len(chosen)
             repeats[name] += [is_repeat] * len(chosen)
     return [
@@ -299,7 +321,8 @@ def _totals(games: list[ReviewedGame]) -> list[PlayerTotals]:
             best=own.count("best"),
             slower=own.count("slower"),
             blunders=own.count("blunder"),
-            accuracy=_accuracy(own, origins[name], repeats[name]),
+            accuracy=_accuracy(judged[name], origins[name], repeats[name]),
+            forfeits=forfeits[name],
             unproved=own.count("unproved"),
         )
         for name, own in verdicts.items()

@@ -38,6 +38,8 @@ _SLIPS = {
     "missed_block_rate": "by not blocking a threat (it leaves {} of threats, {} at a cost)",
     "under_threat_rate": "by playing under a threat ({} of the times that it could, {} at a cost)",
 }
+WEAKNESSES = ("It gives away a result", "It finds a good move", "In positions of the kind")
+"""How the findings begin that say where it is weak."""
 _ASKED_TWICE = 64
 _NOTABLE_CHANGE = 0.01
 _NOTABLE_SLIP = 0.02

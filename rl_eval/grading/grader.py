@@ -271,6 +271,7 @@ class Grader:
     def _agents_figures(self, agent: Agent, evidence: Evidence) -> Report:
         report = self._figures(agent.name, evidence, encoding_of(agent))
         report.training = agent.training
+        report.argument = agent.argument
         if not self.mirror_pass:
             report.notes.append(_NO_MIRROR_PASS)
         core = agent.core
@@ -387,6 +388,7 @@ class Grader:
 
         return Report(
             agent=name,
+            argument="",
             suite=self._summary,
             settings=GradeSettings(self.discount, self.seed),
             findings=[],

@@ -144,6 +144,8 @@ class Report(IllustratedDocument, kw_only=True, dict=True):
     KIND: ClassVar[str] = "grade"
 
     agent: str
+    argument: str | None = None
+    """The AGENT argument that loads just what was graded, or "" if there is none. Older files lack it."""
     suite: SuiteSummary
     settings: GradeSettings
     unconfirmed: str | None = None

@@ -47,6 +47,10 @@ class Lessons(NamedTuple):
             values[rows] = values[rows][:, np.argsort(symmetry.actions)]
         return Lessons(states, values)
 
+    def value_weights(self) -> Floats:
+        """Wins by an only move are kept more often than losses, which would bias the value if they counted in full."""
+        return np.where((self.move_values == 1).sum(axis=1) == 1, _PLAIN_KEPT, 1.0)
+
     def right_moves(self, game: Game) -> Mask:
         """The good moves that are the most urgent: so it takes a win, and blocks even when it is lost."""
         games = Games(game, self.states)

@@ -81,9 +81,10 @@ class Supervised(NeuralLearner):
             heads = self.trainee.heads(torch.from_numpy(self.agent().encoding.encode(games)))
         logits, result, move_results = (head.float() for head in heads)
         classes = torch.from_numpy(batch.move_values).long() + 1
+        weights = torch.from_numpy(batch.value_weights()).float()
         return (
             good_move_loss(logits, torch.from_numpy(batch.right_moves(self.game)))
-            + cross_entropy(result, classes.max(dim=1).values)
+            + (cross_entropy(result, classes.max(dim=1).values, reduction="none") * weights).mean()
             + cross_entropy(move_results, classes, ignore_index=NO_SCORE + 1)
         )
 

@@ -1,5 +1,6 @@
 """Played games, with their players: from any file of moves."""
 
+import re
 from collections.abc import Iterator
 from typing import TypeAlias
 
@@ -14,6 +15,7 @@ from c4oracle.solver.common.checks import whole_number
 from c4oracle.solver.common.tables import Missing
 
 _OPENING_COLUMN = "opening_plies"  # not `opening`, which in users' files holds names
+_WHOLE_NUMBER = re.compile(r"(-?[0-9]{1,18})(\.0)?")  # a column with gaps may be saved as floats
 
 _Row: TypeAlias = tuple[Episode, str]
 """A game, and its cell in the column of openings."""
@@ -45,16 +47,18 @@ def _games(source: Source, reading: Reading, skip: Skip | None) -> Iterator[_Row
 
 
 def _rows(batch: Batch) -> Iterator[_Row]:
-    """Each row as a game, with the columns `first`, `second` and `forfeit` if it has them."""
+    """Each row as a game, with the columns `first`, `second`, `forfeit` and `illegal_column` if it has them."""
     first_names = _column_texts(batch, "first")
     second_names = _column_texts(batch, "second")
     forfeits = _column_texts(batch, "forfeit")
+    illegal_columns = _column_texts(batch, "illegal_column")
     openings = _column_texts(batch, _OPENING_COLUMN)
     for row, history in enumerate(batch.games.histories):
         episode = Episode(
             actions=history[history != NO_ACTION].tolist(),
             names=player_names(first_names[row], second_names[row]),
             forfeit=forfeits[row].lower() in ("true", "1"),
+            illegal_column=int(found[1]) if (found := _WHOLE_NUMBER.fullmatch(illegal_columns[row])) else None,
         )
         yield episode, openings[row]
 

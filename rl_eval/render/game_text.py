@@ -105,7 +105,7 @@ def exploits_text(exploits: Exploits) -> str:
         if search.forfeit is not None:
             lines.append(f"  It makes an illegal move after '{search.forfeit}'.")
     if any(line.lstrip().startswith("http") for line in lines):
-        lines.append(serve_hint(exploits.board, exploits.agent))
+        lines.append(serve_hint(exploits.board, exploits.argument))
     return "\n".join(lines)
 
 
@@ -176,14 +176,29 @@ def marked_move(board: str, move: ReviewedMove) -> str:
 def marks_explained(review: Review) -> list[str]:
     has_openings = any(game.opening_plies for game in review.games)
     lines = [_MARKS_EXPLAINED, _OPENINGS_EXPLAINED] if has_openings else [_MARKS_EXPLAINED]
+    if review.forfeits:
+        lines.append(
+            "A forfeit throws the game away, so in the accuracy none of the loser's moves in it kept the result."
+        )
     if review.unproved:
         unproved = counted(review.unproved, "move")
         lines.append(f"~ is unproved: {unproved} out of reach, and not in the accuracy. --max-nodes allows more.")
     return lines
 
 
+def counts_shown(review: Review) -> list[str]:
+    return [
+        "games",
+        "moves",
+        "best",
+        "slower",
+        "blunders",
+        *(name for name in ("forfeits", "unproved") if getattr(review, name)),
+    ]
+
+
 def player_rows(review: Review) -> list[list[str]]:
-    names = ["games", "moves", "best", "slower", "blunders", *(["unproved"] if review.unproved else [])]
+    names = counts_shown(review)
     rows = [["", *names, "accuracy", "95% interval"]]
     for player in review.players:
         counts = [f"{getattr(player, name):,}" for name in names]

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 from c4oracle.rl_eval.core.results import as_figure, as_text
 from c4oracle.rl_eval.core.stats import Estimate
-from c4oracle.rl_eval.grading.findings import coverage_notes
+from c4oracle.rl_eval.grading.findings import WEAKNESSES, coverage_notes
 from c4oracle.rl_eval.grading.metrics import HEADLINE, METRICS, Metrics
 from c4oracle.rl_eval.grading.ranking import STRENGTH
-from c4oracle.rl_eval.grading.report import Comparison, Report, SuiteSummary
+from c4oracle.rl_eval.grading.report import Comparison, Report, SuiteSummary, WorstPosition
 from c4oracle.rl_eval.grading.runs.curves import Curves, Line
 from c4oracle.rl_eval.grading.wording import share, short_names
 from c4oracle.rl_eval.render.formatting import (
@@ -70,6 +70,7 @@ def report_text(report: Report) -> str:
         *text_table(metric_rows(report)),
         *_worst_move(report),
         *bullets("Note:", report.notes),
+        *bullets("Key:", [terms_of(report)]),
     ]
     return "\n".join(lines)
 
@@ -101,8 +102,22 @@ def _worst_move(report: Report) -> list[str]:
     has_names = is_readable(board, worst.moves)
     played = f"{move_name(board, worst.column) if has_names else worst.column} ({worst.column_result})"
     best = f"{either_move(board, worst.best_columns) if has_names else either(worst.best_columns)} ({worst.result})"
-    how_often = f", {share(worst.chance)} of the time" if worst.chance and worst.chance < 1 else ""
-    return ["", f"Worst move: after '{worst.moves}' it plays {played}, not {best}{how_often}."]
+    return ["", f"Worst move: after '{worst.moves}' it plays {played}, not {best}{how_often(worst)}."]
+
+
+def how_often(worst: WorstPosition) -> str:
+    return f", {share(worst.chance)} of the time" if worst.chance and worst.chance < 1 else ""
+
+
+def terms_of(report: Report) -> str:
+    """The words that its findings and tables use."""
+    terms = ["A ply is one player's move."]
+    if STRENGTH in report.metrics:
+        terms.append("Regret is the score that a move gives up, where a sooner win scores more.")
+    terms.append("MSE is mean squared error. Lower is better for regret and MSE, and higher for good moves.")
+    if any(remedy.option.startswith("guard") for remedy in report.remedies):
+        terms.append("A guard is a short search that vetoes moves.")
+    return " ".join(terms)
 
 
 @as_text.register
@@ -121,9 +136,26 @@ def comparison_text(comparison: Comparison) -> str:
         "",
         *([*runs_table(curves), ""] if has_several_runs(curves) else []),
         *text_table(agent_rows(comparison)),
+        *bullets("-", [] if has_steps(curves) else weaknesses(comparison)),
         *bullets("Note:", curves.notes),
+        *bullets("Key:", [terms_of(reports[0])]),
     ]
     return "\n".join(lines)
+
+
+def by_rank(comparison: Comparison) -> list[int]:
+    """A report of format 1 may have no ranking."""
+    return comparison.ranking or list(range(len(comparison.reports)))
+
+
+def weaknesses(comparison: Comparison) -> list[str]:
+    """Each agent's finding on how it gives results away, or on how far it sees."""
+    names = short_names([report.agent for report in comparison.reports])
+    return [
+        f"{names[index]}: {text}"
+        for index in by_rank(comparison)[:_MOST_AGENTS]
+        for text in [each for each in comparison.reports[index].findings if each.startswith(WEAKNESSES)][:1]
+    ]
 
 
 def first_alarms(comparison: Comparison) -> list[str]:
@@ -134,19 +166,22 @@ def first_alarms(comparison: Comparison) -> list[str]:
 
 
 def agent_rows(comparison: Comparison) -> list[list[str]]:
-    """The headings, evenly chosen agents, and the baselines. Among several runs, a change is within its own run."""
+    """The headings, the agents by rank or evenly chosen steps of a run, and the baselines.
+
+    Among several runs, a change is within its own run.
+    """
     reports = comparison.reports
     names = short_names([report.agent for report in reports])
     if has_several_runs(comparison.curves()) and comparison.step_differences:
         heading = "since step before"
         pairs = comparison.step_differences
     else:
-        heading = "against the first"
+        heading = "against the first" if has_steps(comparison.curves()) else "against first named"
         pairs = [pair for pair in comparison.differences if pair.b == 0]
     changes = {pair.a: pair.metrics.get(HEADLINE) for pair in pairs}
     evenly_spread = sorted({round(step * (len(reports) - 1) / (_MOST_AGENTS - 1)) for step in range(_MOST_AGENTS)})
     rows = [["", "rank", "regret", "decisive good", heading, "95% interval", "value MSE"]]
-    for index in evenly_spread:
+    for index in evenly_spread if has_steps(comparison.curves()) else by_rank(comparison)[:_MOST_AGENTS]:
         rank = str(comparison.ranking.index(index) + 1) if comparison.ranking else ""
         rows.append([printable(names[index]), rank, *_figures(reports[index].metrics, _change(changes.get(index)))])
     if len(reports) > _MOST_AGENTS:

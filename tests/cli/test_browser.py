@@ -265,3 +265,39 @@ def test_on_a_phone_the_board_stays_put_and_plies_are_explained(visit):
     assert page.locator("#board").bounding_box() == before
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     expect(page.get_by_text("“in 17” is of plies")).to_be_visible()
+
+
+def test_with_the_hints_off_no_move_is_named(visit):
+    page = visit("moves=444441&red=perfect&yellow=person&beliefs=perfect")
+    expect(page.locator("#belief-note")).to_contain_text("between")
+    page.keyboard.press("h")
+    page.click("#step")
+    expect(page.locator("#remark")).to_have_text("Move 7: perfect breaks a tie at random.")
+    assert not re.search("between|Better|win in", page.text_content("main"))
+
+
+def test_it_says_that_a_search_plays_by_chance(visit):
+    page = visit("yellow=mcts:200&beliefs=mcts:200&red=centre&red_autoplay=off")
+    expect(page.locator("#belief-note")).to_contain_text("mcts:200 plays by chance")
+    expect(page.locator(".skill .soft")).to_have_text(["its best", "its best, and it plays by chance"])
+
+
+def test_after_a_reload_undo_still_takes_both_moves_back(visit):
+    page = visit("yellow=centre&hints=off")
+    page.keyboard.press("1")
+    expect(page.locator("#moves")).to_have_value("14")
+    page.reload()
+    page.click("#undo")
+    expect(page.locator("#status")).to_have_text("Red to move")
+
+
+@pytest.mark.parametrize("how", ["menu", "button"])
+def test_a_person_can_play_second(visit, how):
+    page = visit("hints=off")
+    if how == "menu":
+        page.select_option("#red", "perfect")
+    else:
+        page.get_by_role("button", name="Swap sides").click()
+    expect(page.locator("#status")).to_have_text("Yellow to move")
+    page.wait_for_timeout(LONGER_THAN_A_MOVE)
+    assert moves_of(page) == "4"

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from c4oracle.rl_eval import exploit, grade
 from c4oracle.rl_eval.render.links import lost_game_link, worst_position_link
+from c4oracle.solver import Position
 from tests.chromium import PEOPLE, moves_of, paste, query_of
 
 pytestmark = pytest.mark.slow
@@ -24,7 +25,8 @@ def results(tmp_path_factory):
     report = grade("centre", "quick")
     exploits.save_json(folder / "exploits.json")
     report.save_json(folder / "report.json")
-    (folder / "games.csv").write_text(f"moves,first,second,opening_plies\n{SAVED_GAME},<i>Ann</i>,Bo,2\n")
+    rows = [f"{SAVED_GAME},<i>Ann</i>,Bo,2,false,", "444444,Cy,Di,0,true,4"]
+    (folder / "games.csv").write_text("\n".join(["moves,first,second,opening_plies,forfeit,illegal_column", *rows]))
     return folder, exploits, report
 
 
@@ -133,9 +135,7 @@ def test_a_machines_move_starts_a_variation_too(page):
     expect(page.locator("#lines button")).to_have_text(["The game", "From move 16: 36"])
 
 
-def test_load_keeps_the_rest_of_the_game_and_refuses_an_empty_box(page):
-    move_button(page, 6).click()
-    page.get_by_role("button", name="Load").click()
+def test_load_refuses_an_empty_box(page):
     paste(page, "")
     expect(page.locator("#paste-problem")).to_contain_text("no moves to load")
     expect(page.locator("#list li")).to_have_count(len(GAME))
@@ -178,6 +178,8 @@ def test_two_agents_beliefs_are_drawn_together(visit):
 def test_an_exploits_game_opens_at_its_losing_move(visit, results):
     (lost,) = results[1].lines
     page = visit()
+    expect(page.locator("#comment")).to_contain_text("Better")  # its first mistake
+    page.select_option("#studies", index=2)
     expect(page.locator("#comment")).to_contain_text(re.compile(f"Move {lost.losing_move}: .* Better"))
     assert marked_columns(page, "better") == lost.best_columns
     expect(page.locator("#watched")).to_have_value("centre")
@@ -192,7 +194,7 @@ def test_a_line_of_exploits_text_can_be_pasted(visit):
 def test_a_reports_worst_position_opens_with_the_agents_move(visit, results):
     worst = results[2].worst[0]
     page = visit(PEOPLE)
-    page.select_option("#studies", index=2)
+    page.select_option("#studies", index=3)
     expect(page.locator("#comment")).to_contain_text(f"played {worst.column}, a {worst.column_result}")
     assert moves_of(page) == worst.moves
     expect(page.locator("#list button").last).to_have_attribute("aria-current", "true")
@@ -213,3 +215,83 @@ def test_the_links_of_exploit_and_of_a_report_open_before_the_mistake(visit, res
         page = visit(urlsplit(link).query)
         expect(page.locator("#comment")).to_contain_text("Better was")
         expect(page.locator("#watched")).to_have_value("centre")
+
+
+def test_load_gives_exactly_the_game_that_was_pasted(page):
+    paste(page, GAME[:9])
+    expect(page.locator("#list li")).to_have_count(9)
+    page.select_option("#yellow", "")
+    page.keyboard.type("12")
+    expect(page.locator("#lines button")).to_have_text(["The game", "From move 10: 12"])
+    paste(page, GAME[:9])
+    expect(page.locator("#list li")).to_have_count(9)
+    expect(page.locator("#lines button")).to_have_count(0)
+
+
+def test_a_pasted_game_is_won_by_no_agent(visit):
+    page = visit("yellow=centre")
+    paste(page, "12121232")
+    expect(page.locator("#status")).to_have_text("Yellow wins")
+
+
+def test_a_comment_is_on_the_move_that_was_clicked(page):
+    move_button(page, 8).click()  # the next is a blunder
+    expect(page.locator("#comment")).to_contain_text("Move 8: yellow played 4")
+    assert marked_columns(page, "played") == []
+    move_button(page, 16).click()
+    expect(page.locator("#comment")).to_have_text(re.compile(r"^The losing move\. Move 16: .* a win in 23\.$"))
+
+
+def test_back_undoes_the_first_load_and_a_load_after_new_game(visit):
+    page = visit(PEOPLE)
+    paste(page, "44")
+    page.go_back()
+    expect(page.locator("#moves")).to_have_value("")
+    page.go_forward()
+    page.click("#new")
+    paste(page, "11")
+    for moves in ("", "44"):
+        page.go_back()
+        expect(page.locator("#moves")).to_have_value(moves)
+
+
+def test_a_study_and_its_players_outlast_a_reload_and_back(visit):
+    page = visit(PEOPLE)
+    page.select_option("#studies", label="Game 1: <i>Ann</i> against Bo")
+    chosen = page.input_value("#studies")
+    page.reload()
+    expect(page.locator("#status")).to_have_text("Red (<i>Ann</i>) wins")
+    page.select_option("#studies", index=1)
+    page.go_back()
+    expect(page.locator("#status")).to_have_text("Red (<i>Ann</i>) wins")
+    expect(page.locator("#studies")).to_have_value(chosen)
+
+
+def test_a_forfeited_game_has_ended(visit):
+    page = visit(PEOPLE)
+    page.select_option("#studies", label="Game 2: Cy against Di")
+    expect(page.locator("#status")).to_have_text("Yellow (Di) wins by forfeit")
+    expect(page.locator("#problem")).to_have_text("Move 7: red forfeited by an illegal move in column 4.")
+
+
+def test_after_load_the_losing_move_is_in_sight_on_a_laptop(visit):
+    page = visit("yellow=centre&compare=random", viewport={"width": 1366, "height": 650})
+    paste(page, GAME)
+    expect(page.locator("#losing")).to_be_in_viewport(ratio=0.99)
+    expect(page.locator("#rows .share")).to_have_text(["% by alphazero:4", "% by random"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["4;4;5", "[4, 4, 5]", "('4', '4', '5')", '"445"', "dde", "D D E", "[4]", "https://solver.example/?pos=445#top"],
+)
+def test_the_moves_box_reads_what_the_command_line_does(visit, text):
+    page = visit(f"{PEOPLE}&hints=off")
+    paste(page, text)
+    assert "".join(page.locator("#list button").all_text_contents()) == Position.from_moves(text).to_moves()
+
+
+def test_the_moves_box_refuses_moves_that_are_partly_apart(visit):
+    page = visit(f"{PEOPLE}&hints=off")
+    paste(page, "4453 2")
+    expect(page.locator("#paste-problem")).to_contain_text("Move 1 is “4453”")

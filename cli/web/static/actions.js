@@ -2,9 +2,9 @@
 
 import { writeAddress } from "./address.js";
 import { ask, forgetErrors, moveQuestion } from "./api.js";
-import { illegalChoice, randomChoice } from "./choices.js";
+import { chanceInMove, illegalChoice } from "./choices.js";
 import { askForHints } from "./hints.js";
-import { afterMove, afterPromotion, branchOf, startsWith } from "./lines.js";
+import { afterMove, afterPromotion, branchOf, loadedPlies } from "./lines.js";
 import { COLOURS } from "./rules.js";
 import { currentLine, currentMoves, currentPosition, game, MAIN_LINE } from "./state.js";
 import { playsItself, sideToMove, undoneMoves } from "./state.js";
@@ -13,13 +13,10 @@ import { draw } from "./view.js";
 
 const PAUSE_MILLISECONDS = 450; // so that a machine's moves can be followed
 
-/** Each list of moves whose last was made by a machine on this page. */
-const endedByMachine = new Set();
-
 /** Every change of position or player comes through here, and cancels the move that was being thought about. */
 export function change(changes, isNewEntry = false) {
   game.thinking?.abort();
-  Object.assign(game, { thinking: null, studied: null, remark: "", problem: "" }, changes);
+  Object.assign(game, { thinking: null, studied: null, author: "", remark: "", problem: "" }, changes);
   game.paused &&= playsItself();
   if (shouldAutoplay()) think();
   refresh(isNewEntry);
@@ -66,10 +63,18 @@ export function pauseOrResume() {
   change({ paused: Boolean(game.thinking), held: false });
 }
 
-/** A machine that has just been chosen starts, unless one is looking back through the game. */
+export function swapSides() {
+  change({ sides: game.sides.toReversed(), held: undoneMoves().length > 0 });
+}
+
+/**
+ * A machine that has just been chosen starts, unless one is looking back through the game.
+ * Whoever gives red to a machine before the first move, and has not chosen the opponent, means to play yellow.
+ */
 export function changeSide(seat, side) {
-  const sides = game.sides.with(seat, side);
   const old = game.sides[seat];
+  const changesSeat = seat === 0 && !old.agent && game.at === 0 && game.sides[1].agent === game.board.usual_agent;
+  const sides = changesSeat && side.agent ? [side, old] : game.sides.with(seat, side);
   if (side.agent === old.agent && side.autoplay === old.autoplay) {
     adjust({ sides });
     return;
@@ -97,9 +102,9 @@ async function think() {
     change({ held: true, problem: answer.error ?? illegalChoice(answer) });
     return;
   }
-  endedByMachine.add([...currentMoves(), answer.column - 1].join());
-  const remark = illegalChoice(answer) || (temperature === 0 ? randomChoice(answer) : "");
-  change({ ...afterMove(answer.column - 1), remark: remark && `Move ${game.at + 1}: ${remark}` });
+  const chance = temperature === 0 ? chanceInMove(answer) : "";
+  const remark = illegalChoice(answer) || (chance && `${chance}.`);
+  change({ ...afterMove(answer.column - 1), author: agent, remark: remark && `Move ${game.at + 1}: ${remark}` });
 }
 
 // Looking back.
@@ -118,10 +123,10 @@ export function redo() {
   goTo(Math.min(game.at + stride, currentLine().length));
 }
 
-/** Whether a machine made the last of so many moves, against a person. Undo and redo do not stop before such a move. */
+/** Whether the last of so many moves is a machine's, against a person. Undo and redo do not stop before such a move. */
 function isMachinesReply(moves) {
-  const facesPerson = !game.sides[moves % 2].agent;
-  return facesPerson && moves <= currentLine().length && endedByMachine.has(currentLine().slice(0, moves).join());
+  const wasPlayedHere = moves > loadedPlies() && moves <= currentLine().length;
+  return wasPlayedHere && !game.sides[moves % 2].agent && Boolean(game.sides[(moves - 1) % 2].agent);
 }
 
 /** Show the move made at a ply: the position before it if there was a better one, and otherwise that after it. */
@@ -131,7 +136,7 @@ export function study(ply) {
 
 export function studyBlunder(step) {
   const ply = nextBlunder(step);
-  if (game.showsHints && ply !== undefined) study(ply);
+  if (ply !== undefined) study(ply);
 }
 
 /** To a variation's end; or to the game, where the variation on the board left it. */
@@ -147,16 +152,10 @@ export function promoteVariation() {
 
 // Other games.
 
-/** Put another game in place of this one, to which the browser's Back returns. */
-export function open(line, at, others = {}) {
+/** Put another game in place of this one, to which the browser's Back returns. A new game has no record. */
+export function open(line, at, record, others = {}) {
   const hasMoves = game.lines.some((each) => each.length > 0);
   const remark = hasMoves ? "The browser's Back returns to the last game." : "";
-  const fresh = { lines: [line], current: MAIN_LINE, opening: 0, paused: false };
-  change({ ...fresh, at, held: line.length > 0, remark, ...others }, hasMoves);
-}
-
-/** Moves that the line already starts with only go back to that point. */
-export function load(line, at) {
-  if (startsWith(currentLine(), line)) change({ at, held: true }, at !== game.at);
-  else open(line, at);
+  const fresh = { lines: [line], current: MAIN_LINE, paused: false };
+  change({ ...fresh, at, record, held: record !== null, remark, ...others }, true);
 }

@@ -1,14 +1,13 @@
-// The state in the page's URL. docs/browser.md lists its parameters.
+// The state in the page's URL. docs/playing.md lists its parameters.
 
 import { formatMoves, parseMoves } from "./notation.js";
 import { TEMPERATURES } from "./players.js";
 import { COLOURS, replay } from "./rules.js";
-import { currentMoves, game, MAIN_LINE, undoneMoves } from "./state.js";
+import { currentMoves, game, MAIN_LINE, recordOf, undoneMoves } from "./state.js";
 
 /** What the URL calls a side that has no agent, and no agent to watch. */
 const PERSON = "person";
 const NOBODY = "none";
-const LAST_RESORT_AGENT = "mcts:200";
 const LONGEST_ECHO = 200; // characters
 const MOST_VARIATIONS = 50; // the server refuses a longer URL
 
@@ -36,12 +35,18 @@ export function writeAddress(isNewEntry) {
   add("game", game.current !== MAIN_LINE && formatMoves(game.lines[MAIN_LINE]));
   const variations = game.lines.filter((_, index) => index !== MAIN_LINE && index !== game.current);
   add("variations", variations.slice(-MOST_VARIATIONS).map(formatMoves).join("-"));
-  add("opening", game.opening);
+  add("loaded", game.record && "1");
+  add("opening", game.record?.opening);
+  add("forfeit", game.record?.forfeit && "1");
+  add("study", game.record && game.record.study !== null && game.record.study + 1);
   add("hints", !game.showsHints && "off");
   add("board", game.board.name);
   if (keptQuery === `?${query}`) return;
-  if (isNewEntry || keptQuery !== null) history.pushState(null, "", `?${query}`);
-  else history.replaceState(null, "", `?${query}`);
+  if ((isNewEntry && location.search !== "" && location.search !== `?${query}`) || keptQuery !== null) {
+    history.pushState(null, "", `?${query}`);
+  } else {
+    history.replaceState(null, "", `?${query}`);
+  }
   keptQuery = null;
 }
 
@@ -50,11 +55,12 @@ export function readSettings(agents) {
   keptQuery = null;
   const query = new URLSearchParams(location.search);
   const notices = [];
-  const usual = usualAgent(agents);
+  const usual = game.board.usual_agent;
 
   function agentAt(key, otherwise, instead) {
     const name = query.get(key) ?? otherwise;
-    if (agents.some((agent) => agent.name === name)) return name;
+    const served = agents.find((agent) => agent.name === name) ?? agents.find(({ argument }) => argument === name);
+    if (served) return served.name;
     if (!["", PERSON, NOBODY].includes(name)) notices.push(unknownAgent(name, instead));
     return "";
   }
@@ -92,7 +98,18 @@ export function readLines() {
   const texts = query.has("game") ? [query.get("game"), ...variations, shown] : [shown, ...variations];
   const lines = texts.map(legalLine);
   const current = query.has("game") ? lines.length - 1 : MAIN_LINE;
-  return { lines, current, at: parseMoves(moves).length, opening: Number.parseInt(query.get("opening")) || 0 };
+  return { lines, current, at: parseMoves(moves).length, record: readRecord(query, lines[MAIN_LINE]) };
+}
+
+/** Another server may have another study under the same number. */
+function readRecord(query, line) {
+  if (!["loaded", "opening", "forfeit", "study"].some((key) => query.has(key))) return null;
+  const study = Number(query.get("study")) - 1;
+  return recordOf({
+    opening: Number.parseInt(query.get("opening")) || 0,
+    forfeit: query.has("forfeit"),
+    study: game.studies[study]?.moves === formatMoves(line) ? study : null,
+  });
 }
 
 function legalLine(text) {
@@ -107,12 +124,4 @@ function legalLine(text) {
 
 export function unknownAgent(name, instead) {
   return `This server has no agent “${name}”, so ${instead}. Name it after c4oracle serve.`;
-}
-
-/** The user's first agent; or else the strongest packaged network that does not search. */
-function usualAgent(agents) {
-  const yours = agents.find(({ kind }) => kind === "yours");
-  const networks = agents.filter(({ kind, name }) => kind === "network" && !name.includes("+"));
-  const agent = yours ?? networks.at(-1);
-  return agent?.name ?? LAST_RESORT_AGENT;
 }

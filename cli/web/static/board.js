@@ -1,11 +1,11 @@
 // The board, with each move's result and probabilities: above its column, or in its cell.
 
-import { byId, capitalised, disc, element } from "./dom.js";
+import { byId, capitalised, disc, element, setText } from "./dom.js";
 import { beliefAt, truthAt } from "./hints.js";
 import { nameOf } from "./notation.js";
 import { COLOURS } from "./rules.js";
 import { currentLine, game } from "./state.js";
-import { bestActions, fallsShort } from "./verdicts.js";
+import { bestActions, fallsShort, plyInView } from "./verdicts.js";
 
 const MARKS_IN_WORDS = { played: ". The move that was played", better: ". A better move" };
 
@@ -28,7 +28,7 @@ export function buildBoard(play) {
     byId("board").append(button);
   }
   byId("numbers").append(...columns.map((name) => element("span", {}, name)));
-  if (movesAreCells()) Object.assign(byId("moves"), { inputMode: "text", placeholder: "Paste cells, such as b2a1" });
+  if (movesAreCells()) byId("moves").placeholder = "Paste cells, such as b2a1, or a link";
 }
 
 /** Move the focus by some buttons, round the ends. It starts in the middle. */
@@ -45,6 +45,7 @@ export function drawBoard(position) {
   board.dataset.mover = COLOURS[position.mover];
   board.classList.toggle("won", position.winning.length > 0);
   for (const [action, button] of [...board.children].entries()) drawMove(button, action, position);
+  drawKey();
   const hints = position.legal.map((_, action) => hintsOn(position, action));
   if (!movesAreCells()) {
     byId("columns").replaceChildren(...hints);
@@ -53,6 +54,16 @@ export function drawBoard(position) {
   for (const [action, button] of [...board.children].entries()) {
     button.lastChild.replaceChildren(position.legal[action] ? hints[action] : "");
   }
+}
+
+/** It names the rows of the hints. */
+function drawKey() {
+  for (const [index, key] of [...byId("rows").querySelectorAll(".share")].entries()) {
+    key.hidden = !game.watched[index];
+    setText(key, `% by ${game.watched[index]}`);
+    key.title = `The probability that ${game.watched[index]} gives each move`;
+  }
+  byId("unsolved").hidden = !truthAt(game.at)?.unproved_columns?.length && !truthAt(game.at)?.error;
 }
 
 function drawMove(button, action, position) {
@@ -75,7 +86,7 @@ function drawMove(button, action, position) {
 
 /** Before a move that falls short: "played" for it, and "better" for the best ones. Otherwise "". */
 function markOf(action) {
-  if (!fallsShort(game.at)) return "";
+  if (plyInView() !== game.at || !fallsShort(game.at)) return "";
   if (action === currentLine()[game.at]) return "played";
   return bestActions(truthAt(game.at)).includes(action) ? "better" : "";
 }
@@ -103,7 +114,8 @@ function resultOf(position, action) {
   }
   const [kind] = words.split(" "); // win, draw or loss
   const count = words.slice(kind.length);
-  result.append(element("b", {}, kind), movesAreCells() ? count.replace(" in", "") : count);
+  const name = element("b", {}, kind[0], element("span", { class: "rest" }, kind.slice(1)));
+  result.append(name, movesAreCells() ? count.replace(" in", "") : count);
   result.classList.add(kind);
   result.classList.toggle("best", bestActions(truth).includes(action));
   return result;
@@ -112,7 +124,7 @@ function resultOf(position, action) {
 function placeholder(position, truth, action) {
   if (position.over) return "";
   if (!position.legal[action]) return "full";
-  return truth ? "?" : "…";
+  return truth ? "–" : "…";
 }
 
 function chanceOf(position, action, agent, index) {

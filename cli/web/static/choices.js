@@ -13,10 +13,20 @@ export function illegalChoice({ agent, column, illegal_column: wanted }) {
   return `${agent}'s first choice is illegal: ${choice}. It plays a legal move instead.`;
 }
 
+/** It names no move, since it is shown with the hints off too. It has no full stop. */
+export function chanceInMove({ agent, chances }) {
+  const possible = chances.filter(Boolean);
+  if (possible.length < 2) return "";
+  const isTie = possible.every((chance) => Math.abs(chance - possible[0]) < SAME_CHANCE);
+  return `${agent} ${isTie ? "breaks a tie" : "draws its move"} at random`;
+}
+
+export function playsByChance(agent) {
+  return Boolean(game.board.agents.find(({ name }) => name === agent)?.by_chance);
+}
+
 export function randomChoice({ agent, chances }) {
   const possible = [...chances.keys()].filter((action) => chances[action] > 0);
-  if (possible.length < 2) return "";
-  const isTie = possible.every((action) => Math.abs(chances[action] - chances[possible[0]]) < SAME_CHANCE);
-  if (!isTie) return `${agent} draws its move at random.`;
-  return `${agent} breaks a tie at random, between ${listOf(possible, "and")}.`;
+  if (possible.length < 2) return playsByChance(agent) ? `${agent} plays by chance, so its games differ.` : "";
+  return `${chanceInMove({ agent, chances })}, between ${listOf(possible, "and")}.`;
 }

@@ -20,9 +20,9 @@ export function buildGauges(changed) {
   }
 }
 
-export function drawGauges(isOver) {
+export function drawGauges({ over: isOver, forfeited }) {
   const truth = truthAt(game.at);
-  drawGauge("truth", truth, (value) => truthInWords(truth, value, isOver));
+  drawGauge("truth", truth, (value) => truthInWords(truth, value, isOver) + (forfeited ? ", had it gone on" : ""));
   for (const [index, { menu, gauge }] of WATCHED.entries()) {
     const agent = game.watched[index];
     const belief = agent && !isOver ? beliefAt(agent, game.at) : undefined;

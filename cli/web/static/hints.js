@@ -1,15 +1,20 @@
 // What the server has said of the current line. Any answer may still be missing, or be an error.
+// With the hints off there are none, so nothing can give the answer away.
 
 import { known, moveQuestion, truthQuestion, want } from "./api.js";
 import { replay } from "./rules.js";
 import { currentLine, game } from "./state.js";
 
 export function truthAt(ply) {
-  return known(truthQuestion(currentLine().slice(0, ply)));
+  return hint(truthQuestion(currentLine().slice(0, ply)));
 }
 
 export function beliefAt(agent, ply) {
-  return known(moveQuestion(agent, currentLine().slice(0, ply)));
+  return hint(moveQuestion(agent, currentLine().slice(0, ply)));
+}
+
+function hint(question) {
+  return game.showsHints ? known(question) : undefined;
 }
 
 /** Every ply at which the line has a position. */

@@ -26,7 +26,7 @@ function onButtonClick(parent, handle) {
 
 export function drawList() {
   const line = currentLine();
-  const losing = game.showsHints ? losingPly() : null;
+  const losing = losingPly();
   for (const [ply, item] of resized(byId("list"), line.length, listItem).entries()) {
     const button = item.lastChild;
     const verdict = game.showsHints ? verdictAt(ply) : "";
@@ -45,7 +45,7 @@ export function drawList() {
 }
 
 /** What the line's losing move did. */
-export function lossInWords(ply) {
+function lossInWords(ply) {
   const isOver = replay(currentLine(), game.board).over;
   const loser = COLOURS[ply % 2];
   return isOver ? `lost the game for ${loser}` : `left ${loser} with a lost game`;

@@ -12,9 +12,9 @@ import { buildList } from "./list.js";
 import { buildMoveBox, explain, forgetEdit } from "./movebox.js";
 import { parseMoves } from "./notation.js";
 import { buildPlayers } from "./players.js";
-import { game, MAIN_LINE } from "./state.js";
+import { game, MAIN_LINE, recordOf } from "./state.js";
 
-const NO_GAME = { lines: [[]], current: MAIN_LINE, at: 0, opening: 0 };
+const NO_GAME = { lines: [[]], current: MAIN_LINE, at: 0, record: null };
 
 async function start() {
   const [info, { studies }] = await Promise.all([ask("info"), ask("studies")]);
@@ -22,21 +22,24 @@ async function start() {
     setText(byId("problem"), info.error);
     return;
   }
-  game.board = info;
+  Object.assign(game, { board: info, studies: studies ?? [] });
   buildBoard(actions.playByHand);
   buildPlayers(actions.changeSide);
   buildGauges((watched) => actions.adjust({ watched }));
   buildChart((ply) => (ply > 0 ? study(ply - 1) : actions.goTo(0)));
   buildList(study, actions.showLine);
-  buildMoveBox(load);
-  buildStudies(studies ?? []);
+  buildMoveBox(load, follow);
+  buildStudies();
   listenToButtons();
   listenToKeys();
   window.addEventListener("popstate", followAddress);
 
-  const isBare = location.search === "";
-  followAddress();
-  if (isBare && studies?.length) openStudy(studies, 0);
+  if (location.search === "" && game.studies.length > 0) {
+    Object.assign(game, readSettings(info.agents).settings);
+    openStudy(0);
+  } else {
+    followAddress();
+  }
 }
 
 /** With bad moves in the URL, the board is empty and the machines wait. */
@@ -44,7 +47,6 @@ function followAddress() {
   const asGiven = location.href;
   const { settings, notices } = readSettings(game.board.agents);
   setText(byId("notice"), notices.join(" "));
-  byId("studies").value = "";
   try {
     const lines = readLines();
     actions.change({ ...settings, ...lines, held: lines.lines[MAIN_LINE].length > 0 });
@@ -63,33 +65,37 @@ function study(ply) {
   byId("in-sight").scrollIntoView({ block: "nearest" });
 }
 
-function buildStudies(studies) {
+function buildStudies() {
   const menu = byId("studies");
-  menu.parentElement.hidden = studies.length === 0;
-  menu.append(...studies.map(({ title }, index) => element("option", { value: index }, title)));
-  menu.addEventListener("change", () => openStudy(studies, Number(menu.value)));
+  menu.parentElement.hidden = game.studies.length === 0;
+  menu.append(...game.studies.map(({ title }, index) => element("option", { value: index }, title)));
+  menu.addEventListener("change", () => openStudy(Number(menu.value)));
 }
 
-/** Nobody plays on by itself, and the agent whose game it is has its beliefs shown. */
-function openStudy(studies, index) {
-  const { moves, at, opening, agent } = studies[index];
-  const isServed = game.board.agents.some(({ name }) => name === agent);
-  const watched = agent ? game.watched.with(0, isServed ? agent : "") : game.watched;
+/** Nobody plays on by itself. The agent whose game it is has its beliefs shown, if it is served just as it played. */
+function openStudy(index) {
+  const { moves, at, opening, forfeit, agent } = game.studies[index];
+  const served = agent && game.board.agents.find(({ argument }) => argument === agent);
+  const watched = agent === null ? game.watched : game.watched.with(0, served?.name ?? "");
   const sides = game.sides.map((side) => ({ ...side, agent: "", temperature: 0 }));
-  setText(byId("notice"), agent && !isServed ? unknownAgent(agent, "its beliefs are not shown") : "");
-  byId("studies").value = index;
-  actions.open(parseMoves(moves), at, { opening, sides, watched, remark: "" });
+  setText(byId("notice"), agent && !served ? unknownAgent(agent, "its beliefs are not shown") : "");
+  actions.open(parseMoves(moves), at, recordOf({ opening, forfeit, study: index }), { sides, watched, remark: "" });
   forgetEdit();
 }
 
 function load(line, at) {
-  byId("studies").value = "";
-  actions.load(line, at);
+  actions.open(line, at, recordOf());
+  byId("in-sight").scrollIntoView({ block: "nearest" });
+}
+
+/** A link to a board on any port. */
+function follow(query) {
+  history.pushState(null, "", query);
+  followAddress();
 }
 
 function newGame() {
-  byId("studies").value = "";
-  actions.open([], 0);
+  actions.open([], 0, null);
   focusBoard(); // or Enter would start yet another
 }
 
@@ -98,6 +104,7 @@ function listenToButtons() {
     undo: actions.undo,
     redo: actions.redo,
     new: newGame,
+    swap: actions.swapSides,
     step: actions.letMachineMove,
     pause: actions.pauseOrResume,
     "previous-mistake": () => actions.studyBlunder(-1),

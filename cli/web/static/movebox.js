@@ -5,11 +5,13 @@ import { formatMoves, parseMoves } from "./notation.js";
 import { replay } from "./rules.js";
 import { currentMoves, game } from "./state.js";
 
+const QUERY_OF_A_BOARD = /\?(\S*&)?(board|moves)=\S*/;
+
 let isEdited = false;
 let shownMoves = null;
 
-/** `load` takes the actions, and how many of them to put on the board. */
-export function buildMoveBox(load) {
+/** `load` takes the actions, and how many of them to put on the board. `follow` takes a link's query. */
+export function buildMoveBox(load, follow) {
   const box = byId("moves");
   box.addEventListener("input", () => {
     isEdited = box.value !== "";
@@ -20,11 +22,13 @@ export function buildMoveBox(load) {
   byId("paste").addEventListener("submit", (event) => {
     event.preventDefault();
     try {
-      const { line, at } = read(box.value);
+      const [query] = box.value.match(QUERY_OF_A_BOARD) ?? [];
+      const { line, at } = query ? {} : read(box.value);
       isEdited = false;
       byId("board").focus({ preventScroll: true });
       explain("");
-      load(line, at);
+      if (query) follow(query);
+      else load(line, at);
     } catch (error) {
       explain(error.message);
     }
@@ -54,9 +58,9 @@ export function drawMoveBox() {
 
 /** `exploit` prints a game's losing move in brackets, as in 1121[3]14. The board then stops before it. */
 function read(text) {
-  const line = parseMoves(text);
+  const marked = text.trim().match(/^(\w*)\[(\w\d*)\](\w*)$/);
+  const line = parseMoves(marked ? marked.slice(1).join("") : text);
   if (line.length === 0) throw new Error("There are no moves to load. New game clears the board.");
   replay(line, game.board);
-  const marked = text.match(/^([^[]+)\[\w+\]/);
   return { line, at: marked ? parseMoves(marked[1]).length : line.length };
 }

@@ -1,5 +1,6 @@
 // The controls that choose who plays each side.
 
+import { playsByChance } from "./choices.js";
 import { byId, capitalised, element } from "./dom.js";
 import { COLOURS } from "./rules.js";
 import { game } from "./state.js";
@@ -27,14 +28,14 @@ export function buildPlayers(changed) {
     const controls = buildControls(seat);
     controls.card.addEventListener("input", () => changed(seat, readControls(controls)));
     controlsBySeat.push(controls);
-    byId("sides").append(controls.card);
+    byId("swap").before(controls.card);
   }
 }
 
 export function drawPlayers() {
   for (const [seat, { agent, temperature, autoplay }] of game.sides.entries()) {
     const controls = controlsBySeat[seat];
-    const words = takesTemperature(agent) ? skillInWords(temperature) : "fixed";
+    const words = skillInWords(agent, temperature);
     if (controls.select.value !== agent) controls.select.value = agent;
     controls.autoplay.checked = autoplay;
     controls.skill.value = TEMPERATURES.indexOf(temperature);
@@ -76,6 +77,8 @@ function takesTemperature(agent) {
   return game.board.agents.find(({ name }) => name === agent)?.temperature;
 }
 
-function skillInWords(temperature) {
-  return temperature > 0 ? `temperature ${temperature}` : "its best";
+function skillInWords(agent, temperature) {
+  if (temperature > 0) return `temperature ${temperature}`;
+  const skill = takesTemperature(agent) ? "its best" : "fixed";
+  return playsByChance(agent) ? `${skill}, and it plays by chance` : skill;
 }

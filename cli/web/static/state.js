@@ -7,11 +7,12 @@ export const MAIN_LINE = 0;
 
 export const game = {
   board: null, // what /api/info says of it
+  studies: [], // and /api/studies
   lines: [[]], // the game's actions, and then those of each variation, all from the start
   current: MAIN_LINE, // the line that is shown
   at: 0, // how many of its moves are on the board
   studied: null, // the ply of the move that was picked to look at
-  opening: 0, // how many of the game's first moves nobody chose
+  record: null, // for a game that was loaded, whose moves never change: see `recordOf`
   sides: [], // by seat: its agent ("" for a person), temperature and autoplay
   watched: ["", ""], // the agents whose beliefs are shown
   showsHints: true,
@@ -19,9 +20,25 @@ export const game = {
   paused: false, // two machines wait for Resume
   isChoosing: false, // the keys are going through a menu, which changes with each press
   thinking: null, // the AbortController of the request for a machine's move
+  author: "", // the agent that made the last change, if that was its move
   remark: "", // on the last change
   problem: "", // why a machine did not move
 };
+
+/**
+ * What is known of a loaded game.
+ *
+ * - opening: how many of its first moves nobody chose
+ * - forfeit: whether the player to move at its end lost by forfeit
+ * - study: its index in `studies`, or null
+ */
+export function recordOf({ opening = 0, forfeit = false, study = null } = {}) {
+  return { opening, forfeit, study };
+}
+
+export function currentStudy() {
+  return game.studies[game.record?.study];
+}
 
 export function currentLine() {
   return game.lines[game.current];
@@ -37,7 +54,9 @@ export function undoneMoves() {
 }
 
 export function currentPosition() {
-  return replay(currentMoves(), game.board);
+  const position = replay(currentMoves(), game.board);
+  const isAtTheEnd = game.current === MAIN_LINE && game.at === currentLine().length;
+  return { ...position, forfeited: Boolean(game.record?.forfeit) && isAtTheEnd && !position.over };
 }
 
 export function sideToMove() {

@@ -1,14 +1,14 @@
 // How the moves of the current line compare with the best.
 
 import { truthAt, valueForRed } from "./hints.js";
-import { branchOf } from "./lines.js";
+import { loadedPlies } from "./lines.js";
 import { listOf, nameOf } from "./notation.js";
 import { COLOURS } from "./rules.js";
 import { currentLine, game } from "./state.js";
 
 /** For the move at a ply: "best", "slower" or "blunder"; or else "opening", "pending", "failed" or "unproved". */
 export function verdictAt(ply) {
-  if (ply < Math.min(game.opening, branchOf(game.current))) return "opening";
+  if (ply < Math.min(game.record?.opening ?? 0, loadedPlies())) return "opening";
   const truth = truthAt(ply);
   if (!truth) return "pending";
   if (truth.error) return "failed";
@@ -21,7 +21,7 @@ export function verdictAt(ply) {
 /** Whether the line has a move at this ply that is shown to be worse than another. */
 export function fallsShort(ply) {
   const isInLine = ply < currentLine().length;
-  return game.showsHints && isInLine && ["slower", "blunder"].includes(verdictAt(ply));
+  return isInLine && ["slower", "blunder"].includes(verdictAt(ply));
 }
 
 export function bestActions(truth) {

@@ -191,8 +191,9 @@ def _records(source: Source, unit: Unit, batch: list[JsonItem], reading: Reading
 
 def _as_object(value: Any, where: str, reading: Reading) -> dict[str, Any]:
     if is_replay(value):
-        actions, (first, second), forfeit, opening_plies = replay_of(value, reading.board, where)
+        actions, (first, second), forfeit, opening_plies, illegal_column = replay_of(value, reading.board, where)
         row = {WHOLE_ROW: Actions(actions), "first": first, "second": second, "forfeit": forfeit}
+        row |= {} if illegal_column is None else {"illegal_column": illegal_column}
         return row | {"opening_plies": opening_plies} if opening_plies else row
     if isinstance(value, Fault):
         return {}

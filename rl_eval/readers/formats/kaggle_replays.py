@@ -36,6 +36,8 @@ class Episode(NamedTuple):
     """The player to move at the end lost by an illegal move, an error or the clock."""
     opening_plies: int = 0
     """How many of its first moves neither player chose."""
+    illegal_column: int | None = None
+    """The move that forfeited it, from 1, if that is known."""
 
     def with_opening(self, plies: int) -> "Episode":
         """A game of no more than this many moves is all opening."""
@@ -124,7 +126,6 @@ def _follow_steps(replay: Replay, board: Board, where: str) -> Episode:
     position = Position.from_moves("", board)
     actions: list[int] = []
     first_agent = 0
-    forfeit = False
     for number, (before, after) in enumerate(pairwise(replay["steps"]), 1):
         # The waiting agent's action is a dummy, so the mover is the one that was active a step ago.
         active_agents = [index for index, agent in enumerate(before) if agent["status"] == "ACTIVE"]
@@ -133,9 +134,11 @@ def _follow_steps(replay: Replay, board: Board, where: str) -> Episode:
         mover = active_agents[0]
         if not actions:
             first_agent = mover
-        forfeit = str(after[mover]["status"]).upper().startswith(_CONNECTX_FORFEITS)
-        if forfeit:
-            break
+        status = str(after[mover]["status"]).upper()
+        if status.startswith(_CONNECTX_FORFEITS):
+            tried = after[mover].get("action") if status.startswith("INVALID") else None
+            column = tried + 1 if isinstance(tried, int) else None
+            return Episode(actions, _team_names(replay, first_agent), forfeit=True, illegal_column=column)
         action = after[mover]["action"]
         try:
             position = position.play(action)
@@ -143,7 +146,7 @@ def _follow_steps(replay: Replay, board: Board, where: str) -> Episode:
         except PositionError as error:
             raise PositionError(f"{where}, step {number}: {error}") from None
         actions.append(action)
-    return Episode(actions, _team_names(replay, first_agent), forfeit)
+    return Episode(actions, _team_names(replay, first_agent), forfeit=False)
 
 
 def _check_shown_board(step: Step, position: Position) -> None:

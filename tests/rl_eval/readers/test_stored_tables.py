@@ -20,7 +20,7 @@ def test_a_labelled_set(extension, oracle, tmp_path):
     assert [int(row[stored_score]) for row in rows] == [7, 1, -18]
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 @pytest.mark.parametrize("extension", ["csv", "jsonl"])
 def test_saved_games(version, extension, db_4x4):
     stored = [json.loads(line) for line in (FIXTURES / f"games-format-{version}.jsonl").read_text().splitlines()]
