@@ -7,13 +7,13 @@ from tests.chromium import PEOPLE
 
 pytestmark = pytest.mark.slow
 
-A_PLAIN_FOUR = "b1a1c1a9d1i9"
+A_PLAIN_FOUR = "b1a1c1a8d1h8"
 """With e1 to come, which only f1 stops."""
 
 
 @pytest.fixture(scope="module")
 def url(browser, serve):
-    return serve("--board", "9x9:5:free", "--max-nodes", "200000")
+    return serve("--board", "8x8:5:free", "--max-nodes", "200000")
 
 
 def test_the_default_opponent_blocks_a_four_and_perfect_is_not_offered(visit):
@@ -31,8 +31,8 @@ def test_an_unsolved_move_is_explained(visit):
 
 
 def test_the_hints_can_be_read_on_a_phone(visit):
-    page = visit(f"{PEOPLE}&beliefs=random&moves={A_PLAIN_FOUR}e1h9", viewport={"width": 360, "height": 740})
+    page = visit(f"{PEOPLE}&beliefs=random&moves={A_PLAIN_FOUR}e1g8", viewport={"width": 360, "height": 740})
     best = page.locator(".in-cell div:has(.best)")
     expect(best).to_have_count(1)
-    assert best.evaluate("node => parseFloat(getComputedStyle(node).fontSize)") >= 11
+    expect(best).to_have_css("font-size", "11px")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360

@@ -235,8 +235,8 @@ def test_a_pasted_game_is_won_by_no_agent(visit):
 
 
 def test_a_comment_is_on_the_move_that_was_clicked(page):
-    move_button(page, 8).click()  # the next is a blunder
-    expect(page.locator("#comment")).to_contain_text("Move 8: yellow played 4")
+    move_button(page, 7).click()  # the next one falls short
+    expect(page.locator("#comment")).to_contain_text("Move 7: red played 5, a best move.")
     assert marked_columns(page, "played") == []
     move_button(page, 16).click()
     expect(page.locator("#comment")).to_have_text(re.compile(r"^The losing move\. Move 16: .* a win in 23\.$"))

@@ -16,7 +16,7 @@ const PAUSE_MILLISECONDS = 450; // so that a machine's moves can be followed
 /** Every change of position or player comes through here, and cancels the move that was being thought about. */
 export function change(changes, isNewEntry = false) {
   game.thinking?.abort();
-  Object.assign(game, { thinking: null, studied: null, author: "", remark: "", problem: "" }, changes);
+  Object.assign(game, { thinking: null, studied: null, author: null, remark: "", problem: "" }, changes);
   game.paused &&= playsItself();
   if (shouldAutoplay()) think();
   refresh(isNewEntry);
@@ -51,7 +51,7 @@ export function playByHand(action) {
   if (game.thinking || !currentPosition().legal[action]) return;
   const { agent } = sideToMove();
   const remark = agent ? `You played ${COLOURS[game.at % 2]}'s stone, in place of ${agent}.` : "";
-  change({ ...afterMove(action), held: game.held && playsItself(), remark });
+  change({ ...afterMove(action), author: "", held: game.held && playsItself(), remark });
 }
 
 export function letMachineMove() {
@@ -114,7 +114,7 @@ export function goTo(at) {
 }
 
 export function undo() {
-  const stride = isMachinesReply(game.at) ? 2 : 1;
+  const stride = isMachinesReply(game.at) && game.author !== "" ? 2 : 1;
   goTo(Math.max(game.at - stride, 0));
 }
 

@@ -20,7 +20,7 @@ export const game = {
   paused: false, // two machines wait for Resume
   isChoosing: false, // the keys are going through a menu, which changes with each press
   thinking: null, // the AbortController of the request for a machine's move
-  author: "", // the agent that made the last change, if that was its move
+  author: null, // if the last change was a move: the agent that made it, or "" for a person
   remark: "", // on the last change
   problem: "", // why a machine did not move
 };
