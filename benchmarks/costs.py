@@ -91,6 +91,11 @@ def auditing(folder: Path) -> None:
     print(f"audit, {len(games):,} rows on one thread: {cost.seconds:.1f} s, {cost.peak_megabytes:.0f} MB")
 
 
+def proving(_: Path) -> None:
+    cost = run_command("exploit", "perfect:ties=centre", "--seat", "first", "--budget", 0)
+    print(f"the whole winning tree of perfect:ties=centre: {cost.seconds:.0f} s, {cost.peak_megabytes:.0f} MB")
+
+
 def building(folder: Path) -> None:
     """How closely a build keeps to `--memory`."""
     seconds = 40
@@ -116,7 +121,7 @@ def depths(_: Path) -> None:
         print(f"ply {ply}: {1000 * seconds_each:.2f} ms each, at most {count:,} positions, {hours:.0f} core-hours")
 
 
-MEASUREMENTS = {measure.__name__: measure for measure in (grading, labelling, auditing, building, depths)}
+MEASUREMENTS = {measure.__name__: measure for measure in (grading, labelling, auditing, proving, building, depths)}
 
 
 @click.command(help=__doc__)

@@ -21,7 +21,7 @@ from c4oracle.solver.common.progress import Stage
 from c4oracle.solver.scores import MAX_SCORE, NO_SCORE
 
 MOST_IN_A_PLY = 10_000_000
-"""Positions. They take about 3 GB."""
+"""Positions. A ply is held in memory at once."""
 _ASKED_AT_ONCE = 1 << 15
 _MOST_STRAYS = 20_000
 _PARTS_OF_BUDGET = 12

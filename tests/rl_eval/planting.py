@@ -110,6 +110,6 @@ FAULTS = {
     "gives the opponent's value": ("miswired", changing("value", lambda value, _: -value)),
     "gives a chance of winning": ("miswired", changing("value", lambda value, _: (value + 1) / 2)),
     "has its columns reversed": ("miswired", changing("logits", lambda logits, _: logits[:, ::-1])),
-    "has its logits negated": ("miswired", changing("logits", lambda logits, _: -logits)),
+    "has its logits negated": ("plays_to_lose", changing("logits", lambda logits, _: -logits)),
     "numbers its actions from 1": ("miswired", as_action(lambda action, _: action + 1)),
 }

@@ -24,10 +24,8 @@ LEAST_DRAW_VALUE = 0.6
 MOST_OFFSET = 0.35
 _LATE = 0.8
 """The share of the board that is filled where games are really drawn."""
-_IMAGES = {
-    "along a falling diagonal": "along a rising diagonal",
-    "through the leftmost column": "through the rightmost column",
-}
+_IMAGES = {"along a falling diagonal": "along a rising diagonal"}
+"""The edges are not compared, since a mere liking for one side would pass for blindness to the other."""
 _IMAGES |= {image: words for words, image in _IMAGES.items()}
 
 
@@ -69,7 +67,7 @@ def plays_to_lose(evidence: Evidence) -> str | None:
 
 
 def blind_spot(evidence: Evidence) -> str | None:
-    """Diagonals are harder to learn. So a group is judged against its mirror image, or else must be all but unseen."""
+    """Diagonals are harder to learn. So one is judged against the other; any other group must be all but unseen."""
     if evidence.played is None:
         return None
     games = evidence.suite.games

@@ -72,9 +72,6 @@ def test_the_last_callable_is_given_what_the_host_gives_it(host):
     for ply in range(len(from_the_host)):
         agent.move("4" * ply)
     from_us = [json.loads(line) for line in Path("seen.jsonl").read_text().splitlines()]
-    for (_, configuration, _), (_, ours, _) in zip(from_the_host, from_us, strict=True):
-        configuration["__raw_path__"] = path  # the host sets it as an item and not as an attribute
-        assert ours == configuration
     assert from_us == from_the_host
 
 

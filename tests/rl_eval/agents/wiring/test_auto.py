@@ -115,7 +115,7 @@ def test_two_readings_that_are_too_close_are_both_named():
         logits, value = rewiring(planes[:, :2])
         return logits, 0.98 * value + 0.01 * np.tanh(planes[:, 2].mean(axis=(1, 2)))
 
-    assert "too close to tell" in load_agent(barely_uses_its_third_plane, encoding="auto").notes[1]
+    assert "too close to tell" in load_agent(barely_uses_its_third_plane, encoding="auto").notes[0]
 
 
 def test_an_agent_that_the_default_fits_is_asked_nothing_at_loading():
