@@ -3,8 +3,9 @@
 import numpy as np
 
 from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.core.playing import gives_away_value
 from c4oracle.solver import Truth
-from c4oracle.solver.common.arrays import Integers, Mask, States, slices
+from c4oracle.solver.common.arrays import Integers, slices
 from c4oracle.solver.common.progress import Stage
 
 NO_BLUNDER = -1
@@ -18,15 +19,6 @@ def impatient(truth: Truth) -> Truth:
     """With searches that give up within seconds, for what a contest can do without."""
     most = NODES_ON_A_LARGE_BOARD if truth.board.is_large else None
     return truth.with_budget(among=_PARTS_OF_BUDGET, least=_ENOUGH_NODES, most=most)
-
-
-def gives_away_value(truth: Truth, before: States, after: States) -> Mask:
-    """For each move: whether it gives away a win or a draw. Two narrow searches tell, and one if it keeps a win."""
-    values = -truth.value_states(after)
-    is_mistake: Mask = values < 1
-    values = values[is_mistake]
-    is_mistake[is_mistake] = truth.score_states(before[is_mistake], values, values + 1) > values
-    return is_mistake
 
 
 def first_blunders(games: Games, opening_plies: int, truth: Truth, stage: Stage) -> Integers:

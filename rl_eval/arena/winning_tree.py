@@ -9,11 +9,11 @@ from contextlib import suppress
 import numpy as np
 
 from c4oracle.rl_eval.agents.opponents import Perfect
-from c4oracle.rl_eval.arena.blunders import gives_away_value, impatient
+from c4oracle.rl_eval.arena.blunders import impatient
 from c4oracle.rl_eval.arena.questioning import Questioning
 from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.rl_eval.core.games import Games
-from c4oracle.rl_eval.core.playing import play_out
+from c4oracle.rl_eval.core.playing import gives_away_value, play_out
 from c4oracle.rl_eval.core.results import Part
 from c4oracle.solver import OutOfReachError, Truth
 from c4oracle.solver.common.arrays import Integers, Scores, first_occurrences, is_among, slices

@@ -8,8 +8,8 @@ import numpy as np
 from c4oracle.rl_eval.core.agent import Agent
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.probabilities import draw_actions, normalised
-from c4oracle.solver import Game, InputError
-from c4oracle.solver.common.arrays import NO_ACTION, Actions, Integers, Mask
+from c4oracle.solver import Game, InputError, Truth
+from c4oracle.solver.common.arrays import NO_ACTION, Actions, Integers, Mask, States
 from c4oracle.solver.common.progress import Stage
 
 Chooser: TypeAlias = Callable[[Integers, Games], Actions]
@@ -117,6 +117,15 @@ def play_out(
         return actions
 
     return run_games(start, choose, until=until, stage=stage)
+
+
+def gives_away_value(truth: Truth, before: States, after: States) -> Mask:
+    """For each move: whether it gives away a win or a draw. Two narrow searches tell, and one if it keeps a win."""
+    values = -truth.value_states(after)
+    is_mistake: Mask = values < 1
+    values = values[is_mistake]
+    is_mistake[is_mistake] = truth.score_states(before[is_mistake], values, values + 1) > values
+    return is_mistake
 
 
 def usual_opening_plies(game: Game) -> int:

@@ -10,9 +10,9 @@ import numpy as np
 from c4oracle.rl_eval.agents.load import load_agent, truth_for
 from c4oracle.rl_eval.agents.names import AgentLike
 from c4oracle.rl_eval.agents.settings import AgentSettings
-from c4oracle.rl_eval.arena.blunders import gives_away_value
 from c4oracle.rl_eval.core.agent import Agent, AgentError, Reply
 from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.core.playing import gives_away_value
 from c4oracle.rl_eval.core.seeding import seeded
 from c4oracle.rl_eval.data.choosing import Drawn, fresh_seed, played_rounds, ply_range, unseen_rounds, without_held_out
 from c4oracle.rl_eval.data.in_reach import Sieve
