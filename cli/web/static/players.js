@@ -79,6 +79,8 @@ function takesTemperature(agent) {
 
 function skillInWords(agent, temperature) {
   if (temperature > 0) return `temperature ${temperature}`;
+  const hasItsOwn = game.board.agents.find(({ name }) => name === agent)?.argument.includes("temperature=");
+  if (hasItsOwn) return "the temperature that it was served with";
   const skill = takesTemperature(agent) ? "its best" : "fixed";
   return playsByChance(agent) ? `${skill}, and it plays by chance` : skill;
 }

@@ -4,7 +4,7 @@ import { truthAt, valueForRed } from "./hints.js";
 import { loadedPlies } from "./lines.js";
 import { listOf, nameOf } from "./notation.js";
 import { COLOURS } from "./rules.js";
-import { currentLine, game } from "./state.js";
+import { currentLine, game, MAIN_LINE } from "./state.js";
 
 /** For the move at a ply: "best", "slower" or "blunder"; or else "opening", "pending", "failed" or "unproved". */
 export function verdictAt(ply) {
@@ -40,11 +40,11 @@ export function nextBlunder(step) {
   return blunders.find((ply) => ply >= game.at && ply !== plyInView());
 }
 
-/** The last blunder of the side that is lost at the end of the line. Null if there is none, or it is not known. */
+/** The last blunder of the side that is lost at the end of the line. Null if none is known, or after a forfeit. */
 export function losingPly() {
   const length = currentLine().length;
   const value = valueForRed(truthAt(length), length);
-  if (!value) return null;
+  if (!value || (game.record?.forfeit && game.current === MAIN_LINE)) return null;
   const loser = value > 0 ? 1 : 0;
   const losersPlies = [...currentLine().keys()].filter((ply) => ply % 2 === loser);
   const last = losersPlies.findLast((ply) => !["best", "slower"].includes(verdictAt(ply)));

@@ -66,7 +66,11 @@ def wiring_warnings(agent: CallableAgent, suite: Suite) -> list[WiringWarning]:
     own_best = search.candidate(agent.encoding).best(len(suite)) or as_given
     other = search.best_shaped_like([agent.encoding], to_beat=agent.encoding)
     about_values = _balanced_value_warnings(suite, as_given.reply.value, agent.wiring)
-    if other is None or not (_shows_real_skill(other) and _is_beyond_luck(other, suite)):
+    if (
+        other is None
+        or not (_shows_real_skill(other) and _is_beyond_luck(other, suite))
+        or _is_no_gain(other, as_given)
+    ):
         return about_values
     # Swapped planes turn a value's sign, as the other side's value does. Then the better fit of the two is named.
     explains_the_side = bool(about_values) and own_best.wiring.value_side != wiring.value_side
@@ -81,6 +85,13 @@ def _shows_real_skill(trial: Trial) -> bool:
     if trial.played is None or (trial.correlation or 0) >= STRONG_CORRELATION:
         return trial.has_skill
     return replace(trial, reply=replace(trial.reply, value=None)).has_skill
+
+
+def _is_no_gain(trial: Trial, than: Trial) -> bool:
+    """Whether it plays worse, and its value follows the truth hardly better."""
+    if trial.good_move_rate is None or than.good_move_rate is None or trial.good_move_rate >= than.good_move_rate:
+        return False
+    return (trial.correlation or 0) - (than.correlation or 0) < FAINT_CORRELATION
 
 
 def _is_beyond_luck(trial: Trial, suite: Suite) -> bool:

@@ -119,6 +119,7 @@ def test_an_illegal_move_is_a_mistake():
     result = exploit(lambda boards: {"action": np.full(len(boards), 4)}, seat="first", oracle=Oracle(board="tictactoe"))
     assert [(level.positions, level.mistakes) for level in result.seats["first"].tree] == [(1, 0), (8, 8)]
     assert "[illegal]" in str(result)
+    assert "It forfeits" in result.seats["first"].summary
 
 
 def test_a_network_gives_up_the_win_against_four_replies(run):

@@ -90,3 +90,12 @@ def test_a_bot_that_breaks_ties_to_the_left_is_only_weak(suite):
         return {"action": (games.legal + 4 * threats.wins + 2 * threats.blocks).argmax(axis=1)}
 
     assert codes(grade(win_or_block_or_leftmost, suite, check_wiring=False)) == []
+
+
+@pytest.mark.slow
+def test_a_reading_that_plays_worse_is_not_advised():
+    def counts_stones(planes):
+        logits = 0.7 * planes[:, 0].sum(axis=1) - 0.3 * planes[:, 1].sum(axis=1) + 0.3 * np.array([0, 1, 2, 3, 2, 1, 0])
+        return {"logits": logits, "value": 1 / (1 + np.exp(1 - logits[:, 3]))}
+
+    assert "miswired" not in codes(grade(counts_stones, "quick", encoding="planes", value_range=(0, 1)))
