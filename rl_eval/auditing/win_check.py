@@ -69,6 +69,10 @@ def win_check_verdicts(
                 f" --encoding {upright.encoding} or --encoding {best.encoding}"
             )
         best = upright
+    if best.raises:  # its other answers then tell little
+        best = upright
+        if upright.raises:
+            best = upright._replace(is_wrong=np.char.startswith(upright.answers, "raises"), is_swapped=False)
     best = best._replace(is_wrong=best.is_wrong | (best.is_swapped & (cases.games.winners > 0)))
     if best.is_wrong[cases.games.winners > 0].all() and len(set(best.answers)) == 1:
         raise InputError(

@@ -87,7 +87,7 @@ def _estimates_by_group(measures: Measures, names: Sequence[str], groups: dict[A
     return estimates
 
 
-def value_errors(suite: Suite, measures: Measures) -> dict[str, dict[int, stats.Estimate]]:
+def value_errors(suite: Suite, measures: Measures) -> dict[str, dict[str, stats.Estimate]]:
     """By result and distance. Wins are an odd number of plies away and losses an even one, so one curve zigzags."""
     if "value_mse" not in measures.cases:
         return {}
@@ -96,7 +96,7 @@ def value_errors(suite: Suite, measures: Measures) -> dict[str, dict[int, stats.
     plies = column_of(suite, lambda _, part: part.labels.plies_to_end)
     return {
         result: {
-            distance: error
+            str(distance): error
             for distance in distinct(plies[values == RESULTS[result]]).tolist()
             if (
                 error := errors.estimate("value_mse", np.flatnonzero((values == RESULTS[result]) & (plies == distance)))

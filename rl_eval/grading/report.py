@@ -165,7 +165,7 @@ class Report(IllustratedDocument, kw_only=True, dict=True):
     baselines: dict[str, Metrics]
     by_ply: list[GroupGrade]
     by_distance: list[GroupGrade]
-    value_by_distance: dict[str, dict[int, Estimate]] | None = None
+    value_by_distance: dict[str, dict[str, Estimate]] | None = None
     """The value's MSE in a `win` and in a `loss`, by the plies to the end."""
     by_kind: list[GroupGrade]
     by_symmetry: list[SymmetryGrade] | None = None
@@ -324,7 +324,7 @@ def load_report(path: PathLike) -> Report | Comparison:
             f"{path} has format {data['format']}, and this c4oracle reads up to {Report.FORMAT}; upgrade it"
         )
     try:
-        report: Report | Comparison = msgspec.convert(data, kinds[data["kind"]], str_keys=True)
+        report: Report | Comparison = msgspec.convert(data, kinds[data["kind"]])
     except msgspec.ValidationError as error:
         raise InputError(f"{path} is a damaged grade report: {error}") from None
     return report

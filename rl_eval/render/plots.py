@@ -112,7 +112,7 @@ def by_depth(report: Report) -> Iterator[Plot]:
             yield _depth_plot(metric, "Plies to the result", [each for each in series if each.groups])
 
 
-def _value_error_plots(by_result: dict[str, dict[int, Estimate]]) -> Iterator[Plot]:
+def _value_error_plots(by_result: dict[str, dict[str, Estimate]]) -> Iterator[Plot]:
     axes = new_axes("Plies to the result", y_label=METRICS["value_mse"].title)
     for (result, errors), colour in zip(by_result.items(), (BLUE, ORANGE), strict=False):
         points = [(float(plies), error) for plies, error in errors.items() if error.n >= _FEWEST_POSITIONS]
