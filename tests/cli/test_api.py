@@ -57,7 +57,8 @@ def test_info_gives_the_board(url):
     ids=lambda agent: agent["name"],
 )
 def test_info_describes_the_agents(url, agent):
-    assert agent in ask(url, "/api/info").body["agents"]
+    more = {"argument": agent["name"], "by_chance": agent["name"] == "perfect"}
+    assert agent | more in ask(url, "/api/info").body["agents"]
 
 
 def test_the_analysis_of_a_position(url):

@@ -55,7 +55,7 @@ def test_links_and_their_command_follow_the_port_variable(shown, monkeypatch):
 def test_a_move_made_by_chance_has_its_chance_and_the_terms_are_explained(shown):
     page = shown(grade("random", "quick"))
     expect(page.locator("figcaption .bad").first).to_contain_text("% of the time")
-    shown(grade("centre", "quick"))
+    shown(grade("alphazero:2", "quick"))
     for words in ("A ply is", "Regret is", "MSE is", "Lower is better", "A guard is"):
         expect(page.locator("main > .soft").nth(1)).to_contain_text(words)
 

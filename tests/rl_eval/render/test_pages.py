@@ -165,7 +165,7 @@ def test_the_worst_positions_link_to_the_board(show, results, notebook):
 
 def test_a_review_links_the_losing_move_and_each_blunder(show, results):
     page = show("review")
-    position = {"board": "6x4", "moves": "12121", "undone": "21", "opening": "2"}
+    position = {"board": "6x4", "moves": "12121", "undone": "21", "loaded": "1", "opening": "2"}
     assert queries_of(page.locator("figure a")) == [
         position | {"red": "person", "yellow": "person", "beliefs": "centre"}
     ]

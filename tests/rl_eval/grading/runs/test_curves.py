@@ -8,6 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from c4oracle.rl_eval import Comparison, Estimate, compare, curves, load_report, load_suite
+from c4oracle.rl_eval.grading.wording import short_names
 from c4oracle.solver import InputError
 
 RATE = "decisive_good_move_rate"
@@ -159,8 +160,9 @@ def test_the_figure_refuses_a_metric_that_no_agent_has(comparison):
 def test_the_page_pairs_no_agents_across_runs(comparison, tmp_path):
     comparison.save_html(tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text()
-    assert "3 minus 4" in page
-    assert "5 minus 4" not in page
+    names = short_names([report.agent for report in comparison.reports])
+    assert f"{names[2]} minus {names[3]}" in page
+    assert f"{names[4]} minus {names[3]}" not in page
 
 
 @pytest.mark.parametrize("format", ["csv", "tsv", "jsonl", "npz", "parquet"])
