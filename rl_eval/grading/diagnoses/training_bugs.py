@@ -76,8 +76,8 @@ def blind_spot(evidence: Evidence) -> str | None:
     moves = np.where(can_win[:, None], threats.wins, threats.blocks)
     is_urgent = can_win | (threats.blocks.any(axis=1) & (evidence.suite.labels.plies_to_end > 2))
     lines = lines_of(games.board)
-    cells = games.cells()
-    at_stake = np.where(can_win[:, None], lines.open_to(cells, 1), lines.open_to(cells, -1))
+    from_threats_side = games[is_urgent].cells() * np.where(can_win[is_urgent], 1, -1).astype(np.int8)[:, None, None]
+    at_stake = lines.open_to(from_threats_side, 1)
     found = (evidence.played * moves).sum(axis=1)
     by_chance = (normalised(games.legal) * moves).sum(axis=1)
     beyond_chance = found - by_chance - MOST_BLIND_SKILL * (1 - by_chance)
@@ -85,7 +85,9 @@ def blind_spot(evidence: Evidence) -> str | None:
     def rate(rows: Mask) -> Statistic:
         return Statistic.mean(np.where(rows, found, np.nan))
 
-    only_in = {words: is_urgent & ~(at_stake & ~group).any(axis=1) for words, group in lines.groups().items()}
+    only_in = {words: is_urgent.copy() for words in lines.groups()}
+    for words, group in lines.groups().items():
+        only_in[words][is_urgent] = ~at_stake[:, ~group].any(axis=1)
     only_in["along either diagonal"] = only_in["along a falling diagonal"] | only_in["along a rising diagonal"]
     spots = {}
     for words, rows in only_in.items():
