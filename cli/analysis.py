@@ -10,6 +10,8 @@ from c4oracle.solver.common.arrays import Scores, distinct
 from c4oracle.solver.common.text import quoted
 from c4oracle.solver.scores import NO_SCORE, plies_to_end
 
+_PARTS_OF_BUDGET = 10
+
 
 class Analysis(TypedDict):
     """Everything is for the player to move."""
@@ -70,6 +72,11 @@ def analyse(oracle: Solver, position: Position) -> Analysis:
     if oracle.max_nodes is not None:
         analysis["unproved_columns"] = [action + 1 for action in unproved]
     return analysis
+
+
+def analyse_briefly(oracle: Solver, position: Position) -> Analysis:
+    """With a part of any budget, for a person who asks about every position of a game."""
+    return analyse(oracle.with_budget(among=_PARTS_OF_BUDGET), position)
 
 
 def move_scores_of(oracle: Solver, position: Position) -> list[int | None]:

@@ -8,7 +8,7 @@ from click.core import ParameterSource
 
 from c4oracle.cli import drawing
 from c4oracle.cli.agent_options import agent_options, oracle_for
-from c4oracle.cli.analysis import analyse, move_string, parse_position
+from c4oracle.cli.analysis import analyse_briefly, move_string, parse_position
 from c4oracle.cli.options import OracleChoice, oracle_options, zero_based_option
 from c4oracle.rl_eval import Agent, load_agent
 from c4oracle.rl_eval.agents.builtin_names import INSTEAD_OF_PERFECT
@@ -21,7 +21,6 @@ _HINT = ("h", "hint", "?")
 _UNDO = ("u", "undo")
 _QUIT = ("q", "quit", "exit")
 _LONGEST_LINE = 1000
-_PARTS_OF_BUDGET = 10
 
 
 @click.command()
@@ -176,7 +175,7 @@ class TerminalGame:
     def _show_board(self, with_results: bool) -> None:
         position = self._position
         if with_results and not position.is_over:
-            analysis = analyse(self._oracle.with_budget(among=_PARTS_OF_BUDGET), position)
+            analysis = analyse_briefly(self._oracle, position)
             best_actions = [column - 1 for column in analysis["best_columns"]]
             board = drawing.draw_with_results(position, analysis["move_scores"], best_actions)
         else:

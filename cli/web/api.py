@@ -5,7 +5,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from c4oracle.cli.analysis import Analysis, analyse, parse_position
+from c4oracle.cli.analysis import Analysis, analyse_briefly, parse_position
 from c4oracle.cli.web.players import Kind, load_players, usual_agent
 from c4oracle.cli.web.studies import Study
 from c4oracle.cli.web.threads import in_thread
@@ -18,8 +18,6 @@ from c4oracle.solver.common.checks import whole_number
 from c4oracle.solver.common.text import quoted
 from c4oracle.solver.scores import describe
 
-_PARTS_OF_BUDGET = 10
-"""Where searches have one. A page asks about every position of a game."""
 MAX_SEED = 2**53
 """Up to here, JavaScript holds every whole number."""
 
@@ -142,7 +140,7 @@ class Answers:
     async def analysis(self, moves: str = "") -> AnalysisAnswer:
         """The truth about a position."""
         position = parse_position(moves, self._oracle.board)
-        analysis = await in_thread(lambda: analyse(self._oracle.with_budget(among=_PARTS_OF_BUDGET), position))
+        analysis = await in_thread(lambda: analyse_briefly(self._oracle, position))
         return {
             "moves": moves.strip(),
             "player": position.player,

@@ -44,11 +44,6 @@ class Questioning:
             self._answers.append((games if self.agent.sees_history else Games(games.game, games.states), moves))
         return moves
 
-    def answers(self) -> tuple[Games, Mask]:
-        """Where it was asked for `every` move, unless it has known odds: the positions, and those moves."""
-        games, moves = zip(*self._answers, strict=True)
-        return Games.join(games[0].game, games), np.concatenate(moves)
-
     def _played(self, games: Games) -> Mask:
         actions = self.agent.act(games, self.rng)
         return np.asarray((np.arange(games.game.num_actions) == actions[:, None]) & games.legal)
@@ -72,7 +67,9 @@ class Questioning:
         """Whether it changes a move when it is asked again, or draws a number. Short of a proof, it is asked little."""
         if not self._answers or isinstance(self.agent.core, Mcts):
             return bool(self._answers)
-        games, moves = self.answers()
+        batches, masks = zip(*self._answers, strict=True)
+        games = Games.join(batches[0].game, batches)
+        moves = np.concatenate(masks)
         order = self.rng.permutation(len(games))
         count = (self.askings - 1) * len(games) if for_a_proof else min(_SPOT_CHECKS, len(games))
         is_a_search = wrapper_in(self.agent, Searching)  # it makes many calls itself

@@ -141,11 +141,6 @@ def finite_q(q: Floats) -> Floats:
     return np.where(np.isfinite(q), np.clip(q, -1e12, 1e12), -1.0)
 
 
-def applicable(cases: Floats) -> Floats:
-    """Without the positions where the metric does not apply."""
-    return cases[~np.isnan(cases)]
-
-
 @dataclass
 class Measures:
     """One agent's numbers at each position of a suite."""

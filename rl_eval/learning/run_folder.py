@@ -33,15 +33,15 @@ class RunFolder:
         if not self.resume_path.exists():
             return None
         saved = Checkpoint.load(self.resume_path)
-        saved.facts["learner"] = self.learner_for(saved.facts["learner"])
+        if _is_imitation(saved):
+            saved.facts["learner"] = "imitation"
         return saved
 
     def learner_for(self, name: str) -> str:
         """A run that began as `supervised` on AlphaZero's network goes on by its method, which is `imitation`."""
         if name != "supervised" or not self.resume_path.is_file():
             return name
-        facts = Checkpoint.load(self.resume_path, arrays=False).facts
-        return "imitation" if facts["model"] == "residual" and facts["learner"] in (name, "imitation") else name
+        return "imitation" if _is_imitation(Checkpoint.load(self.resume_path, arrays=False)) else name
 
     def save_settings(self, settings: LearnerSettings) -> None:
         """A copy for people and their scripts. A run goes on with the settings in its `resume_path`."""
@@ -72,6 +72,10 @@ class RunFolder:
             raise InputError(
                 f"{self.path} holds {min(clashes)}, but no {self.resume_path.name} to go on from; choose another folder"
             )
+
+
+def _is_imitation(saved: Checkpoint) -> bool:
+    return saved.facts["model"] == "residual" and saved.facts["learner"] in ("supervised", "imitation")
 
 
 # Finding a checkpoint that a setting names. It needs no PyTorch.

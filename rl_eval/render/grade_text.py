@@ -172,16 +172,17 @@ def agent_rows(comparison: Comparison) -> list[list[str]]:
     """
     reports = comparison.reports
     names = short_names([report.agent for report in reports])
-    if has_several_runs(comparison.curves()) and comparison.step_differences:
+    curves = comparison.curves()
+    if has_several_runs(curves) and comparison.step_differences:
         heading = "since step before"
         pairs = comparison.step_differences
     else:
-        heading = "against the first" if has_steps(comparison.curves()) else "against first named"
+        heading = "against the first" if has_steps(curves) else "against first named"
         pairs = [pair for pair in comparison.differences if pair.b == 0]
     changes = {pair.a: pair.metrics.get(HEADLINE) for pair in pairs}
     evenly_spread = sorted({round(step * (len(reports) - 1) / (_MOST_AGENTS - 1)) for step in range(_MOST_AGENTS)})
     rows = [["", "rank", "regret", "decisive good", heading, "95% interval", "value MSE"]]
-    for index in evenly_spread if has_steps(comparison.curves()) else by_rank(comparison)[:_MOST_AGENTS]:
+    for index in evenly_spread if has_steps(curves) else by_rank(comparison)[:_MOST_AGENTS]:
         rank = str(comparison.ranking.index(index) + 1) if comparison.ranking else ""
         rows.append([printable(names[index]), rank, *_figures(reports[index].metrics, _change(changes.get(index)))])
     if len(reports) > _MOST_AGENTS:

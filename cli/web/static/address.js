@@ -3,7 +3,7 @@
 import { formatMoves, parseMoves } from "./notation.js";
 import { TEMPERATURES } from "./players.js";
 import { COLOURS, replay } from "./rules.js";
-import { currentMoves, game, MAIN_LINE, recordOf, undoneMoves } from "./state.js";
+import { agentNamed, currentMoves, game, MAIN_LINE, recordOf, undoneMoves } from "./state.js";
 
 /** What the URL calls a side that has no agent, and no agent to watch. */
 const PERSON = "person";
@@ -51,7 +51,7 @@ export function writeAddress(isNewEntry) {
 }
 
 /** The settings that the URL asks for, and a notice for each that cannot be had. */
-export function readSettings(agents) {
+export function readSettings() {
   keptQuery = null;
   const query = new URLSearchParams(location.search);
   const notices = [];
@@ -59,7 +59,7 @@ export function readSettings(agents) {
 
   function agentAt(key, otherwise, instead) {
     const name = query.get(key) ?? otherwise;
-    const served = agents.find((agent) => agent.name === name) ?? agents.find(({ argument }) => argument === name);
+    const served = agentNamed(name) ?? game.board.agents.find(({ argument }) => argument === name);
     if (served) return served.name;
     if (!["", PERSON, NOBODY].includes(name)) notices.push(unknownAgent(name, instead));
     return "";
@@ -68,7 +68,7 @@ export function readSettings(agents) {
   function sideOf(colour, otherwise) {
     const agent = agentAt(colour, otherwise, `a person plays ${colour}`);
     const asked = query.get(`${colour}_temperature`) ?? "0";
-    const offered = agents.find(({ name }) => name === agent)?.temperature ? TEMPERATURES : [0];
+    const offered = agentNamed(agent)?.temperature ? TEMPERATURES : [0];
     const temperature = offered.find((each) => each === Number(asked));
     if (agent && temperature === undefined) {
       notices.push(`${agent} has no temperature “${asked}” here, so it plays its best.`);

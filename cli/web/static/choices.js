@@ -1,7 +1,7 @@
 // What there is to say of an agent's choice, from an answer of /api/move. Each gives "" if there is nothing.
 
 import { listOf, nameOf } from "./notation.js";
-import { game } from "./state.js";
+import { agentNamed, game } from "./state.js";
 
 const SAME_CHANCE = 1e-9;
 
@@ -22,7 +22,7 @@ export function chanceInMove({ agent, chances }) {
 }
 
 export function playsByChance(agent) {
-  return Boolean(game.board.agents.find(({ name }) => name === agent)?.by_chance);
+  return Boolean(agentNamed(agent)?.by_chance);
 }
 
 export function randomChoice({ agent, chances }) {

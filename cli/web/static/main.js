@@ -35,7 +35,7 @@ async function start() {
   window.addEventListener("popstate", followAddress);
 
   if (location.search === "" && game.studies.length > 0) {
-    Object.assign(game, readSettings(info.agents).settings);
+    Object.assign(game, readSettings().settings);
     openStudy(0);
   } else {
     followAddress();
@@ -45,7 +45,7 @@ async function start() {
 /** With bad moves in the URL, the board is empty and the machines wait. */
 function followAddress() {
   const asGiven = location.href;
-  const { settings, notices } = readSettings(game.board.agents);
+  const { settings, notices } = readSettings();
   setText(byId("notice"), notices.join(" "));
   try {
     const lines = readLines();

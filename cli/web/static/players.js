@@ -3,7 +3,7 @@
 import { playsByChance } from "./choices.js";
 import { byId, capitalised, element } from "./dom.js";
 import { COLOURS } from "./rules.js";
-import { game } from "./state.js";
+import { agentNamed, game } from "./state.js";
 
 /** By skill, from the lowest. */
 export const TEMPERATURES = [8, 4, 2, 1.5, 1, 0.7, 0.5, 0.3, 0.2, 0.1, 0];
@@ -74,12 +74,12 @@ function readControls({ select, skill, autoplay }) {
 }
 
 function takesTemperature(agent) {
-  return game.board.agents.find(({ name }) => name === agent)?.temperature;
+  return agentNamed(agent)?.temperature;
 }
 
 function skillInWords(agent, temperature) {
   if (temperature > 0) return `temperature ${temperature}`;
-  const hasItsOwn = game.board.agents.find(({ name }) => name === agent)?.argument.includes("temperature=");
+  const hasItsOwn = agentNamed(agent)?.argument.includes("temperature=");
   if (hasItsOwn) return "the temperature that it was served with";
   const skill = takesTemperature(agent) ? "its best" : "fixed";
   return playsByChance(agent) ? `${skill}, and it plays by chance` : skill;

@@ -36,6 +36,11 @@ export function recordOf({ opening = 0, forfeit = false, study = null } = {}) {
   return { opening, forfeit, study };
 }
 
+/** What /api/info says of the agent with this name. */
+export function agentNamed(name) {
+  return game.board.agents.find((agent) => agent.name === name);
+}
+
 export function currentStudy() {
   return game.studies[game.record?.study];
 }
