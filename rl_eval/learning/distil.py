@@ -11,12 +11,13 @@ from c4oracle.rl_eval.agents.models.trained import checkpoint_agent
 from c4oracle.rl_eval.agents.models.value_table import ValueTable
 from c4oracle.rl_eval.agents.settings import Wiring
 from c4oracle.rl_eval.core.games import Games
+from c4oracle.rl_eval.learning.augmentation import images_of
 from c4oracle.rl_eval.learning.neural import NeuralLearner
 from c4oracle.rl_eval.learning.run_folder import table_checkpoint
 from c4oracle.rl_eval.learning.settings import DistilSettings
 from c4oracle.rl_eval.suites.held_out import is_held_out
 from c4oracle.solver import InputError, Truth
-from c4oracle.solver.common.arrays import Integers, States
+from c4oracle.solver.common.arrays import Integers
 
 _TEACHERS_DIGEST = "teacher/digest"
 
@@ -41,7 +42,8 @@ class Distil(NeuralLearner):
     def learn_from_games(self, count: int, rng: np.random.Generator) -> None:
         entries = self.drawn_entries(round(count * self.positions_per_game), rng)
         entries = entries[~is_held_out(Games(self.game, self.table.states[entries]))]
-        states = self._random_images(self.table.states[entries], rng)
+        choices = rng.integers(-1, len(self.game.symmetries), size=len(entries))
+        states, _ = images_of(self.game, self.table.states[entries], choices)  # the table holds one image of each
         targets = torch.from_numpy(self.table.values[entries])
         self.descend(len(entries), lambda rows: mse_loss(self.outputs(states[rows])[0], targets[rows]))
 
@@ -49,11 +51,6 @@ class Distil(NeuralLearner):
         """Rows of the table, with each visit equally likely."""
         visits = rng.integers(self.visits_so_far[-1], size=count)
         return np.asarray(self.visits_so_far.searchsorted(visits, side="right"))
-
-    def _random_images(self, states: States, rng: np.random.Generator) -> States:
-        """The table holds one image of each position, and the network must know them all."""
-        images = np.stack([states, *(self.game.transform(states, symmetry) for symmetry in self.game.symmetries)])
-        return np.asarray(images[rng.integers(len(images), size=len(states)), np.arange(len(states))])
 
     def resume_arrays(self) -> Arrays:
         return super().resume_arrays() | {_TEACHERS_DIGEST: self.teachers_digest}

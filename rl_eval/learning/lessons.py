@@ -10,6 +10,7 @@ from c4oracle.rl_eval.core.agent import Agent, Reply, Wrapper
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.playing import run_games
 from c4oracle.rl_eval.core.probabilities import best_legal, draw_actions, normalised
+from c4oracle.rl_eval.learning.augmentation import images_of
 from c4oracle.rl_eval.learning.teacher import Teacher
 from c4oracle.solver import Game
 from c4oracle.solver.common.arrays import Array, Floats, Integers, Mask, Scores, States, first_occurrences
@@ -41,11 +42,8 @@ class Lessons(NamedTuple):
         """In a random order, and each under a random symmetry or none."""
         states, values = self.part(rng.permutation(len(self.states)))
         choices = rng.integers(len(game.symmetries) + 1, size=len(states))
-        for index, symmetry in enumerate(game.symmetries):
-            rows = choices == index
-            states[rows] = game.transform(states[rows], symmetry)
-            values[rows] = values[rows][:, np.argsort(symmetry.actions)]
-        return Lessons(states, values)
+        images, sources = images_of(game, states, choices)
+        return Lessons(images, np.take_along_axis(values, sources, axis=1))
 
     def value_weights(self) -> Floats:
         """Wins by an only move are kept more often than losses, which would bias the value if they counted in full."""

@@ -12,6 +12,7 @@ from c4oracle.rl_eval.core.agent import Agent, Reply, Wrapper
 from c4oracle.rl_eval.core.games import Games
 from c4oracle.rl_eval.core.playing import Played, run_games, turns
 from c4oracle.rl_eval.core.probabilities import draw_actions, normalised
+from c4oracle.rl_eval.learning.augmentation import images_of
 from c4oracle.solver import Game
 from c4oracle.solver.common.arrays import Array, Floats, Integers, Mask, States
 
@@ -94,16 +95,9 @@ class Steps:
         The symmetries take equal parts of that range in their order, and the identity takes the last.
         So in a game with only a mirror, a draw below a half mirrors the step.
         """
-        choices = np.floor(draws * (len(game.symmetries) + 1))
-        states = self.state.copy()
-        actions = self.action.copy()
-        sources = np.tile(np.arange(game.num_actions), (len(self), 1))  # the action that each is the image of
-        for index, symmetry in enumerate(game.symmetries):
-            rows = np.flatnonzero(choices == index)
-            image_of = np.array(symmetry.actions)
-            states[rows] = game.transform(self.state[rows], symmetry)
-            actions[rows] = image_of[self.action[rows]]
-            sources[rows] = np.argsort(image_of)
+        choices = (draws * (len(game.symmetries) + 1)).astype(int)
+        states, sources = images_of(game, self.state, choices)
+        actions = (sources == self.action[:, None]).argmax(axis=1).astype(self.action.dtype)
         policies = np.take_along_axis(self.policy, sources, axis=1)
         good = None if self.good is None else np.take_along_axis(self.good, sources, axis=1)
         return replace(self, state=states, action=actions, policy=policies, good=good)
