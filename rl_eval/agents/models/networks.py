@@ -140,8 +140,9 @@ class Pooled(Network):
 class _LineCounts(nn.Module):
     """A fixed first layer. To the planes it adds what a player sees at a glance.
 
-    That is the playable cells; the empty cells of odd rows, and of the rows that favour the mover; and for each empty
-    cell, how many of each player's open lines through it hold one stone, two stones, and so on.
+    That is the empty cells; whose turn it is; the playable cells; the empty cells of odd rows, and of the rows that
+    favour the mover; and for each empty cell, how many of each player's open lines through it hold one stone, two
+    stones, and so on.
     """
 
     def __init__(self, board: Board) -> None:
@@ -151,19 +152,22 @@ class _LineCounts(nn.Module):
         self.lines = _constant(lines_of(board).cells.reshape(-1, board.cells))
         self.crossings = _constant(self.lines.T)
         self.above = _constant(np.eye(board.cells, k=-board.width) * board.gravity)
+        self.totals = _constant(np.ones((board.cells, board.cells)))
         self.odd_rows = _constant((board.height - np.arange(board.cells) // board.width) % 2)
         self.tally = _constant(np.repeat([[1, -board.line], [-board.line, 1]], len(stones), axis=0))
         """A player's stones in a line, and below 0 if the other player has one there."""
         self.stones = _constant(stones.repeat(2)[:, None])
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
-        """From (N, 4, cells): all the planes, and that of the playable cells."""
-        empty = planes[:, 2:3]
+        """From (N, 2, cells): all the planes, and that of the playable cells."""
+        mover, opponent = planes[:, 0:1], planes[:, 1:2]
+        empty = 1 - mover - opponent
+        first_to_move = 1 - (opponent - mover) @ self.totals
         playable = empty * (1 - empty @ self.above)
-        movers_rows = (self.odd_rows - planes[:, 3:4]).abs()
-        tallies = self.tally @ (planes[:, 0:2] @ self.crossings)
+        movers_rows = (self.odd_rows - first_to_move).abs()
+        tallies = self.tally @ (planes @ self.crossings)
         open_lines = (1 - (tallies - self.stones).abs()).relu() @ self.lines
-        seen = [planes, playable, empty * self.odd_rows, empty * movers_rows, empty * open_lines]
+        seen = [planes, empty, first_to_move, playable, empty * self.odd_rows, empty * movers_rows, empty * open_lines]
         return torch.cat(seen, 1), playable
 
 
@@ -191,7 +195,7 @@ class _PoolingBlock(nn.Module):
 class Lines(Network):
     """Logits, a value and Q-values, from line counts and residual blocks. A move is judged at its cell."""
 
-    encoding = "mover,opponent,empty,first-to-move"
+    encoding = "planes"
     outputs = ("logits", "value", "q")
 
     def __init__(self, game: Game, channels: int, blocks: int) -> None:
@@ -209,7 +213,7 @@ class Lines(Network):
     def heads(self, planes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The logits: of the policy; of a loss, a draw and a win; and of those after each move, as (N, 3, moves)."""
         board = self.board
-        seen, playable = self.counts(planes.reshape(-1, 4, board.cells))
+        seen, playable = self.counts(planes.reshape(-1, 2, board.cells))
         features = self.blocks(self.stem(seen.reshape(-1, self.counts.planes, board.height, board.width)).relu())
         by_move = (self.moves(features).reshape(-1, 4, board.cells) * playable) @ self.move_of_cell
         is_illegal = 1 - playable @ self.move_of_cell
