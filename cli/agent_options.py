@@ -14,7 +14,8 @@ from c4oracle.rl_eval.core.encodings import NAMED
 AGENT_HELP = """\b
 An AGENT is one of:
   random, centre, lookahead:D, mcts:N, perfect, perfect:epsilon=0.1
-  alphazero:1 to alphazero:4    the packaged networks, weakest first
+  alphazero:1 to alphazero:4    packaged networks from self-play, weakest first
+  reference                     the strongest packaged network, taught by the oracle
   FILE.py:NAME or MODULE:NAME   a function of a batch of observations, or a PyTorch module
   FILE.py, FILE.tar.gz          a Kaggle submission
   FILE.onnx, .zip, .keras, .h5  an ONNX, Stable-Baselines3 or Keras model

@@ -130,7 +130,7 @@ class Answers:
             move_names=list(game.action_names),
             move_cells=[_cells_filled_by(action, game) for action in range(game.num_actions)],
             agents=agents,
-            usual_agent=usual_agent(self._players, game.board),
+            usual_agent=usual_agent(self._players),
         )
 
     async def studies(self) -> StudiesAnswer:

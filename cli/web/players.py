@@ -1,14 +1,14 @@
 """The agents that the server offers."""
 
 import importlib.util
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from c4oracle.cli.web.threads import Turns, in_thread
 from c4oracle.rl_eval import Agent, load_agent
-from c4oracle.rl_eval.agents.builtin_names import GENERATIONS, INSTEAD_OF_PERFECT
+from c4oracle.rl_eval.agents.builtin_names import GENERATIONS, INSTEAD_OF_PERFECT, REFERENCE, is_built_in
 from c4oracle.rl_eval.agents.load import load_agents
 from c4oracle.rl_eval.agents.names import expand_folders
 from c4oracle.rl_eval.agents.opponents import Lookahead, Perfect
@@ -77,7 +77,10 @@ def _ranks_moves(agent: Agent) -> bool:
 
 
 def load_players(truth: Truth, agents: Sequence[str], settings: AgentSettings) -> dict[str, Player]:
-    """By name: the user's agents, then the packaged networks, then the built-in opponents."""
+    """By name: the user's agents, then the packaged networks, then the built-in opponents.
+
+    A packaged name that stands for a folder of the user's is left out.
+    """
     given = expand_folders(agents)
     if len(given) > MAX_AGENTS:
         raise InputError(f"the limit is {MAX_AGENTS} agents, not {len(given):,}")
@@ -86,15 +89,15 @@ def load_players(truth: Truth, agents: Sequence[str], settings: AgentSettings) -
     packaged: dict[Kind, Sequence[str]] = {"network": _networks_for(truth.board), "built-in": _opponents_for(truth)}
     for kind, names in packaged.items():
         for name in names:
-            if name not in players:
+            if name not in players and is_built_in(name):
                 players[name] = Player(load_agent(name, truth), kind)
     return players
 
 
-def usual_agent(players: Mapping[str, Player], board: Board) -> str:
+def usual_agent(players: dict[str, Player]) -> str:
     """The user's first agent; or else the strongest packaged network that does not search; or else a search."""
     yours = [name for name, player in players.items() if player.kind == "yours"]
-    networks = [name for name in reversed(_networks_for(board)) if "+" not in name]
+    networks = [name for name, player in reversed(players.items()) if player.kind == "network" and "+" not in name]
     return [*yours, *networks, INSTEAD_OF_PERFECT if INSTEAD_OF_PERFECT in players else "mcts:200"][0]
 
 
@@ -108,4 +111,4 @@ def _networks_for(board: Board) -> list[str]:
     if board != STANDARD or not importlib.util.find_spec("onnxruntime"):
         return []
     generations = [f"alphazero:{generation}" for generation in range(1, GENERATIONS + 1)]
-    return [*generations, f"{generations[-1]}+simulations=200"]
+    return [*generations, f"{generations[-1]}+simulations=200", REFERENCE]

@@ -22,17 +22,20 @@ from c4oracle.solver.common.checks import number, one_of, whole_number
 from c4oracle.solver.common.text import quoted
 
 GENERATIONS = 4
+REFERENCE = "reference"
 INSTEAD_OF_PERFECT = "mcts:5000+guard=4"
 """A person's opponent where the opening is out of reach."""
 _CENTRE = ("centre", "center")
+FOLDER_MAY_HIDE = (*_CENTRE, REFERENCE)
 _WITH_AMOUNT = ("lookahead", "mcts", "alphazero")
 
 
 def is_built_in(text: str) -> bool:
-    """A bare `alphazero` names no built-in, so it may be a folder. `centre` may be a user's folder or module."""
+    """A user's folder may be called `alphazero`, and their folder or module `centre` or `reference`."""
     kind, colon, options = text.partition(":")
-    if kind in _CENTRE:
-        return "=" in options if colon else not os.path.isdir(text)
+    if kind in FOLDER_MAY_HIDE:
+        names_no_function = "=" in options or options.isdigit()
+        return names_no_function if colon else not os.path.isdir(text)
     if kind in _WITH_AMOUNT:
         return bool(colon) or not os.path.isdir(text)
     return kind in ("random", "perfect")
@@ -45,7 +48,8 @@ def built_in_agent(text: str, truth: Truth, wiring: Wiring) -> Agent:
     options = dict(part.split("=", 1) for part in parts if "=" in part)
     if len(amounts) != (1 if kind in _WITH_AMOUNT else 0):
         raise AgentError(
-            f"no agent {quoted(text)}: write random, centre, lookahead:3, mcts:200, alphazero:4 or perfect:epsilon=0.1"
+            f"no agent {quoted(text)}: write random, centre, lookahead:3, mcts:200, alphazero:4, reference"
+            " or perfect:epsilon=0.1"
         )
     known_options = ("temperature", "epsilon", "ties") if kind == "perfect" else ("temperature",)
     for option in options:
@@ -63,13 +67,16 @@ def built_in_agent(text: str, truth: Truth, wiring: Wiring) -> Agent:
     elif kind == "perfect":
         ties = one_of("tie rule", options.get("ties", "random").replace("center", "centre"), TIES)
         agent = Perfect(truth, ties, number("epsilon", options.get("epsilon", 0), 0, 1))
+    elif kind == REFERENCE:
+        agent = _packaged_network(REFERENCE, text, truth, wiring)
     else:
-        agent = _packaged_network(whole_number("generation", amounts[0], 1, GENERATIONS), text, truth, wiring)
+        generation = whole_number("generation", amounts[0], 1, GENERATIONS)
+        agent = _packaged_network(f"alphazero-{generation}", text, truth, wiring)
     return with_temperature(agent, read_temperature(options.get("temperature", 0)))
 
 
-def _packaged_network(generation: int, name: str, truth: Truth, wiring: Wiring) -> Agent:
+def _packaged_network(stem: str, name: str, truth: Truth, wiring: Wiring) -> Agent:
     if truth.board != STANDARD:
         raise AgentError(f"the packaged networks play on {STANDARD}, not {truth.board}")
-    path = Path(__file__).parents[1] / "assets" / f"alphazero-{generation}.onnx"
+    path = Path(__file__).parents[1] / "assets" / f"{stem}.onnx"
     return onnx_agent(path, name, truth.board, Wiring().with_use_of(wiring), truth.threads)

@@ -250,8 +250,8 @@ def _from_text(text: str, name: str, truth: Truth, wiring: Wiring, model: Any) -
     if is_agent_file:
         raise AgentError(f"there is no file {text}")
     raise AgentError(
-        f"no agent {quoted(text)}. Give random, centre, lookahead:D, mcts:N, perfect, alphazero:G, FILE.py:NAME,"
-        f" MODULE:NAME, {engine.PREFIX}COMMAND, a Kaggle FILE.py or FILE.tar.gz,"
+        f"no agent {quoted(text)}. Give random, centre, lookahead:D, mcts:N, perfect, alphazero:G, reference,"
+        f" FILE.py:NAME, MODULE:NAME, {engine.PREFIX}COMMAND, a Kaggle FILE.py or FILE.tar.gz,"
         f" or a model file ({', '.join(MODEL_SUFFIXES)})"
     )
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from c4oracle.rl_eval.agents import checkpoints
-from c4oracle.rl_eval.agents.builtin_names import is_built_in
+from c4oracle.rl_eval.agents.builtin_names import FOLDER_MAY_HIDE, is_built_in
 from c4oracle.rl_eval.agents.external import engine
 from c4oracle.rl_eval.agents.models.formats import MODEL_SUFFIXES, SB3_SUFFIX
 from c4oracle.rl_eval.agents.models.onnx import onnx_board
@@ -64,7 +64,8 @@ def nested_model_files(folder: Path) -> list[Path]:
 
 
 def _no_model_in(folder: Path) -> AgentError:
-    return AgentError(f"the folder {folder} holds no model file ({', '.join(MODEL_SUFFIXES)})")
+    hint = f"; for the built-in agent, write {folder}:temperature=0" if str(folder) in FOLDER_MAY_HIDE else ""
+    return AgentError(f"the folder {folder} holds no model file ({', '.join(MODEL_SUFFIXES)}){hint}")
 
 
 def _folders_under(top: Path) -> list[Path]:

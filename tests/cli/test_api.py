@@ -52,6 +52,7 @@ def test_info_gives_the_board(url):
         {"name": "mine.py:centre", "kind": "yours", "temperature": True},
         {"name": "mine.py:moody", "kind": "yours", "temperature": False},
         {"name": "alphazero:4", "kind": "network", "temperature": True},
+        {"name": "reference", "kind": "network", "temperature": True},
         {"name": "perfect", "kind": "built-in", "temperature": True},
     ],
     ids=lambda agent: agent["name"],
@@ -59,6 +60,17 @@ def test_info_gives_the_board(url):
 def test_info_describes_the_agents(url, agent):
     more = {"argument": agent["name"], "by_chance": agent["name"] == "perfect"}
     assert agent | more in ask(url, "/api/info").body["agents"]
+
+
+def test_a_folder_with_a_packaged_name_does_not_stop_the_server(tmp_path):
+    (tmp_path / "reference").mkdir()
+    server = start_server(tmp_path)
+    try:
+        info = ask(server.url, "/api/info").body
+    finally:
+        interrupt(server)
+    assert "reference" not in [agent["name"] for agent in info["agents"]]
+    assert info["usual_agent"] == "alphazero:4"
 
 
 def test_the_analysis_of_a_position(url):

@@ -278,7 +278,7 @@ def test_after_load_the_losing_move_is_in_sight_on_a_laptop(visit):
     page = visit("yellow=centre&compare=random", viewport={"width": 1366, "height": 650})
     paste(page, GAME)
     expect(page.locator("#losing")).to_be_in_viewport(ratio=0.99)
-    expect(page.locator("#rows .share")).to_have_text(["% by alphazero:4", "% by random"])
+    expect(page.locator("#rows .share")).to_have_text(["% by reference", "% by random"])
 
 
 @pytest.mark.parametrize(

@@ -201,3 +201,11 @@ def test_a_format_1_run_goes_on(tmp_path):
     folder = shutil.copytree(FIXTURES / "run-format-1", tmp_path / "run")
     grades = train("tabular", folder, games=40)
     assert games_at_each_checkpoint(grades) == [0, 16, 48]
+
+
+@pytest.mark.slow
+def test_a_stored_run_of_supervised_goes_on(tmp_path):
+    pytest.importorskip("torch")
+    folder = shutil.copytree(FIXTURES / "run-of-supervised", tmp_path / "run")
+    grades = train("supervised", folder, games=40)
+    assert games_at_each_checkpoint(grades) == [16, 48]
