@@ -6,11 +6,12 @@ import importlib
 import io
 import logging
 import os
-import signal
 import sys
 from typing import Any, TextIO
 
 import click
+
+from c4oracle.cli.interrupts import listen_for_interrupts, raise_dropped_interrupt
 
 FAILED = 1
 BAD_INPUT = 2
@@ -53,12 +54,23 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> object:
+        try:
+            return self._invoke_explaining_errors(ctx)
+        except (KeyboardInterrupt, click.Abort):
+            click.echo("Interrupted.", err=True)
+            ctx.exit(INTERRUPTED)
+        finally:
+            discard_unread_output()
+
+    def _invoke_explaining_errors(self, ctx: click.Context) -> object:
         # These import NumPy, which has to come after `main` has set its threads.
         from c4oracle.solver.common.errors import C4OracleError, InputError
+        from c4oracle.solver.common.progress import watching
         from c4oracle.solver.common.text import printable
 
         try:
-            return super().invoke(ctx)
+            with watching(lambda _: raise_dropped_interrupt()):
+                return super().invoke(ctx)
         except (C4OracleError, OSError) as error:
             if isinstance(error, BrokenPipeError) and ctx.invoked_subcommand not in _SAVE_THEN_PRINT:
                 ctx.exit(0)  # the reader, such as `head`, has what it wants
@@ -67,11 +79,6 @@ class _Commands(click.Group):
         except MemoryError:
             click.echo("Error: out of memory. Give a smaller --memory, or less work at a time.", err=True)
             ctx.exit(FAILED)
-        except (KeyboardInterrupt, click.Abort):
-            click.echo("Interrupted.", err=True)
-            ctx.exit(INTERRUPTED)
-        finally:
-            discard_unread_output()
 
 
 def _in_words(error: Exception) -> str:
@@ -104,9 +111,7 @@ def cli() -> None:
 
 def main() -> None:
     """Run the command line of this process."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # save and clean up, as after Ctrl-C
-    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # `nohup` ignores it
-        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    listen_for_interrupts()
     prepare_streams()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     command = sys.argv[1] if len(sys.argv) > 1 else None

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
+from c4oracle.cli.interrupts import raise_dropped_interrupt
 from c4oracle.solver.common.progress import Progress
 
 if TYPE_CHECKING:
@@ -61,6 +62,7 @@ class _Reporter:
         self._meter: Meter | None = None
 
     def report(self, stage: str, done: int, total: int | None) -> None:
+        raise_dropped_interrupt()
         now = self._clock()
         if now < self._next_update:
             return

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from enum import IntEnum
+from enum import EnumType, IntEnum
 from functools import cached_property
 from typing import NamedTuple
 
@@ -18,7 +18,16 @@ Faults = dict[int, str]
 """For each row of a batch that is not a position, the reason."""
 
 
-class Outcome(IntEnum):
+class _OperandEnumType(EnumType):
+    """NumPy looks for attributes on an operand's class, and drops whatever that raises, even Ctrl-C.
+
+    So a missing attribute must run no Python code, as it does in an enum of Python 3.11.
+    """
+
+    __getattr__ = type.__getattribute__
+
+
+class Outcome(IntEnum, metaclass=_OperandEnumType):
     """How a game stands. A win is the winner's number."""
 
     UNFINISHED = -1

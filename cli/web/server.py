@@ -8,6 +8,7 @@ import threading
 import uvicorn
 from starlette.types import ASGIApp
 
+from c4oracle.cli.interrupts import raise_dropped_interrupt
 from c4oracle.solver import C4OracleError
 
 _GRACE_SECONDS = 1
@@ -32,6 +33,7 @@ def run_until_interrupted(app: ASGIApp, listener: socket.socket) -> None:
             stopped.set()
 
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored
+    raise_dropped_interrupt()
     threading.Thread(target=run, daemon=True).start()
     try:
         stopped.wait()

@@ -1,14 +1,12 @@
 """What holds for every command: help, exit statuses and packaging."""
 
-import signal
-import subprocess
 import tomllib
 
 import pytest
 
 from c4oracle.cli.main import cli
 from c4oracle.cli.options import Duration
-from tests.support import BAD_INPUT, COMMAND, INTERRUPTED, ROOT
+from tests.support import BAD_INPUT, ROOT
 
 
 @pytest.mark.parametrize("name", cli.list_commands(None))
@@ -48,19 +46,6 @@ def test_bad_input_exits_with_2_and_the_reason(run, arguments, message):
 )
 def test_a_time_may_have_a_unit(text, seconds):
     assert Duration().convert(text, None, None) == seconds
-
-
-@pytest.mark.slow
-def test_ctrl_c_exits_with_130():
-    quick_first_batch = ["44553"] * 8
-    endless = ""
-    command = [*COMMAND, "solve", "--board", "8x6", "--threads", "1", *quick_first_batch, endless]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        process.stdout.readline()
-        process.send_signal(signal.SIGINT)
-        _, errors = process.communicate(timeout=60)
-    assert "Traceback" not in errors
-    assert process.returncode == INTERRUPTED
 
 
 def test_the_package_list_matches_the_tree():

@@ -1,5 +1,7 @@
 """What every Game must do. A new kind of game is added to GAMES."""
 
+import sys
+
 import numpy as np
 import pytest
 
@@ -185,3 +187,14 @@ def test_faster_forms_of_moves_equal_the_general_ones(game, states, unfinished, 
 @pytest.mark.parametrize("method", ["legal", "outcome", "cells", "plies", "canonical", "successors", "move_strings"])
 def test_an_empty_batch(game, method):
     assert len(getattr(game, method)(game.start(0))) == 0
+
+
+def test_comparing_with_an_outcome_runs_no_python_code_that_could_lose_ctrl_c():
+    outcomes = np.array([-1, 0, 1], np.int8)
+    draw = Outcome.DRAW
+    events = []
+    sys.setprofile(lambda frame, event, _: events.append(event))
+    is_draw = outcomes == draw
+    sys.setprofile(None)
+    assert is_draw.tolist() == [False, True, False]
+    assert "call" not in events
