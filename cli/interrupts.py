@@ -6,9 +6,12 @@ Python raises it in whatever code is running. That may be a destructor, a callba
 
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import FrameType
 
 _has_come = False
+_is_saving = False
 
 
 def listen_for_interrupts() -> None:
@@ -23,14 +26,28 @@ def listen_for_interrupts() -> None:
 
 def raise_dropped_interrupt() -> None:
     """Code that is handling an exception goes on: it may be saving what was done before the interrupt."""
-    if _has_come and sys.exception() is None:
+    if _has_come and not _is_saving and sys.exception() is None:
         raise KeyboardInterrupt
+
+
+@contextmanager
+def saving_before_interrupt() -> Iterator[None]:
+    """A block that the command's first interrupt waits for. A second one does not."""
+    global _is_saving
+    _is_saving = True
+    try:
+        yield
+    finally:
+        _is_saving = False
+    raise_dropped_interrupt()
 
 
 def _interrupt(_number: int, _frame: FrameType | None) -> None:
     global _has_come
+    may_wait = _is_saving and not _has_come
     _has_come = True
-    raise KeyboardInterrupt
+    if not may_wait:
+        raise KeyboardInterrupt
 
 
 def _report_unless_interrupt(unraisable: "sys.UnraisableHookArgs") -> None:

@@ -7,6 +7,7 @@ from itertools import filterfalse
 
 import click
 
+from c4oracle.cli.interrupts import saving_before_interrupt
 from c4oracle.rl_eval.agents.names import may_be_an_agents
 from c4oracle.rl_eval.core.results import Document, IllustratedDocument
 from c4oracle.solver import InputError
@@ -43,7 +44,7 @@ def show(
     savers |= others or {}
     paths = list(filter(None, savers))
     try:
-        with all_or_none():
+        with saving_before_interrupt(), all_or_none():
             for path in filterfalse(is_stream, paths):
                 savers[path](path)
         for path in filter(is_stream, paths):

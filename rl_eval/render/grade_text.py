@@ -128,7 +128,7 @@ def comparison_text(comparison: Comparison) -> str:
         diagnoses[_MOST_DIAGNOSES:] = [f"{len(diagnoses) - _MOST_DIAGNOSES} more have a diagnosis, which --json lists."]
     curves = comparison.curves()
     lines = [
-        _title(f"{len(reports)} agents", comparison.suite),
+        _title(counted(len(reports), "agent"), comparison.suite),
         *bullets("Suite:", coverage_notes(comparison.suite)),
         "",
         *bullets("!", diagnoses),

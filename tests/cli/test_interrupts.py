@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.support import COMMAND, INTERRUPTED, posix_only, run_after
+from tests.support import COMMAND, INTERRUPTED, names_in, posix_only, run_after
 
 pytestmark = [pytest.mark.slow, posix_only]
 
@@ -71,3 +71,24 @@ def test_a_signal_ends_the_command_even_if_a_library_drops_it(arguments, how, na
 def test_a_signal_that_the_shell_ignores_stays_ignored(name):
     done = signalled_while_starting(["solve", "4453"], "plainly", name, inherited="SIG_IGN")
     assert (done.returncode, done.stdout) == (0, "4453 -2\n")
+
+
+SIGNALS_WHILE_SAVING = """
+import signal
+from c4oracle.rl_eval import Report
+
+def save_html(report, path, save=Report.save_html):
+    for _ in range({count}):
+        signal.raise_signal(signal.SIGINT)
+    save(report, path)
+
+Report.save_html = save_html
+"""
+
+
+@pytest.mark.parametrize(("count", "saved"), [(1, ["r.html", "r.json"]), (2, [])])
+def test_only_a_second_ctrl_c_stops_a_report_being_saved(tmp_path, count, saved):
+    arguments = ["grade", "centre", "--suite", "quick", "--json", "r.json", "--html", "r.html"]
+    done = run_after(SIGNALS_WHILE_SAVING.format(count=count), *arguments, cwd=tmp_path)
+    assert done.returncode == INTERRUPTED
+    assert names_in(tmp_path) == saved
