@@ -21,7 +21,7 @@ Faults = dict[int, str]
 class _OperandEnumType(EnumType):
     """NumPy looks for attributes on an operand's class, and drops whatever that raises, even Ctrl-C.
 
-    So a missing attribute must run no Python code, as it does in an enum of Python 3.11.
+    Ctrl-C is raised only in Python code. The look-up runs some in a plain enum of Python 3.11, and none here.
     """
 
     __getattr__ = type.__getattribute__
